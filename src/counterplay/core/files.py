@@ -1,0 +1,125 @@
+"""Reading within limits, writing atomically, and checking a stored file's format and version."""
+
+import gzip
+import json
+import os
+import threading
+import uuid
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import charset_normalizer
+import msgspec
+
+from counterplay.core.errors import InputError, in_file, quoted
+
+StrPath = str | os.PathLike[str]
+Record = TypeVar("Record")
+
+MAX_FILE_BYTES = 256 * 2**20
+
+# Held while files are being replaced, so that Ctrl-C can wait for a write to end.
+writing = threading.Lock()
+
+
+def read_text(path: StrPath) -> str:
+    """The text of a file, plain or gzipped, in whichever encoding it was saved."""
+    try:
+        data = _read_bytes(Path(path))
+    except FileNotFoundError:
+        raise InputError("there is no such file. Check the path.") from None
+    except IsADirectoryError:
+        raise InputError("this is a folder. Name a file.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"the gzip data is truncated or damaged ({error}). Fetch it again.") from None
+    except OSError as error:
+        raise InputError(f"the file cannot be read: {error.strerror}.") from None
+    decoded = charset_normalizer.from_bytes(data).best()
+    if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
+        raise InputError("this is a binary file, not text. Save a spreadsheet as CSV, and unpack an archive.")
+    if not text.strip():
+        raise InputError("the file is empty.")
+    return text
+
+
+def _read_bytes(path: Path) -> bytes:
+    too_large = InputError(f"the file holds more than the limit of {MAX_FILE_BYTES // 2**20} MB.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise too_large
+    with path.open("rb") as file:
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        data = stream.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large
+    return data
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = (
+            "the JSON ends early: the file is truncated" if cut else f"this is not valid JSON ({error.msg})"
+        )
+        raise InputError(f"line {error.lineno}, column {error.colno}: {cause}.") from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply (the limit is about 900 levels).") from None
+    except ValueError:
+        raise InputError("the JSON holds a number with thousands of digits.") from None
+
+
+def convert(document: object, record: type[Record]) -> Record:
+    """Check parsed JSON or TOML against a typed record. Numbers written as text are accepted."""
+    try:
+        return msgspec.convert(document, record, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{str(error).replace('`$.', '`')}.") from None
+
+
+def check_format(document: object, name: str, version: int) -> dict[str, Any]:
+    """The body of a file of ours, once it is known to be of format `name` and no newer than `version`."""
+    if not isinstance(document, dict) or str(document.get("format")).strip().casefold() != name:
+        found = document.get("format") if isinstance(document, dict) else None
+        cause = f"its format is {quoted(found)}" if found else "it names no format"
+        raise InputError(f'this is not a {name} file: {cause}. It must hold format "{name}" and a version.')
+    if str(document.get("version")) not in map(str, range(1, version + 1)):
+        raise InputError(
+            f"version is {quoted(document.get('version'))}, and this release reads {name} up to version "
+            f"{version}. Mend the version, or upgrade Counterplay."
+        )
+    return {key: value for key, value in document.items() if key not in ("format", "version")}
+
+
+def write_atomically(contents: Mapping[Path, str]) -> None:
+    """Write every file in full beside its place, and only then move them all in."""
+    staged: dict[Path, Path] = {}
+    with writing:
+        try:
+            for path, text in contents.items():
+                with in_file(path):
+                    staged[path] = path.with_name(f".{uuid.uuid4().hex}.tmp")
+                    _stage(path, staged[path], text)
+            for path, temporary in staged.items():
+                temporary.replace(path)
+        finally:
+            for temporary in staged.values():
+                if os.path.lexists(temporary):
+                    temporary.unlink()
+
+
+def _stage(path: Path, temporary: Path, text: str) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("cannot write here: it exists and is not a plain file. Choose another place.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("x", encoding="utf-8", errors="replace", newline="\n") as file:
+            if path.exists():
+                temporary.chmod(path.stat().st_mode)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(f"cannot write here: {error.strerror}. Choose another place.") from None

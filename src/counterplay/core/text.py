@@ -1,0 +1,32 @@
+"""Names and numbers as people type and read them."""
+
+import math
+import re
+import unicodedata
+
+
+def name_key(name: str) -> str:
+    """A name without case, spacing or punctuation, so that "APT 29" matches "apt29"."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def percent(chance: float, digits: int = 2) -> str:
+    """A chance as a percentage with `digits` significant digits, which keeps rare events apart."""
+    value = 100 * chance
+    rounded = float(f"{value:.{digits}g}")
+    if value <= 0:
+        return "0%"
+    if value < 1e-6:
+        return f"{value:.1e}%"
+    if rounded == 100 and value < 100 - 1e-9:
+        return ">99%"
+    return f"{value:.{max(0, digits - 1 - math.floor(math.log10(rounded)))}f}%"
+
+
+def amount(value: float) -> str:
+    """A loss, cost or effort: three significant digits, and no exponent on a large one."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

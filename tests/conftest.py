@@ -1,0 +1,42 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import counterplay as cp
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("COUNTERPLAY_CORPUS"):
+        pytest.skip("COUNTERPLAY_CORPUS does not name a folder of real files")
+    return Path(os.environ["COUNTERPLAY_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return cp.run_demo()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write bytes, text or a JSON document to a file whose name says nothing of its format."""
+
+    def written(content, name="input"):
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return written
