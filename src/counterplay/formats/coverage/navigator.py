@@ -1,0 +1,206 @@
+"""ATT&CK Navigator layers, from format 1.0 to 4.5."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.core.files import convert
+from counterplay.core.text import counted
+from counterplay.formats import cells
+from counterplay.formats.coverage.scale_choice import scale_of_unexplained
+from counterplay.formats.kinds import but_it_is
+from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.knowledge.coverage import Row
+from counterplay.knowledge.scales import LEGEND_LEVELS, Scale
+
+LEGEND_LABEL = re.compile(rf"(detect|protect|respond|mixed)\W+({'|'.join(LEGEND_LEVELS)})")
+
+
+class _Metadata(msgspec.Struct):
+    name: Any = None
+    value: Any = None
+
+
+class _Entry(msgspec.Struct, rename={"technique": "techniqueID"}):
+    technique: str | None = None
+    score: float | str | None = None
+    color: str | None = None
+    enabled: Any = None
+    metadata: list[_Metadata] | None = None
+
+    @property
+    def colour(self) -> str:
+        return _colour(self.color)
+
+    def metadata_values(self, name: str) -> list[str]:
+        return [cells.folded(item.value) for item in self.metadata or () if cells.folded(item.name) == name]
+
+
+class _LegendItem(msgspec.Struct):
+    label: str | None = None
+    color: str | None = None
+
+
+class _Layer(msgspec.Struct, rename={"legend": "legendItems"}):
+    techniques: list[_Entry | None] | None = None
+    description: str | None = None
+    domain: str | None = None
+    legend: list[_LegendItem] | None = None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {_colour(item.color): cells.folded(item.label) for item in self.legend or ()}
+
+
+# A row, with the entry that it came from.
+_Found = list[tuple[Row, _Entry]]
+
+
+def read_layers(document: Any, given: Scale | None, attack: Attack) -> tuple[list[Row], Scale, list[str]]:
+    """The rows, scale and notes of a layer, or of a list of layers taken together."""
+    documents = document if isinstance(document, list) else [document]
+    if not documents or not all(isinstance(item, dict) and "techniques" in item for item in documents):
+        raise InputError(f"this is not a Navigator layer{but_it_is(document)}: it has no `techniques`.")
+    layers = [convert(item, _Layer) for item in documents]
+    rows: list[Row] = []
+    scales: set[Scale] = set()
+    notes = []
+    for number, layer in enumerate(layers, 1):
+        if _domain(layer, attack) != attack.domain:
+            notes.append(f"Layer {number} is for {quoted(layer.domain)} and is not used.")
+            continue
+        found = _enabled_rows(layer, f"layer {number}, " if len(layers) > 1 else "", notes)
+        scale = _scale(layer, found, given, notes)
+        rows += _scored(layer, found, scale, notes)
+        scales.add(scale)
+    if not scales:
+        raise InputError(
+            f"domain: the layer is for {quoted(layers[0].domain)}, but {attack.title} is in use. "
+            "Pass that domain's STIX bundle with --attack."
+        )
+    if len(scales) > 1:
+        raise InputError(f"its layers have different scales ({listed(scales)}). Save one layer on its own.")
+    if len(layers) > 1:
+        notes.append(f"The file holds {len(layers)} layers; each technique takes its highest score in them.")
+    if not rows:
+        notes.append("The layer rates no technique, so nothing counts as detected.")
+    return rows, scales.pop(), notes
+
+
+def _colour(text: str | None) -> str:
+    return cells.folded(text or "")[:7]  # Newer layers add an alpha channel.
+
+
+def _domain(layer: _Layer, attack: Attack) -> str:
+    stated = cells.folded(layer.domain or attack.domain)
+    return f"{stated.removeprefix('mitre-')}-attack" if stated.startswith("mitre-") else stated
+
+
+def _enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
+    found: _Found = []
+    disabled, nameless = [], []
+    with Problems() as problems:
+        for index, entry in enumerate(layer.techniques or ()):
+            place = f"{prefix}techniques[{index}]"
+            if entry is None or not (written := (entry.technique or "").strip()):
+                nameless.append(place)
+                continue
+            with problems.at(place := f"{place} ({written[:20]})"):
+                if cells.is_blank(entry.enabled) or cells.yes_or_no("enabled", entry.enabled):
+                    ids = technique_ids_in(written) or [written]
+                    found += [(_row(place, id_, entry), entry) for id_ in ids]
+                else:
+                    disabled.append(written)
+    if nameless and not found and not disabled:
+        raise InputError(f"{prefix}techniques: no row has a `techniqueID`.")
+    _note(notes, "Disabled in the layer, so not used", disabled)
+    _note(notes, "Rows with no technique ID, not used", nameless)
+    return found
+
+
+def _row(place: str, technique: str, entry: _Entry) -> Row:
+    stated = [
+        value for value in [*entry.metadata_values("detection"), entry.score] if cells.is_percentage(value)
+    ]
+    chance = max((cells.chance("detection", value) for value in stated), default=None)
+    unscored = cells.is_blank(entry.score) or cells.is_percentage(entry.score)
+    return Row(place, technique, None if unscored else cells.number("the score", entry.score), chance)
+
+
+def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) -> Scale:
+    labels = layer.labels.values()
+    if any(label.startswith("visibility score") for label in labels):
+        cause = "this is a DeTT&CT visibility layer: it says what is logged, not what raises an alert."
+        if not given:
+            raise InputError(f"legendItems: {cause} Export the detection layer (dettect.py d -l).")
+        notes.append(f"Read as detection on request, but {cause}")
+    if given:
+        return given
+    if re.search(r"sigma cli with score function count\b", cells.folded(layer.description)):
+        return Scale.parse("count")
+    if any(label.startswith("detection score") for label in labels):
+        return Scale.parse("dettect")
+    if any(LEGEND_LABEL.fullmatch(label) for label in labels):
+        return Scale.parse("legend")
+    scores = [row.score for row, _ in found if row.score is not None]
+    colours = {entry.colour for row, entry in found if row.chance is None}
+    if not scores and (len(colours - {""}) > 1 or colours == {""}):
+        seen = (
+            f"it has no scores, and the colours {listed(sorted(colours - {''}))} have no legend that we know"
+        )
+        raise InputError(
+            f"{'it has no scores and no colours' if colours == {''} else seen}. Give the rows scores, "
+            "or pass --scale presence to count every marked technique alike."
+        )
+    return scale_of_unexplained(scores)
+
+
+def _scored(layer: _Layer, found: _Found, scale: Scale, notes: list[str]) -> list[Row]:
+    """The rows, with a score for those that the scale reads by colour."""
+    rows = [row for row, _ in found]
+    if scale.name == "legend":
+        labels = layer.labels
+        rows = [msgspec.structs.replace(row, score=_legend_level(entry, labels)) for row, entry in found]
+    elif scale.name == "presence":
+        rows = list(_present_by_colour(found))
+    rated = [row for row in rows if row.score is not None or row.chance is not None]
+    if rows and not rated:
+        raise InputError(f"none of its {counted(len(rows), 'row')} has a score on the scale {scale.name}.")
+    rated_ids = {row.technique for row in rated}
+    _note(
+        notes,
+        "Listed with no score, so not used",
+        [r.technique for r in rows if r.technique not in rated_ids],
+    )
+    return rated
+
+
+def _present_by_colour(found: _Found) -> Iterator[Row]:
+    """An unscored row counts if it is coloured like the rows that do."""
+    scored = [(row.score, entry.colour) for row, entry in found if row.score is not None]
+    if scored:
+        counting = {colour for score, colour in scored if score > 0} - {""}
+    else:
+        counting = {entry.colour for _, entry in found} - {""} or {""}
+    for row, entry in found:
+        by_colour = row.score is None and entry.colour in counting
+        yield msgspec.structs.replace(row, score=1.0) if by_colour else row
+
+
+def _legend_level(entry: _Entry, labels: dict[str, str]) -> float | None:
+    label = LEGEND_LABEL.fullmatch(labels.get(entry.colour, ""))
+    if not label:
+        return None
+    ratings = [(label[1], label[2])]
+    if label[1] == "mixed":  # The metadata holds the rating of each category.
+        ratings = list(zip(entry.metadata_values("category"), entry.metadata_values("value"), strict=False))
+    levels = [level for category, level in ratings if category == "detect" and level in LEGEND_LEVELS]
+    return max((LEGEND_LEVELS.index(level) + 1 for level in levels), default=0)
+
+
+def _note(notes: list[str], what: str, items: list[str]) -> None:
+    if items:
+        notes.append(f"{what}: {', '.join(dict.fromkeys(items))}.")

@@ -1,0 +1,23 @@
+"""The scale of scores whose file does not say what they mean."""
+
+from collections.abc import Collection
+from typing import NoReturn
+
+from counterplay.core.errors import InputError, listed
+from counterplay.knowledge.scales import Scale
+
+
+def scale_of_unexplained(scores: Collection[float]) -> Scale:
+    """One score throughout means presence. Anything else would be a guess, so ask."""
+    if len(set(scores)) > 1:
+        ask_for_scale(scores)
+    return Scale.parse("presence")
+
+
+def ask_for_scale(scores: Collection[float]) -> NoReturn:
+    distinct = sorted(set(scores))
+    raise InputError(
+        f"the file does not say what its scores mean. They run from {distinct[0]:g} to {distinct[-1]:g} "
+        f"({listed(f'{score:g}' for score in distinct)}). Pass --scale with probability (0 to 1), "
+        "percent (0 to 100), count (of rules), dettect (-1 to 5) or presence (any score above 0)."
+    )

@@ -1,0 +1,26 @@
+"""Telling formats apart by their content, and naming a file of the wrong kind."""
+
+import re
+
+JSON_KINDS = {
+    "techniques": "a Navigator layer",
+    "objects": "a STIX bundle",
+    "places": "a Petri net",
+    "nodes": "a network",
+    "meta": "a BloodHound file",
+}
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\{|\[\s*([\[\]{"\d]|\Z))(?!\[?[A-Za-z]+[\].])', text))
+
+
+def looks_like_xml(text: str) -> bool:
+    return bool(re.match(r"\s*<[?!A-Za-z]", text))
+
+
+def but_it_is(document: object) -> str:
+    """The end of "this is not X", where the JSON's real kind can be told."""
+    if not isinstance(document, dict):
+        return ""
+    return next((f" but {kind}" for key, kind in JSON_KINDS.items() if key in document), "")

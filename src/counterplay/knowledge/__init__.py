@@ -1,0 +1,1 @@
+"""ATT&CK, and a team's coverage of it, as typed records."""

@@ -1,0 +1,140 @@
+"""One release of one ATT&CK domain. Only live objects are kept; retired ones survive as IDs."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cache, cached_property
+from importlib import resources
+from typing import Literal
+
+import msgspec
+
+TECHNIQUE_ID = re.compile(r"(?<![A-Z0-9])T\d{4}(?:[./_]\d+)?(?![A-Z0-9]|[./_]\d)", re.I | re.ASCII)
+
+BUILT_IN_TABLE = "enterprise-18.1.json"
+MITRE_NOTICE = (
+    "© 2025 The MITRE Corporation. This work is reproduced and distributed with the permission of "
+    "The MITRE Corporation."
+)
+
+ActorKind = Literal["group", "campaign", "software"]
+
+
+class Tactic(msgspec.Struct, frozen=True):
+    id: str
+    key: str  # such as "initial-access"
+    name: str
+
+
+class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    tactics: tuple[str, ...]
+    platforms: tuple[str, ...] = ()
+    strategies: tuple[str, ...] = ()  # detection strategy IDs
+    log_sources: dict[str, tuple[str, ...]] = {}  # each with its platforms; none means any
+
+
+class Actor(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    name: str
+    kind: ActorKind
+    aliases: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()  # techniques with a direct link
+    campaigns: tuple[str, ...] = ()  # campaigns attributed to this group
+
+
+class AttackSummary(msgspec.Struct, frozen=True):
+    domain: str
+    release: str | None
+    tactics: tuple[str, ...]
+    techniques: int  # sub-techniques included
+    sub_techniques: int
+    groups: int
+    campaigns: int
+    software: int
+    platforms: tuple[str, ...]
+    notice: str = MITRE_NOTICE
+
+
+class Attack(msgspec.Struct, frozen=True, dict=True):
+    domain: str  # such as "enterprise-attack"
+    release: str | None  # None for a bundle that does not state it
+    tactics: tuple[Tactic, ...]  # in the matrix's order
+    techniques: dict[str, Technique]
+    actors: dict[str, Actor]
+    revoked: dict[str, str]  # each revoked ID, and the ID that directly replaced it
+    deprecated: tuple[str, ...]  # technique IDs retired with no replacement
+
+    def __repr__(self) -> str:
+        return f"<{self.title}>"
+
+    def summary(self) -> AttackSummary:
+        kinds = Counter(actor.kind for actor in self.actors.values())
+        return AttackSummary(
+            domain=self.domain,
+            release=self.release,
+            tactics=tuple(tactic.key for tactic in self.tactics),
+            techniques=len(self.techniques),
+            sub_techniques=sum(map(len, self.children.values())),
+            groups=kinds["group"],
+            campaigns=kinds["campaign"],
+            software=kinds["software"],
+            platforms=tuple(self.platforms),
+        )
+
+    @property
+    def title(self) -> str:
+        domain = self.domain.removesuffix("-attack")
+        release = f"v{self.release}" if self.release else "(release not stated)"
+        return f"ATT&CK {'ICS' if domain == 'ics' else domain.title()} {release}"
+
+    @cached_property
+    def prevalence(self) -> Counter[str]:
+        """n(t): how many actors have a direct link to each technique."""
+        return Counter(technique for actor in self.actors.values() for technique in actor.uses)
+
+    @cached_property
+    def platforms(self) -> list[str]:
+        return sorted({name for technique in self.techniques.values() for name in technique.platforms})
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        """The sub-techniques of each technique that has any."""
+        found = defaultdict(list)
+        for technique in self.techniques:
+            if parent_of(technique) != technique and parent_of(technique) in self.techniques:
+                found[parent_of(technique)].append(technique)
+        return dict(found)
+
+    def repertoire(self, actor: Actor) -> set[str]:
+        """What an actor uses, itself or in the campaigns attributed to it."""
+        return set(actor.uses).union(*(self.actors[campaign].uses for campaign in actor.campaigns))
+
+    def full_name(self, technique: str) -> str:
+        """A sub-technique's name means little without its parent's."""
+        lineage = dict.fromkeys([parent_of(technique), technique])
+        return ": ".join(self.techniques[id_].name for id_ in lineage if id_ in self.techniques)
+
+    def successor(self, id_: str) -> str:
+        """Follow `revoked-by` to the end."""
+        seen = set()
+        while id_ in self.revoked and id_ not in seen:
+            seen.add(id_)
+            id_ = self.revoked[id_]
+        return id_
+
+
+def parent_of(technique: str) -> str:
+    """A sub-technique's parent; a parent is its own."""
+    return technique.partition(".")[0]
+
+
+def technique_ids_in(text: str) -> list[str]:
+    """The IDs in text such as "LSASS Memory (t1003.001)", in ATT&CK's spelling."""
+    return list(dict.fromkeys(re.sub("[/_]", ".", found.upper()) for found in TECHNIQUE_ID.findall(text)))
+
+
+@cache
+def built_in_attack() -> Attack:
+    table = resources.files("counterplay.knowledge").joinpath("data", BUILT_IN_TABLE)
+    return msgspec.json.decode(table.read_bytes(), type=Attack)

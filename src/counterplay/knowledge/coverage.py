@@ -1,0 +1,153 @@
+"""From the rows of a coverage file to d(t), the chance that one use of a technique raises an alert."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, listed, require_range
+from counterplay.knowledge.attack import Attack, built_in_attack, parent_of, technique_ids_in
+from counterplay.knowledge.remap import live_ids, why_not_live
+from counterplay.knowledge.scales import Scale
+
+
+class Row(msgspec.Struct, frozen=True):
+    """What a file says of one technique ID."""
+
+    place: str
+    technique: str
+    score: float | None = None  # on the file's scale
+    chance: float | None = None  # stated outright, whatever the scale
+    ceiling: float | None = None
+    effort: float | None = None
+
+
+class CoverageSummary(msgspec.Struct, frozen=True):
+    """What we understood of a coverage file, as it is printed and saved."""
+
+    source: str | None
+    attack: str
+    scale: str
+    scale_figures: tuple[float, ...]
+    detection: dict[str, float]
+    listed: tuple[str, ...]
+    ceiling: dict[str, float]
+    effort: dict[str, float]
+    remapped: dict[str, tuple[str, ...]]
+    not_understood: dict[str, str]
+    notes: tuple[str, ...]
+
+
+class Coverage(msgspec.Struct, frozen=True):
+    attack: Attack
+    scale: Scale
+    detection: dict[str, float]  # every live technique
+    listed: frozenset[str]  # those with a value of their own
+    ceiling: dict[str, float]  # the best chance that a new detection can reach, where limited
+    effort: dict[str, float]  # what a new detection costs, where it is not 1
+    remapped: dict[str, tuple[str, ...]]
+    not_understood: dict[str, str]  # each ID, and why
+    notes: tuple[str, ...]
+    source: str | None = None  # the file's name
+
+    def __repr__(self) -> str:
+        return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
+
+    def summary(self) -> CoverageSummary:
+        return CoverageSummary(
+            source=self.source,
+            attack=self.attack.title,
+            scale=self.scale.name,
+            scale_figures=self.scale.figures,
+            detection=self.detection,
+            listed=tuple(sorted(self.listed)),
+            ceiling=self.ceiling,
+            effort=self.effort,
+            remapped=self.remapped,
+            not_understood=self.not_understood,
+            notes=self.notes,
+        )
+
+
+def coverage_from_scores(
+    scores: Mapping[str, float], *, scale: str = "probability", attack: Attack | None = None
+) -> Coverage:
+    """Coverage from a mapping such as `{"T1059.001": 0.6}`, by the rules that apply to files."""
+    rows = [Row(key, id_, score) for key, score in scores.items() for id_ in technique_ids_in(key) or [key]]
+    return build_coverage(rows, Scale.parse(scale), attack or built_in_attack())
+
+
+def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Iterable[str] = ()) -> Coverage:
+    _check(rows, scale)
+    targets = {row.technique: live_ids(attack, row.technique) for row in rows}
+    if targets and not any(targets.values()):
+        raise InputError(
+            f"none of its IDs ({listed(targets, 5)}) is a live technique of {attack.title}. "
+            "For another domain or release, pass its STIX bundle with --attack."
+        )
+
+    def gather(field: str, merge: Callable[[list[float]], float]) -> dict[str, float]:
+        """Repeated rows give the highest; IDs that land on one technique are then merged."""
+        by_id: dict[str, float] = {}
+        for row in rows:
+            if (value := getattr(row, field)) is not None:
+                by_id[row.technique] = max(value, by_id.get(row.technique, value))
+        landed: dict[str, list[float]] = {}
+        for id_, value in by_id.items():
+            for target in targets[id_]:
+                landed.setdefault(target, []).append(value)
+        return {target: merge(values) for target, values in landed.items()}
+
+    scores = gather("score", sum if scale.name == "count" else max)
+    own = {technique: scale.chance(score) for technique, score in scores.items()}
+    for technique, chance in gather("chance", max).items():
+        own[technique] = max(chance, own.get(technique, 0.0))
+
+    remapped = {id_: live for id_, live in sorted(targets.items()) if live and live != (id_,)}
+    lost = {id_: why_not_live(attack, id_) for id_, live in sorted(targets.items()) if not live}
+    return Coverage(
+        attack=attack,
+        scale=scale,
+        detection=_spread(own, scale, attack),
+        listed=frozenset(own),
+        ceiling=_inherited(gather("ceiling", max), attack),
+        effort=_inherited(gather("effort", max), attack),
+        remapped=remapped,
+        not_understood=lost,
+        notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *_id_notes(remapped, lost, attack)),
+    )
+
+
+def _check(rows: Sequence[Row], scale: Scale) -> None:
+    with Problems() as problems:
+        for row in rows:
+            with problems.at(row.place):
+                if row.score is not None:
+                    scale.check(row.score)
+                require_range("the chance of detection", row.chance or 0, 0, 1)
+                require_range("the ceiling", row.ceiling or 0, 0, 1)
+                require_range("the effort", row.effort or 0, 0)
+
+
+def _spread(own: dict[str, float], scale: Scale, attack: Attack) -> dict[str, float]:
+    """Fill in the parents and sub-techniques that the file does not list."""
+    known = _inherited(own, attack) if scale.is_rating else own
+    detection = {technique: known.get(technique, 0.0) for technique in attack.techniques}
+    for parent, children in attack.children.items():
+        if parent not in own or scale.is_tally:
+            detection[parent] = max(detection[parent], fmean(detection[child] for child in children))
+    return detection
+
+
+def _inherited(own: dict[str, float], attack: Attack) -> dict[str, float]:
+    return {id_: own[parent_of(id_)] for id_ in attack.techniques if parent_of(id_) in own} | own
+
+
+def _id_notes(remapped: dict[str, tuple[str, ...]], lost: dict[str, str], attack: Attack) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for id_, live in remapped.items():
+        why = "Revoked IDs, read as their successors" if id_ in attack.revoked else "v19 IDs, carried back"
+        groups.setdefault(why, []).append(f"{id_} -> {' + '.join(live)}")
+    for id_, why in lost.items():
+        groups.setdefault(f"IDs not used ({why})", []).append(id_)
+    return [f"{why}: {', '.join(ids)}." for why, ids in groups.items()]
