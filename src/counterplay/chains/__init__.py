@@ -1,0 +1,1 @@
+"""Which realistic attack chains go unseen, and what to fix first."""

@@ -1,0 +1,231 @@
+"""Fix-first: the detections that lower the unseen chance most, with the attacker adapting."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from counterplay.chains.fix_kernels import Problem, unseen_with_each
+from counterplay.chains.fix_search import SLACK, greedy, make_problem, open_picks, search
+from counterplay.chains.model import ChainModel, build_model, one_or_many
+from counterplay.chains.rank import Reach, reach_by_awareness
+from counterplay.core import defaults
+from counterplay.core.arrays import Bools, Floats
+from counterplay.core.errors import InputError, listed, quoted, require_range
+from counterplay.core.progress import Progress, silent
+from counterplay.core.text import percent
+from counterplay.knowledge.attack import Attack, Technique, technique_ids_in
+from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.remap import live_ids, why_not_live
+
+
+class Alternative(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    unseen_after: float  # of the whole plan, with this in the pick's place
+
+
+class Pick(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    stages: tuple[str, ...]
+    detection_before: float
+    detection_after: float
+    effort: float
+    gain: float  # the fall in unseen that this pick adds to the ones before it
+    unseen_after: float  # with this pick and the ones before it
+    unseen_without: float  # with every pick but this one
+    together_with: tuple[str, ...]  # picks without which this one buys less than half as much
+    actors: tuple[str, ...]  # the names of those in the profile that use it, the least seen first
+    log_sources: tuple[str, ...]
+    strategies: tuple[str, ...]
+    alternative: Alternative | None
+
+
+class FixPlan(msgspec.Struct, frozen=True):
+    unseen_before: float
+    unseen_after: float
+    gap: float  # no plan within the budget beats `unseen_after` by more than this
+    unseen_greedy: float  # what taking the best single pick each time would reach
+    techniques: tuple[str, ...]  # in the order to do them
+    picks: tuple[Pick, ...]
+    reach_after: tuple[Reach, ...]
+    budget: float
+    to: float
+    excluded: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def fix_first(
+    coverage: Coverage,
+    *,
+    budget: float = defaults.FIX_BUDGET,
+    to: float = defaults.FIX_TO,
+    exclude: Iterable[str] = (),
+    threats: Iterable[str] = (),
+    platforms: Iterable[str] = (),
+    awareness: float = defaults.AWARENESS,
+    progress: Progress = silent,
+) -> FixPlan:
+    """Choose techniques to raise to the chance `to`, or to their ceiling, for a total effort of `budget`.
+
+    A technique's effort is 1 unless the coverage says otherwise. Excluding a parent excludes its
+    sub-techniques too.
+    """
+    require_range("the budget", budget, 0)
+    require_range("the chance to raise to (--to)", to, 0, 1)
+    model = build_model(coverage.attack, threats, platforms)
+    excluded = _excluded(coverage.attack, exclude)
+    reachable = {
+        id_: now if id_ in excluded else max(now, min(to, coverage.ceiling.get(id_, 1.0)))
+        for id_, now in coverage.detection.items()
+    }
+    effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
+    problem = make_problem(model, awareness, model.miss(coverage.detection), model.miss(reachable), effort)
+    plans = _Plans(coverage, reachable, model, problem, awareness, budget)
+
+    found = search(problem, budget, progress)
+    order = plans.best_order(plans.without_idle_picks(np.flatnonzero(found.raised).tolist()))
+    after = plans.unseen(order)
+    picks = tuple(plans.explain(order, position) for position in range(len(order)))
+    return FixPlan(
+        unseen_before=plans.unseen([]),
+        unseen_after=after,
+        gap=0.0 if found.lower_bound is None else max(after - found.lower_bound, 0.0),
+        unseen_greedy=plans.unseen(np.flatnonzero(greedy(problem, plans.mask([]), budget)[1]).tolist()),
+        techniques=tuple(pick.technique for pick in picks),
+        picks=picks,
+        reach_after=reach_by_awareness(model, plans.miss(order)),
+        budget=budget,
+        to=to,
+        excluded=tuple(sorted(excluded)),
+        notes=(*model.notes, *_how_to_enter(coverage, picks)),
+    )
+
+
+@dataclass(frozen=True)
+class _Plans:
+    """Scores and explains lists of technique indexes with the exact model."""
+
+    coverage: Coverage
+    reachable: dict[str, float]
+    model: ChainModel
+    problem: Problem
+    awareness: float
+    budget: float
+
+    def mask(self, plan: list[int]) -> Bools:
+        raised = np.zeros(len(self.model.techniques), np.bool_)
+        raised[plan] = True
+        return raised
+
+    def miss(self, plan: list[int]) -> Floats:
+        return np.where(self.mask(plan), self.problem.after, self.problem.before)
+
+    def unseen(self, plan: list[int]) -> float:
+        return self.model.unseen(self.miss(plan), self.awareness)
+
+    def without_idle_picks(self, plan: list[int]) -> list[int]:
+        reached = self.unseen(plan)
+        for pick in reversed(plan):
+            if self.unseen(fewer := _without(plan, pick)) <= reached * (1 + 1e-12):
+                plan = fewer
+        return plan
+
+    def best_order(self, plan: list[int]) -> list[int]:
+        """The largest gain per effort first."""
+        order: list[int] = []
+        left = list(plan)
+        while left:
+            unseen, with_each = unseen_with_each(self.problem, self.mask(order))
+            gain = (unseen - with_each[left]) / (self.problem.effort[left] + SLACK)
+            order.append(left.pop(int(gain.argmax())))
+        return order
+
+    def explain(self, order: list[int], position: int) -> Pick:
+        attack, model, pick = self.coverage.attack, self.model, order[position]
+        technique = attack.techniques[model.techniques[pick]]
+        unseen_by_actor = model.survival(self.problem.before, self.awareness).prod(axis=1)
+        by_threat = [model.actors[row] for row in np.argsort(-unseen_by_actor, kind="stable")]
+        after = self.unseen(order[: position + 1])
+        return Pick(
+            technique=technique.id,
+            name=attack.full_name(technique.id),
+            stages=tuple(stage.name for stage in model.stages if stage.key in technique.tactics),
+            detection_before=self.coverage.detection[technique.id],
+            detection_after=self.reachable[technique.id],
+            effort=float(self.problem.effort[pick]),
+            gain=self.unseen(order[:position]) - after,
+            unseen_after=after,
+            unseen_without=self.unseen(_without(order, pick)),
+            together_with=tuple(model.techniques[other] for other in self._partners(order, pick)),
+            actors=tuple(actor.name for actor in by_threat if technique.id in attack.repertoire(actor)),
+            log_sources=_log_sources(technique, model.platforms),
+            strategies=technique.strategies,
+            alternative=self._alternative(order, pick),
+        )
+
+    def _share_bought(self, plan: list[int], pick: int) -> float:
+        """The share of the remaining unseen chance that `pick` removes when it comes last."""
+        before = self.unseen(_without(plan, pick))
+        return 1 - self.unseen(plan) / before if before else 0.0
+
+    def _partners(self, plan: list[int], pick: int) -> list[int]:
+        stages = set(self.coverage.attack.techniques[self.model.techniques[pick]].tactics)
+        bought = self._share_bought(plan, pick)
+        return [
+            other
+            for other in _without(plan, pick)
+            if stages.intersection(self.coverage.attack.techniques[self.model.techniques[other]].tactics)
+            and self._share_bought(_without(plan, other), pick) < bought / 2
+        ]
+
+    def _alternative(self, plan: list[int], pick: int) -> Alternative | None:
+        others = _without(plan, pick)
+        candidates = np.flatnonzero(
+            open_picks(self.problem, self.mask(others), self.budget) & ~self.mask(plan)
+        )
+        if not len(candidates):
+            return None
+        best = int(candidates[unseen_with_each(self.problem, self.mask(others))[1][candidates].argmin()])
+        id_, unseen = self.model.techniques[best], self.unseen([*others, best])
+        return (
+            Alternative(id_, self.coverage.attack.full_name(id_), unseen)
+            if unseen < self.unseen(others)
+            else None
+        )
+
+
+def _without(plan: list[int], pick: int) -> list[int]:
+    return [other for other in plan if other != pick]
+
+
+def _log_sources(technique: Technique, platforms: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, where in technique.log_sources.items()
+        if not platforms or not where or set(where).intersection(platforms)
+    )
+
+
+def _excluded(attack: Attack, exclude: Iterable[str]) -> set[str]:
+    excluded: set[str] = set()
+    for text in one_or_many(exclude):
+        if not (ids := technique_ids_in(text)):
+            raise InputError(f"cannot exclude {quoted(text)}: name a technique by its ID, such as T1059.001.")
+        for id_ in ids:
+            if not (live := live_ids(attack, id_)):
+                raise InputError(f"cannot exclude {id_}: it is {why_not_live(attack, id_)}.")
+            excluded.update(live, *(attack.children.get(parent, ()) for parent in live))
+    return excluded
+
+
+def _how_to_enter(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:
+    if not picks or coverage.scale.name in ("probability", "percent"):
+        return []
+    chances = listed(dict.fromkeys(percent(pick.detection_after) for pick in picks))
+    return [
+        f"To record a finished detection on the scale {coverage.scale.name}, state its chance ({chances}) "
+        "with a percent sign: as the score in a sheet, or as a metadata item named detection in a layer."
+    ]

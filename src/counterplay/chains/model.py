@@ -1,0 +1,125 @@
+"""The exact attacker model: what each actor can choose at each stage, and its chance of passing unseen."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from counterplay.chains.threats import find_platforms, threat_profile
+from counterplay.core.arrays import Bools, Floats, Ints, starts_of
+from counterplay.core.errors import InputError, listed, require_range
+from counterplay.knowledge.attack import Actor, Attack, Tactic
+
+# Nobody sees the first two, and an alert in the last two is too late.
+UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
+
+
+@dataclass(frozen=True)
+class ChainModel:
+    """A menu is the set of techniques open to an actor at a stage. Actors with equal menus share one."""
+
+    actors: list[Actor]
+    stages: list[Tactic]
+    platforms: tuple[str, ...]
+    techniques: list[str]  # the most prevalent first, so that ties go to the lowest index
+    menu_of: Ints  # [actor, stage]
+    starts: Ints  # [menu + 1], into `options` and `habit`
+    options: Ints  # technique indexes, rising within a menu
+    habit: Floats  # q(t) of each option
+    inferred: Bools  # [menu]: the actor has nothing documented at this stage
+    notes: tuple[str, ...]
+
+    def span(self, menu: int) -> slice:
+        return slice(self.starts[menu], self.starts[menu + 1])
+
+    @cached_property
+    def menu_of_option(self) -> Ints:
+        return np.repeat(np.arange(len(self.inferred)), np.diff(self.starts))
+
+    def miss(self, detection: Mapping[str, float]) -> Floats:
+        """1 - d of each technique."""
+        return np.array([1 - detection[technique] for technique in self.techniques])
+
+    def menu_awareness(self, awareness: float) -> Floats:
+        require_range("awareness", awareness, 0, 1)
+        return np.where(self.inferred, 0.0, float(awareness))
+
+    def contributions(self, miss: Floats, awareness: float) -> Floats:
+        """What each option adds to its menu's s(a, k)."""
+        aware = self.menu_awareness(awareness)
+        missed = miss[self.options]
+        added: Floats = (1 - aware[self.menu_of_option]) * self.habit * missed
+        stealthiest = self.first_largest(missed)
+        added[stealthiest] += aware * missed[stealthiest]
+        return added
+
+    def first_largest(self, values: Floats) -> Ints:
+        """Per menu, the option with the largest value; rounding noise does not break a tie."""
+        largest = np.maximum.reduceat(values, self.starts[:-1])
+        tied = np.flatnonzero(values >= largest[self.menu_of_option] * (1 - 1e-14))
+        return tied[np.searchsorted(tied, self.starts[:-1])]
+
+    def survival(self, miss: Floats, awareness: float) -> Floats:
+        """s(a, k), as [actor, stage]."""
+        by_menu = np.add.reduceat(self.contributions(miss, awareness), self.starts[:-1])
+        return np.minimum(by_menu, 1.0)[self.menu_of]
+
+    def unseen(self, miss: Floats, awareness: float) -> float:
+        return float(self.survival(miss, awareness).prod(axis=1).mean())
+
+
+def build_model(attack: Attack, threats: Iterable[str] = (), platforms: Iterable[str] = ()) -> ChainModel:
+    actors = threat_profile(attack, one_or_many(threats))
+    chosen = find_platforms(attack, one_or_many(platforms))
+    techniques = sorted(
+        (
+            id_
+            for id_ in attack.prevalence
+            if not chosen or set(chosen) & set(attack.techniques[id_].platforms)
+        ),
+        key=lambda id_: (-attack.prevalence[id_], id_),
+    )
+    in_tactic = {
+        tactic: [
+            index for index, id_ in enumerate(techniques) if tactic.key in attack.techniques[id_].tactics
+        ]
+        for tactic in attack.tactics
+        if tactic.key not in UNSCORED_TACTICS
+    }
+    stages = [tactic for tactic, members in in_tactic.items() if members]
+    if not stages:
+        raise InputError(
+            f"no actor uses a technique on {listed(chosen) or 'any platform'} in a scored stage."
+        )
+
+    menus: dict[tuple[bool, tuple[int, ...]], int] = {}
+    menu_of = np.empty((len(actors), len(stages)), np.int64)
+    for row, actor in enumerate(actors):
+        repertoire = attack.repertoire(actor)
+        for column, stage in enumerate(stages):
+            documented = [index for index in in_tactic[stage] if techniques[index] in repertoire]
+            menu = (not documented, tuple(documented or in_tactic[stage]))
+            menu_of[row, column] = menus.setdefault(menu, len(menus))
+
+    starts = starts_of(members for _, members in menus)
+    options = np.array([index for _, members in menus for index in members], np.int64)
+    prevalence = np.array([attack.prevalence[id_] for id_ in techniques], np.float64)[options]
+    empty = [tactic.name for tactic in in_tactic if tactic not in stages]
+    return ChainModel(
+        actors=actors,
+        stages=stages,
+        platforms=chosen,
+        techniques=techniques,
+        menu_of=menu_of,
+        starts=starts,
+        options=options,
+        habit=prevalence / np.repeat(np.add.reduceat(prevalence, starts[:-1]), np.diff(starts)),
+        inferred=np.array([inferred for inferred, _ in menus]),
+        notes=(f"Stages left out, as no actor has a technique there: {listed(empty)}.",) if empty else (),
+    )
+
+
+def one_or_many(names: Iterable[str]) -> list[str]:
+    """A lone string is one name, not a list of letters."""
+    return [names] if isinstance(names, str) else list(names)

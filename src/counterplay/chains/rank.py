@@ -1,0 +1,107 @@
+"""Actors ranked by their chance of crossing every stage with no alert."""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from counterplay.chains.model import ChainModel, build_model
+from counterplay.core import defaults
+from counterplay.core.arrays import Floats
+from counterplay.knowledge.attack import Tactic
+from counterplay.knowledge.coverage import Coverage
+
+AWARENESS_LEVELS = (0.0, 0.5, 1.0)
+
+
+class Step(msgspec.Struct, frozen=True):
+    tactic: str
+    technique: str
+    name: str
+    detection: float
+    survival: float  # the actor's chance of passing this stage unseen, over all its choices
+    inferred: bool  # nothing is documented here, so the actor is taken to do as others do
+
+
+class RankedActor(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    kind: str
+    unseen: float
+    chain: tuple[str, ...]  # the likeliest unseen technique of each stage
+    steps: tuple[Step, ...]
+
+
+class Reach(msgspec.Struct, frozen=True):
+    awareness: float
+    still_unseen: tuple[float, ...]  # after each stage
+
+
+class Ranking(msgspec.Struct, frozen=True):
+    """Exact under the model, so it has no error bar."""
+
+    unseen: float
+    awareness: float
+    platforms: tuple[str, ...]
+    stages: tuple[Tactic, ...]
+    reach: tuple[Reach, ...]  # at awareness 0, 0.5 and 1
+    actors: tuple[RankedActor, ...]  # the worst first
+    exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
+    notes: tuple[str, ...]
+
+
+def rank_chains(
+    coverage: Coverage,
+    *,
+    threats: Iterable[str] = (),
+    platforms: Iterable[str] = (),
+    awareness: float = defaults.AWARENESS,
+) -> Ranking:
+    """Rank the threat profile. `awareness` is the chance that the attacker knows the coverage."""
+    model = build_model(coverage.attack, threats, platforms)
+    miss = model.miss(coverage.detection)
+    survival = model.survival(miss, awareness)
+    unseen = survival.prod(axis=1)
+    added = model.contributions(miss, awareness)
+    likeliest = model.options[model.first_largest(added)]
+
+    def ranked(row: int) -> RankedActor:
+        steps = []
+        for stage, menu, passes in zip(model.stages, model.menu_of[row], survival[row].tolist(), strict=True):
+            id_ = model.techniques[likeliest[menu]]
+            name, inferred = coverage.attack.full_name(id_), bool(model.inferred[menu])
+            steps.append(Step(stage.key, id_, name, coverage.detection[id_], passes, inferred))
+        actor, chain = model.actors[row], tuple(step.technique for step in steps)
+        return RankedActor(actor.id, actor.name, actor.kind, float(unseen[row]), chain, tuple(steps))
+
+    return Ranking(
+        unseen=float(unseen.mean()),
+        awareness=awareness,
+        platforms=model.platforms,
+        stages=tuple(model.stages),
+        reach=reach_by_awareness(model, miss),
+        actors=tuple(ranked(row) for row in np.argsort(-unseen, kind="stable").tolist()),
+        exposure=_exposure(model, added, unseen),
+        notes=model.notes,
+    )
+
+
+def reach_by_awareness(model: ChainModel, miss: Floats) -> tuple[Reach, ...]:
+    return tuple(
+        Reach(level, tuple(model.survival(miss, level).cumprod(axis=1).mean(axis=0).tolist()))
+        for level in AWARENESS_LEVELS
+    )
+
+
+def _exposure(model: ChainModel, added: Floats, unseen: Floats) -> dict[str, dict[str, float]]:
+    shares = np.zeros((len(model.stages), len(model.techniques)))
+    for row in np.flatnonzero(unseen):
+        for column, menu in enumerate(model.menu_of[row]):
+            span = model.span(menu)
+            shares[column, model.options[span]] += (
+                unseen[row] / unseen.sum() * added[span] / added[span].sum()
+            )
+    return {
+        stage.key: {model.techniques[index]: float(row[index]) for index in np.flatnonzero(row)}
+        for stage, row in zip(model.stages, shares, strict=True)
+    }

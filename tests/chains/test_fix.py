@@ -1,0 +1,112 @@
+import json
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import counterplay as cp
+from counterplay.chains import fix_search
+from tests.support.chains import brute_force_fix, make_attack, plain_unseen, random_attack
+
+
+def random_case(draw):
+    attack = random_attack(draw)
+    ids = list(attack.techniques)
+    coverage = cp.coverage_from_scores(
+        {id_: draw.choice([0, 0, 0.3, draw.random(), 1]) for id_ in ids[1:]}, attack=attack
+    )
+    if draw.random() < 0.5:
+        effort = {id_: draw.choice([0, 0.5, 1, 1, 2, 3]) for id_ in ids}
+        coverage = msgspec.structs.replace(
+            coverage, effort=effort, ceiling={id_: draw.random() for id_ in ids[::3]}
+        )
+    return coverage, {
+        "awareness": draw.choice([0, 0.5, 1]),
+        "budget": draw.randint(0, 5),
+        "to": draw.choice([0.8, 1]),
+    }
+
+
+@settings(max_examples=300)
+@given(st.randoms(use_true_random=True))
+def test_it_equals_brute_force(draw):
+    coverage, options = random_case(draw)
+    actors = list(coverage.attack.actors)
+    plan = cp.fix_first(coverage, threats=actors, **options)
+    raised = coverage.detection | {pick.technique: pick.detection_after for pick in plan.picks}
+    assert plan.unseen_after == pytest.approx(
+        brute_force_fix(coverage, actors, **options), rel=1e-8, abs=1e-15
+    )
+    assert plan.unseen_after == pytest.approx(
+        plain_unseen(coverage.attack, actors, raised, options["awareness"])
+    )
+    assert plan.gap == 0
+    assert plan.unseen_after <= plan.unseen_greedy * (1 + 1e-8)
+    assert sum(pick.effort for pick in plan.picks) <= options["budget"]
+    assert sum(pick.gain for pick in plan.picks) == pytest.approx(plan.unseen_before - plan.unseen_after)
+
+
+def test_a_search_cut_short_keeps_an_honest_gap(monkeypatch):
+    coverage, options = (
+        cp.coverage_from_scores({}),
+        {"threats": ["APT28", "FIN7", "Turla"], "awareness": 1, "budget": 12},
+    )
+    best = cp.fix_first(coverage, **options)
+    monkeypatch.setattr(fix_search, "WORK_LIMIT", 1)
+    cut = cp.fix_first(coverage, **options)
+    assert best.gap == 0 < cut.gap
+    assert cut.unseen_after - cut.gap <= best.unseen_after <= cut.unseen_after <= cut.unseen_greedy
+
+
+def test_it_closes_a_stage_that_needs_several_techniques_at_once():
+    tactics = {"T1001": "a", "T1002": "a", "T1003": "a", "T1004": "b", "T1005": "c", "T1006": "d"}
+    scores = {"T1004": 0.75, "T1005": 0.75, "T1006": 0.7}
+    coverage = cp.coverage_from_scores(scores, attack=make_attack(tactics, {"G1": list(tactics)}))
+    plan = cp.fix_first(coverage, threats="G1", awareness=1, budget=3)
+    assert sorted(plan.techniques) == ["T1001", "T1002", "T1003"]
+    assert (plan.unseen_after, plan.unseen_greedy) == pytest.approx((0.2 * 0.25 * 0.25 * 0.3, 0.2**3))
+    assert set(plan.picks[0].together_with) == set(plan.techniques[1:])
+    assert plan.picks[0].alternative.technique == "T1006"
+
+
+def test_each_pick_explains_itself(examples):
+    coverage = cp.read_coverage(examples / "coverage.csv")
+    pick = cp.fix_first(coverage, budget=1, platforms=["Windows"]).picks[0]
+    runner_up = cp.fix_first(coverage, budget=1, platforms=["Windows"], exclude=[pick.technique])
+    assert (pick.alternative.technique,) == runner_up.techniques
+    assert pick.alternative.unseen_after == pytest.approx(runner_up.unseen_after)
+    assert "WinEventLog:Sysmon" in pick.log_sources
+    assert not any(source.startswith("auditd") for source in pick.log_sources)
+    assert pick.actors and pick.strategies
+
+
+def test_excluding_a_parent_excludes_its_children():
+    coverage = cp.coverage_from_scores({})
+    assert "T1021.001" in cp.fix_first(coverage).techniques
+    assert not [
+        id_ for id_ in cp.fix_first(coverage, exclude=["t1021,T1105"]).techniques if id_[:5] in "T1021 T1105"
+    ]
+    with pytest.raises(cp.InputError, match="cannot exclude T9999"):
+        cp.fix_first(coverage, exclude=["T9999"])
+
+
+def test_entering_the_picks_in_a_sheet_delivers_the_gain(write, examples):
+    text = (examples / "coverage.csv").read_text()
+    plan = cp.fix_first(cp.read_coverage(write(text)))
+    text += "".join(f"{pick.technique},{pick.detection_after}\n" for pick in plan.picks)
+    assert (
+        cp.rank_chains(cp.read_coverage(write(text))).unseen <= plan.unseen_after + 1e-12 < plan.unseen_before
+    )
+
+
+@pytest.mark.parametrize("scale", ["count", "presence", "dettect"])
+def test_entering_the_picks_in_a_layer_delivers_the_gain(write, scale):
+    rows = [{"techniqueID": id_, "score": 2} for id_ in ("T1059", "T1021.002", "T1685", "T1086", "T1105")]
+    plan = cp.fix_first(cp.read_coverage(write({"techniques": rows}), scale=scale))
+    assert "metadata item named detection" in plan.notes[0]
+    rows += [
+        {"techniqueID": id_, "metadata": [{"name": "detection", "value": "80%"}]} for id_ in plan.techniques
+    ]
+    entered = cp.read_coverage(write(json.dumps({"techniques": rows})), scale=scale)
+    assert cp.rank_chains(entered).unseen <= plan.unseen_after + 1e-12 < plan.unseen_before
