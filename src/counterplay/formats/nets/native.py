@@ -1,0 +1,97 @@
+"""Counterplay's TOML for nets and strategies. Its keys are the fields of the records in `nets.net`."""
+
+import tomllib
+from collections import Counter
+from typing import Any, TypeVar
+
+import msgspec
+import tomli_w
+
+from counterplay.core.errors import InputError, Problems, quoted
+from counterplay.core.files import check_format, convert
+from counterplay.nets.net import Net, Place, Player, Strategy, Transition
+
+NET_FORMAT, NET_VERSION = "counterplay-net", 1
+STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1
+
+SECTIONS: dict[str, type[msgspec.Struct]] = {"places": Place, "transitions": Transition, "players": Player}
+ARC_KEYS = ("inputs", "outputs", "inhibitors")
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+def net_from_toml(text: str) -> Net:
+    body = _lower_keys(check_format(_parse(text), NET_FORMAT, NET_VERSION))
+    with Problems() as problems:
+        for section, record in SECTIONS.items():
+            items = body.get(section, [])
+            if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+                problems.add(section, f"write each one as a [[{section}]] table with a name.")
+                continue
+            body[section] = []
+            for number, item in enumerate(map(_lower_keys, items), 1):
+                with problems.at(f"{section.removesuffix('s')} {quoted(item.get('name', number))}"):
+                    body[section].append(_record(_with_arc_weights(item), record))
+    if isinstance(body.get("cost"), str):
+        body["cost"] = body["cost"].strip().casefold()
+    return _record(body, Net)
+
+
+def strategy_from_toml(text: str) -> Strategy:
+    return _record(check_format(_parse(text), STRATEGY_FORMAT, STRATEGY_VERSION), Strategy)
+
+
+def net_to_toml(net: Net) -> str:
+    body = msgspec.to_builtins(net)
+    sections = {section: body.pop(section, ()) for section in ("players", "places", "transitions")}
+    parts = [tomli_w.dumps({"format": NET_FORMAT, "version": NET_VERSION, **body})]
+    # A table an item, with dotted keys, reads like a net that a person wrote; tomli-w alone would nest them.
+    for section, items in sections.items():
+        for item in items:
+            rules = item.pop("strategy", ())
+            parts.append(f"[[{section}]]\n{_key_lines(item)}")
+            parts += [f"[[{section}.strategy]]\n{_key_lines(rule)}" for rule in rules]
+    return "\n".join(parts)
+
+
+def _key_lines(item: dict[str, Any]) -> str:
+    def line(key: str, value: object) -> str:
+        if isinstance(value, dict):
+            return (
+                f"{key} = {{ {', '.join(line(name, weight).strip() for name, weight in value.items())} }}\n"
+            )
+        return tomli_w.dumps({key: value})
+
+    return "".join(line(key, value) for key, value in item.items())
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return _lower_keys(tomllib.loads(text))
+    except ValueError as error:
+        raise InputError(f"this is not valid TOML, or it is truncated: {error}.") from None
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply.") from None
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    lowered = {key.strip().casefold(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise InputError(f"two keys differ only in letter case, among {quoted(', '.join(table))}.")
+    return lowered
+
+
+def _with_arc_weights(item: dict[str, Any]) -> dict[str, Any]:
+    """A list of places is short for arcs of weight 1."""
+    arcs = {key: [item[key]] if isinstance(item[key], str) else item[key] for key in ARC_KEYS if key in item}
+    return item | {
+        key: dict(Counter(map(str, value))) for key, value in arcs.items() if isinstance(value, list)
+    }
+
+
+def _record(table: dict[str, Any], record: type[Record]) -> Record:
+    with Problems() as problems:
+        for key in table:
+            if key not in record.__struct_fields__:
+                problems.add_unknown("keys", "key", key, record.__struct_fields__)
+    return convert(table, record)

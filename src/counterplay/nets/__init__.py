@@ -1,0 +1,1 @@
+"""Petri nets with players, strategies and costs (PNPSC)."""

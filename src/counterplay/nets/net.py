@@ -1,0 +1,92 @@
+"""A Petri net with players, strategies and costs: the 14-tuple of Bearss and Petty.
+
+P, M0, B   Place: name, tokens, bound
+T, W, L    Transition: name, inputs, outputs, inhibitors
+G, O       Player: name, observes
+Theta      Transition.player
+F, Omega   Transition.rate, max_rate
+Gamma      Player.strategy
+C, D       Transition.fire_cost, change_cost, paid_by; Net.cost
+"""
+
+from typing import Literal
+
+import msgspec
+
+ChangeCost = Literal["linear", "exponential"]
+
+PRIZE = 100.0
+MAX_RATE = 10.0
+CHANGE_COST = 0.1
+
+
+class _Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A misspelt key is an error, never a silent default."""
+
+
+class Place(_Record, frozen=True):
+    name: str
+    description: str = ""
+    tokens: int = 0
+    bound: int | None = None
+
+
+class Transition(_Record, frozen=True):
+    name: str
+    rate: float
+    description: str = ""
+    inputs: dict[str, int] = {}  # place: arc weight
+    outputs: dict[str, int] = {}
+    inhibitors: dict[str, int] = {}  # place: the number of tokens that disables the transition
+    modifiers: dict[str, float] = {}  # place: what is added to the rate while it is marked
+    player: str | None = None  # who may change the rate
+    max_rate: float = MAX_RATE
+    fire_cost: float = 0.0
+    change_cost: float = CHANGE_COST  # per unit of the paper's (1) or (2)
+    paid_by: tuple[str, ...] | None = None  # None: the controlling player
+
+    @property
+    def payers(self) -> tuple[str, ...]:
+        if self.paid_by is not None:
+            return self.paid_by
+        return (self.player,) if self.player else ()
+
+
+class Rule(_Record, frozen=True):
+    """Set `rates` where each place of `when` holds at least that many tokens; 0 asks for an empty place."""
+
+    rates: dict[str, float]
+    when: dict[str, int] = {}
+
+
+class Player(_Record, frozen=True):
+    name: str
+    observes: tuple[str, ...] = ()
+    goals: tuple[str, ...] = ()  # marking any of these ends the episode and wins the prize
+    prize: float = PRIZE
+    strategy: tuple[Rule, ...] = ()  # before each firing, the first rule that matches applies
+
+
+class Strategy(_Record, frozen=True):
+    """One player's rules, kept apart from a net."""
+
+    player: str
+    rules: tuple[Rule, ...] = ()
+
+
+class Net(_Record, frozen=True):
+    places: tuple[Place, ...]
+    transitions: tuple[Transition, ...]
+    players: tuple[Player, ...] = ()
+    name: str = ""
+    cost: ChangeCost = "linear"
+    notes: tuple[str, ...] = ()  # assumptions, and what a reader passed over
+
+    def with_strategy(self, strategy: Strategy) -> "Net":
+        players = tuple(
+            msgspec.structs.replace(player, strategy=strategy.rules)
+            if player.name == strategy.player
+            else player
+            for player in self.players
+        )
+        return msgspec.structs.replace(self, players=players)

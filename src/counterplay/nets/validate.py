@@ -1,0 +1,96 @@
+"""Whether a net, or a strategy for it, can run."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from counterplay.core.errors import InputError, Problems, listed, quoted, require_range
+from counterplay.nets.net import Net, Player, Strategy, Transition
+
+# Far above any model, and low enough that no sum of them overflows.
+MAX_TOKENS = 10**9
+MAX_NUMBER = 1e100
+
+
+def validate_net(net: Net) -> None:
+    """Raise one InputError that lists every fault."""
+    if not net.places or not net.transitions:
+        raise InputError(f"the net has no {'transitions' if net.places else 'places'}.")
+    places = {place.name for place in net.places}
+    players = {player.name for player in net.players}
+    with Problems() as problems:
+        for kind, items in (("place", net.places), ("transition", net.transitions), ("player", net.players)):
+            for name, count in Counter(item.name for item in items).items():
+                if count > 1:
+                    problems.add(
+                        f"{kind} {quoted(name)}", f"{count} {kind}s have this name. Rename all but one."
+                    )
+        for place in net.places:
+            with problems.at(f"place {quoted(place.name)}"):
+                bound = MAX_TOKENS if place.bound is None else place.bound
+                require_range("bound", bound, 1, MAX_TOKENS)
+                require_range("the number of tokens", place.tokens, 0, bound)
+        for transition in net.transitions:
+            _check_transition(transition, places, players, problems)
+        for player in net.players:
+            where = f"player {quoted(player.name)}"
+            _check_names(f"{where}, observes", "place", player.observes, places, problems)
+            _check_names(f"{where}, goals", "place", player.goals, places, problems)
+            with problems.at(where):
+                require_range("prize", player.prize, 0, MAX_NUMBER)
+            _check_rules(net, player, problems)
+
+
+def validate_strategy(net: Net, strategy: Strategy) -> None:
+    with Problems() as problems:
+        _check_names("player", "player", [strategy.player], [player.name for player in net.players], problems)
+    validate_net(net.with_strategy(strategy))
+
+
+def _check_names(
+    where: str, kind: str, names: Iterable[str], known: Collection[str], problems: Problems
+) -> None:
+    for name in names:
+        if name not in known:
+            problems.add_unknown(where, kind, name, known)
+
+
+def _check_transition(
+    transition: Transition, places: set[str], players: set[str], problems: Problems
+) -> None:
+    where = f"transition {quoted(transition.name)}"
+    for field in ("inputs", "outputs", "inhibitors", "modifiers"):
+        arcs = getattr(transition, field)
+        _check_names(f"{where}, {field}", "place", arcs, places, problems)
+        for place, weight in arcs.items():
+            with problems.at(f"{where}, {field}"):
+                low, high = (-MAX_NUMBER, MAX_NUMBER) if field == "modifiers" else (1, MAX_TOKENS)
+                require_range(f"the weight of {quoted(place)}", weight, low, high)
+    owners = dict.fromkeys([*([transition.player] if transition.player else ()), *transition.payers])
+    _check_names(where, "player", owners, players, problems)
+    for field in ("rate", "max_rate", "fire_cost", "change_cost"):
+        with problems.at(where):
+            require_range(field, value := getattr(transition, field), 0)
+            require_range(field, value, 0, MAX_NUMBER)
+    if transition.player and transition.max_rate < transition.rate < math.inf:
+        problems.add(
+            where, f"rate {transition.rate:g} is above max_rate {transition.max_rate:g}. Raise max_rate."
+        )
+    if transition.fire_cost and transition.paid_by is None and not transition.player:
+        problems.add(where, "it has a fire_cost but no player to pay it. Add paid_by.")
+
+
+def _check_rules(net: Net, player: Player, problems: Problems) -> None:
+    controlled = {item.name: item for item in net.transitions if item.player == player.name}
+    observed = set(player.observes)
+    for number, rule in enumerate(player.strategy, 1):
+        where = f"player {quoted(player.name)}, rule {number}"
+        if hidden := [quoted(place) for place in rule.when if place not in observed]:
+            problems.add(where, f"the player observes no place {listed(hidden)}.")
+        if foreign := [quoted(name) for name in rule.rates if name not in controlled]:
+            problems.add(where, f"the player controls no transition {listed(foreign)}.")
+        with problems.at(where):
+            for place, tokens in rule.when.items():
+                require_range(f"the number of tokens in {quoted(place)}", tokens, 0, MAX_TOKENS)
+            for name in rule.rates.keys() & controlled.keys():
+                require_range(f"the rate of {quoted(name)}", rule.rates[name], 0, controlled[name].max_rate)

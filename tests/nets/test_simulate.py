@@ -1,0 +1,127 @@
+import random
+import threading
+import tracemalloc
+
+import msgspec
+import numpy as np
+import pytest
+
+import counterplay as cp
+from counterplay.nets.firing import draw
+from tests.support.nets import random_net, solve_exactly
+
+ENDLESS = cp.Net((cp.Place("p"),), (cp.Transition("source", 1, outputs={"p": 1}),), (cp.Player("A"),))
+
+
+def race(*rules, cost="linear"):
+    """A wins with chance rate / (rate + 3)."""
+    transitions = (
+        cp.Transition("win", 1, inputs={"start": 1}, outputs={"goal": 1}, player="A"),
+        cp.Transition("lose", 3, inputs={"start": 1}),
+    )
+    player = cp.Player("A", ("start",), ("goal",), strategy=rules)
+    return cp.Net((cp.Place("start", tokens=1), cp.Place("goal")), transitions, (player,), cost=cost)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_it_agrees_with_the_exact_chain_on_random_nets(seed):
+    net = random_net(random.Random(seed))
+    goals, rewards, duration = solve_exactly(net)
+    result = cp.simulate(net, episodes=200_000, seed=seed)
+    assert result.duration == pytest.approx(duration, abs=4.5 * result.duration_stderr + 1e-4)
+    for name, outcome in result.players.items():
+        assert outcome.goal_probability == pytest.approx(goals[name], abs=4.5 * outcome.goal_stderr + 2e-5)
+        assert outcome.reward == pytest.approx(rewards[name], abs=4.5 * outcome.stderr + 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "attacker", "defender"),
+    [
+        ("capec63", 0.150574601, 0.140816466),
+        ("capec66", 0.424579774, 0.335923431),
+        ("capec163", 0.335657475, 0.300070337),
+        ("example_net", 0.390371745, 0),
+    ],
+)
+def test_the_published_nets_have_their_exact_values(corpus, name, attacker, defender):
+    players = cp.simulate(cp.read_net(corpus / f"nets/{name}.json"), episodes=5_000_000).players
+    for outcome, exact in ((players["Attacker"], attacker), (players["Defender"], defender)):
+        assert outcome.goal_probability == pytest.approx(exact, abs=3.5 * outcome.goal_stderr)
+        assert outcome.reward == pytest.approx(100 * outcome.goal_probability)
+
+
+@pytest.mark.parametrize(
+    ("cost", "rate", "price"),
+    [
+        ("linear", 9, 0.8),
+        ("linear", 0, 0.1),
+        ("exponential", 0, 0.1),
+        ("exponential", 3, (1.75**3 - 1.75) / 10),
+    ],
+)
+def test_change_costs_follow_the_paper(cost, rate, price):
+    result = cp.simulate(
+        race(), episodes=100_000, strategies=[cp.Strategy("A", (cp.Rule({"win": rate}),))], cost=cost
+    )
+    outcome = result.players["A"]
+    assert outcome.reward == pytest.approx(100 * outcome.goal_probability - price)
+    assert outcome.goal_probability == pytest.approx(rate / (rate + 3), abs=4 * outcome.goal_stderr)
+
+
+def test_the_error_bar_covers_the_truth_as_often_as_it_says():
+    intervals = [
+        cp.simulate(race(), episodes=2000, seed=seed).players["A"].goal_interval for seed in range(400)
+    ]
+    assert 0.92 <= sum(low <= 0.25 <= high for low, high in intervals) / 400 <= 0.98
+
+
+def test_the_random_stream_is_splitmix64():
+    first_output_from_seed_zero = 0xE220A8397B1DCDAF
+    assert draw(np.uint64(0))[1] == ((first_output_from_seed_zero >> 11) + 1) / 2**53
+
+
+def test_a_seed_gives_one_answer_for_any_number_of_workers(examples):
+    net = cp.read_net(examples / "phishing.toml")
+
+    def run(seed, workers):
+        return msgspec.structs.replace(
+            cp.simulate(net, episodes=200_001, seed=seed, workers=workers), seconds=0
+        )
+
+    assert run(7, 1) == run(7, 2) == run(7, 5)
+    assert run(7, 1).players != run(8, 1).players
+
+
+def test_an_endless_episode_is_cut_and_reported():
+    result = cp.simulate(ENDLESS, episodes=10, max_steps=50)
+    assert (result.truncated, result.stuck, result.firings) == (10, 0, 500)
+    assert "cut at 50 firings" in result.notes[0]
+
+
+def test_a_goal_marked_at_the_start_ends_the_episode():
+    net = msgspec.structs.replace(race(), places=(cp.Place("start", tokens=1), cp.Place("goal", tokens=1)))
+    result = cp.simulate(net, episodes=10)
+    assert (result.players["A"].reward, result.firings) == (100, 0)
+
+
+def test_an_interrupt_leaves_no_worker_running():
+    def interrupt(_, share):
+        if share:
+            raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt) as kept:
+        cp.simulate(race(), episodes=10**13, progress=interrupt)
+    assert kept.traceback and threading.active_count() == before
+
+
+def test_chunks_are_not_kept():
+    def peak(episodes):
+        tracemalloc.start()
+        cp.simulate(race(), episodes=episodes, workers=2)
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    cp.simulate(race(), episodes=2)
+    assert peak(20_000_000) < peak(200_000) + 200_000
