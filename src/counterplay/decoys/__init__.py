@@ -1,0 +1,1 @@
+"""Honeypot placement as a game on a network."""

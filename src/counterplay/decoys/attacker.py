@@ -1,0 +1,78 @@
+"""The attacker's response to a mix of placements: a quick one, and the exact one."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from counterplay.core.arrays import Floats, Ints
+from counterplay.decoys.allowance import Allowance
+from counterplay.decoys.arena import Arena
+from counterplay.decoys.label_search import PackedMix, search_labels
+from counterplay.decoys.mix import Mix, Route
+
+UNLIMITED = 2**62
+# One exact search takes no longer than this, which also bounds its memory.
+MOST_SECONDS = 5.0
+# An exact response may always take this much, so that a small game is never cut short.
+LEAST_TICKS, LEAST_TICKS_AN_ARC = 5_000_000, 1000
+# A search for fewer entries is steered better, but each one may cross the whole network.
+MOST_SEARCHES = 8
+
+
+class Response(NamedTuple):
+    losses: Floats  # [entry]
+    routes: list[Route]  # one for each entry where a route with a loss above 0 was found
+
+
+class Attacker:
+    def __init__(self, arena: Arena, allowance: Allowance) -> None:
+        self.arena, self.allowance = arena, allowance
+        self.crowding = np.zeros(len(arena.catches))
+
+    def avoid(self, routes: list[Route]) -> None:
+        """Break later ties away from these routes. Disjoint routes pin the defender down much sooner."""
+        for route in routes:
+            self.crowding[self.arena.edge_of[list(route.arcs)]] += 1
+
+    def good_response(self, mix: Mix, beam: int) -> Response:
+        """Keep only `beam` labels a node. With no decoys, one label is exact."""
+        anywhere = np.ones(len(self.arena.values))
+        return self._search(self._packed(mix), self.arena.entries, anywhere, beam, UNLIMITED)
+
+    def best_response(self, mix: Mix) -> Response:
+        """Exact. Where a search runs out of work, its loss is an upper bound and it gives no route."""
+        arena, packed, nodes = self.arena, self._packed(mix), len(self.arena.values)
+        groups = np.array_split(np.arange(len(arena.entries)), min(len(arena.entries), MOST_SEARCHES))
+        limit = self.allowance.portion(0.5 / len(groups), MOST_SECONDS)
+        limit += LEAST_TICKS + LEAST_TICKS_AN_ARC * len(arena.tails)
+        lengths = -np.log(np.maximum(arena.passes, 1e-300))
+        graph = csr_array((lengths, arena.tails, arena.in_starts), shape=(nodes, nodes)).T.tocsr()
+        losses, routes = np.zeros(len(arena.entries)), []
+        for group in groups:
+            arrival = np.exp(-dijkstra(graph, indices=arena.entries[group], min_only=True))
+            found = self._search(packed, arena.entries[group], arrival, UNLIMITED, limit)
+            losses[group] = found.losses
+            routes += [route._replace(entry=int(group[route.entry])) for route in found.routes]
+        return Response(losses, routes)
+
+    def _packed(self, mix: Mix) -> PackedMix:
+        edges = np.array([edge for placement in mix.placements for edge in placement], np.int64)
+        holders = np.repeat(np.arange(len(mix.placements)), [len(placement) for placement in mix.placements])
+        starts = np.append(0, np.bincount(edges, minlength=len(self.arena.catches)).cumsum())
+        return PackedMix(starts, holders[np.argsort(edges, kind="stable")], mix.chances)
+
+    def _search(self, mix: PackedMix, entries: Ints, arrival: Floats, beam: int, limit: int) -> Response:
+        losses, first_labels, arc_of, next_label, ticks = search_labels(
+            self.arena, mix, self.crowding, entries, arrival, beam, limit
+        )
+        self.allowance.spend(ticks)
+        routes = []
+        for position in np.flatnonzero(first_labels >= 0).tolist():
+            arcs, label = [], first_labels[position]
+            while arc_of[label] >= 0:
+                arcs.append(int(arc_of[label]))
+                label = next_label[label]
+            routes.append(Route(position, tuple(arcs)))
+        return Response(losses, routes)

@@ -1,0 +1,40 @@
+"""The two players' strategies, in an arena's indexes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterplay.core.arrays import Floats
+
+Placement = tuple[int, ...]  # edges, rising
+
+
+class Route(NamedTuple):
+    entry: int  # position in `Arena.entries`
+    arcs: tuple[int, ...]
+
+
+class Mix(NamedTuple):
+    placements: list[Placement]
+    chances: Floats
+
+    def coverage(self) -> dict[int, float]:
+        """The chance that each edge holds a decoy."""
+        covered: dict[int, float] = {}
+        for placement, chance in zip(self.placements, self.chances, strict=True):
+            for edge in placement:
+                covered[edge] = covered.get(edge, 0.0) + chance
+        return covered
+
+    def topped_up(self, decoys: int) -> "Mix":
+        """Put spare decoys on the mix's busiest edges. It never adds loss, and no day goes unguarded."""
+        covered = self.coverage()
+        busiest = sorted(covered, key=lambda edge: -covered[edge])
+        merged: dict[Placement, float] = {}
+        for placement, chance in zip(self.placements, self.chances, strict=True):
+            full = tuple(sorted([*dict.fromkeys([*placement, *busiest])][:decoys]))
+            merged[full] = merged.get(full, 0.0) + chance
+        return Mix(list(merged), np.array(list(merged.values())))
+
+
+NO_DECOYS = Mix([()], np.ones(1))

@@ -1,0 +1,130 @@
+"""A network with the attacker's ways in and the things worth reaching."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted, require_range
+
+NodeId = str | int
+
+MAX_VALUE = 1e100
+
+
+class Node(msgspec.Struct, frozen=True, gc=False):
+    id: NodeId
+    is_entry: bool = False
+    is_target: bool = False
+    value: float = 1.0  # what the defender loses if this target is reached unseen
+    weight: float | None = None  # an entry's share; None where all are equal
+    label: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.label or str(self.id)
+
+
+class Edge(msgspec.Struct, frozen=True, gc=False):
+    source: NodeId
+    target: NodeId
+    directed: bool = True  # An undirected edge runs both ways, and one decoy covers both.
+    detection: float = 0.0  # the chance that crossing it alerts, with no decoy
+    efficacy: float = 1.0  # the chance that a decoy on it alerts
+    allowed: bool = True  # whether a decoy may go here
+    technique: str = ""
+
+
+class Network(msgspec.Struct, frozen=True, dict=True):
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+    notes: tuple[str, ...] = ()
+    source: str | None = None  # the file's name
+
+    def __repr__(self) -> str:
+        return f"<Network of {len(self.nodes)} nodes and {len(self.edges)} edges>"
+
+    @cached_property
+    def index(self) -> dict[NodeId, int]:
+        return {node.id: position for position, node in enumerate(self.nodes)}
+
+    def entry_shares(self) -> dict[NodeId, float]:
+        """The chance that an attack starts at each entry."""
+        weights = {
+            node.id: 1.0 if node.weight is None else node.weight for node in self.nodes if node.is_entry
+        }
+        total = sum(weights.values())
+        return {id_: weight / total for id_, weight in weights.items()}
+
+    def describe(self, edge: Edge) -> str:
+        ends = f" {'->' if edge.directed else '--'} ".join(
+            self.find(end).name for end in (edge.source, edge.target)
+        )
+        return f"{ends} ({edge.technique})" if edge.technique else ends
+
+    def find(self, name: NodeId) -> Node:
+        """A node by its ID or, failing that, by its ID or label in any letter case."""
+        if name in self.index:
+            return self.nodes[self.index[name]]
+        key = str(name).strip().casefold()
+        matches = [node for node in self.nodes if str(node.id).casefold() == key] or [
+            node for node in self.nodes if node.name.casefold() == key
+        ]
+        if len(matches) > 1:
+            raise InputError(
+                f"{quoted(name)} could be the nodes {listed(n.id for n in matches)}. Name one by ID."
+            )
+        if not matches:
+            hint = did_you_mean(str(name), (node.name for node in self.nodes))
+            raise InputError(f"there is no node {quoted(name)}.{hint}")
+        return matches[0]
+
+    def with_roles(
+        self, entries: Mapping[NodeId, float | None], targets: Mapping[NodeId, float | None]
+    ) -> "Network":
+        """Replace the entries, the targets or both. A weight or value of None keeps the node's own."""
+        weights = {self.find(name).id: weight for name, weight in entries.items()}
+        values = {self.find(name).id: value for name, value in targets.items()}
+
+        def recast(node: Node) -> Node:
+            weight, value = weights.get(node.id), values.get(node.id)
+            return msgspec.structs.replace(
+                node,
+                is_entry=node.id in weights if weights else node.is_entry,
+                is_target=node.id in values if values else node.is_target,
+                weight=node.weight if weight is None else weight,
+                value=node.value if value is None else value,
+            )
+
+        return (
+            msgspec.structs.replace(self, nodes=tuple(map(recast, self.nodes))) if weights or values else self
+        )
+
+
+def validate_network(network: Network) -> None:
+    """Refuse a network on which no game can be played."""
+    entries = [node for node in network.nodes if node.is_entry]
+    with Problems() as problems:
+        if not entries:
+            problems.add("nodes", "there is no entry. Give a node the role entry, or pass --entry NODE.")
+        if not any(node.is_target for node in network.nodes):
+            problems.add("nodes", "there is no target. Give a node the role target, or pass --target NODE.")
+        if len(network.index) < len(network.nodes):
+            problems.add("nodes", "two nodes have the same ID.")
+        unweighted = [node.name for node in entries if node.weight is None]
+        if 0 < len(unweighted) < len(entries):
+            problems.add(
+                "nodes", f"the entries {listed(unweighted)} have no weight. Give one to all or to none."
+            )
+        if entries and all(node.weight == 0 for node in entries):
+            problems.add("nodes", "every entry has weight 0. Give at least one a weight above 0.")
+        for node in network.nodes:
+            if node.is_entry or node.is_target:
+                with problems.at(f"node {quoted(node.name)}"):
+                    require_range("value", node.value if node.is_target else 0, 0, MAX_VALUE)
+                    require_range("weight", node.weight or 0, 0, MAX_VALUE)
+        for edge in network.edges:
+            if edge.source not in network.index or edge.target not in network.index:
+                problems.add(f"edge {edge.source} -> {edge.target}", "one of its ends is not a node.")
+            if not (0 <= edge.detection <= 1 and 0 <= edge.efficacy <= 1):
+                problems.add(f"edge {edge.source} -> {edge.target}", "detection and efficacy must be 0 to 1.")
