@@ -1,0 +1,3 @@
+from counterplay.cli import main
+
+main()

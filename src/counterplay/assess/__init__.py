@@ -1,0 +1,1 @@
+"""The main job, and the only place where the engines meet."""

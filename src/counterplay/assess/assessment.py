@@ -1,0 +1,65 @@
+"""An assessment: everything that the report shows, as it is saved in `assessment.json`."""
+
+import msgspec
+
+from counterplay.assess.chain_net import PlaySettings
+from counterplay.assess.network_view import NetworkView
+from counterplay.assess.play import Play
+from counterplay.chains.fix import FixPlan
+from counterplay.chains.rank import Ranking
+from counterplay.core.errors import in_file
+from counterplay.core.files import StrPath, check_format, convert, parse_json, read_text
+from counterplay.decoys.place import DecoyPlan, LossPoint
+from counterplay.knowledge.attack import Tactic
+from counterplay.knowledge.coverage import CoverageSummary
+
+FORMAT, VERSION = "counterplay-assessment", 1
+
+
+class MatrixColumn(msgspec.Struct, frozen=True):
+    tactic: Tactic
+    techniques: dict[str, str]  # the names of the parent techniques, by ID
+
+
+class Decoys(msgspec.Struct, frozen=True):
+    source: str | None
+    plan: DecoyPlan
+    curve: tuple[LossPoint, ...]
+    view: NetworkView
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """The settings that the results do not carry themselves."""
+
+    threats: tuple[str, ...]
+    play: PlaySettings
+    seed: int | None
+
+
+class Assessment(msgspec.Struct, frozen=True):
+    created: str  # the date
+    counterplay: str  # the version that made it
+    is_example: bool
+    settings: Settings
+    coverage: CoverageSummary
+    matrix: tuple[MatrixColumn, ...]
+    chains: Ranking
+    fixes: FixPlan
+    play: Play
+    decoys: Decoys | None
+
+    def __repr__(self) -> str:
+        return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.coverage.notes, *self.fixes.notes, *(self.decoys.plan.notes if self.decoys else ()))
+
+    def to_document(self) -> dict[str, object]:
+        return {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(self)}
+
+
+def read_assessment(path: StrPath) -> Assessment:
+    """Open a saved `assessment.json`."""
+    with in_file(path):
+        return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)

@@ -1,0 +1,90 @@
+"""How the worst chain plays out, stage by stage, today and once the fixes are in."""
+
+import msgspec
+
+from counterplay.assess.chain_net import Phase, PlaySettings, build_chain_net, phases_of
+from counterplay.chains.fix import FixPlan
+from counterplay.chains.rank import Ranking
+from counterplay.core.estimates import wilson_interval
+from counterplay.core.progress import Progress
+from counterplay.knowledge.coverage import Coverage
+from counterplay.nets.simulate import Simulation, simulate
+
+EPISODES = 250_000
+
+
+class Share(msgspec.Struct, frozen=True):
+    """A share of the simulated attacks, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class StagePlay(msgspec.Struct, frozen=True):
+    tactic: str
+    passed: Share
+    blocked: Share
+    abandoned: Share  # the attacker gave up here, or ran out of techniques
+    best_alert: str | None  # the technique whose alerts end the most attacks here
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    reached: Share
+    blocked: Share
+    abandoned: Share
+    stages: tuple[StagePlay, ...]
+
+
+class Play(msgspec.Struct, frozen=True):
+    actor: str
+    name: str
+    episodes: int
+    today: Outcome
+    after_fixes: Outcome
+
+
+def play_worst_chain(
+    coverage: Coverage,
+    ranking: Ranking,
+    fixes: FixPlan,
+    *,
+    settings: PlaySettings,
+    seed: int,
+    workers: int | None,
+    progress: Progress,
+) -> Play:
+    worst = ranking.actors[0]
+    phases = phases_of(coverage, worst, ranking.platforms, settings.branches)
+
+    def outcome(detection: dict[str, float]) -> Outcome:
+        net = build_chain_net(msgspec.structs.replace(coverage, detection=detection), worst, phases, settings)
+        return _outcome(
+            simulate(net, episodes=EPISODES, seed=seed, workers=workers, progress=progress), phases
+        )
+
+    raised = {pick.technique: pick.detection_after for pick in fixes.picks}
+    return Play(
+        worst.id, worst.name, EPISODES, outcome(coverage.detection), outcome(coverage.detection | raised)
+    )
+
+
+def _outcome(simulation: Simulation, phases: list[Phase]) -> Outcome:
+    episodes = simulation.episodes
+
+    def share(hits: int) -> Share:
+        return Share(hits / episodes, *wilson_interval(hits, episodes))
+
+    def fired(phase: Phase, kind: str) -> dict[str, int]:
+        return {technique: simulation.fired[phase.name(technique, kind)] for technique in phase.habit}
+
+    stages, arrived, all_blocked = [], episodes, 0
+    for phase in phases:
+        blocks = fired(phase, "block")
+        passed = sum(fired(phase, "succeed").values()) + sum(fired(phase, "succeed-alerted").values())
+        blocked = sum(blocks.values())
+        best_alert = max(blocks, key=blocks.__getitem__) if blocked else None
+        abandoned = arrived - passed - blocked
+        stages.append(StagePlay(phase.stage.key, share(passed), share(blocked), share(abandoned), best_alert))
+        arrived, all_blocked = passed, all_blocked + blocked
+    return Outcome(share(arrived), share(all_blocked), share(episodes - arrived - all_blocked), tuple(stages))

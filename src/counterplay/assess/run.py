@@ -1,0 +1,112 @@
+"""Run all three engines on a team's coverage and network."""
+
+from collections.abc import Iterable
+from datetime import date
+from importlib import metadata, resources
+
+import msgspec
+
+from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Settings
+from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
+from counterplay.assess.network_view import view_network
+from counterplay.assess.play import play_worst_chain
+from counterplay.chains.fix import fix_first
+from counterplay.chains.model import one_or_many
+from counterplay.chains.rank import Ranking, rank_chains
+from counterplay.core import defaults
+from counterplay.core.progress import Progress, silent
+from counterplay.decoys.network import Network
+from counterplay.decoys.place import loss_curve, place_decoys
+from counterplay.formats.coverage import read_coverage
+from counterplay.formats.networks import read_network
+from counterplay.knowledge.attack import Attack, parent_of
+from counterplay.knowledge.coverage import Coverage
+
+# Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
+DECOY_WORK_SECONDS = 1.0
+
+
+def run_assessment(
+    coverage: Coverage,
+    network: Network | None = None,
+    *,
+    threats: Iterable[str] = (),
+    platforms: Iterable[str] = (),
+    awareness: float = defaults.AWARENESS,
+    budget: float = defaults.FIX_BUDGET,
+    to: float = defaults.FIX_TO,
+    exclude: Iterable[str] = (),
+    play: PlaySettings = DEFAULT_PLAY,
+    decoys: int = defaults.DECOYS,
+    time_limit: float | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Assessment:
+    """Rank the chains, choose detections, play the worst chain and place decoys.
+
+    With no `seed`, every number is still the same from run to run; only today's draw of decoys is fresh.
+    """
+    threats, platforms = one_or_many(threats), one_or_many(platforms)
+    ranking = rank_chains(coverage, threats=threats, platforms=platforms, awareness=awareness)
+    fixes = fix_first(
+        coverage,
+        budget=budget,
+        to=to,
+        exclude=exclude,
+        threats=threats,
+        platforms=platforms,
+        awareness=awareness,
+        progress=progress,
+    )
+    play_seed = defaults.SEED if seed is None else seed
+    return Assessment(
+        created=date.today().isoformat(),
+        counterplay=metadata.version("counterplay"),
+        is_example=False,
+        settings=Settings(tuple(threats), play, seed),
+        coverage=coverage.summary(),
+        matrix=_matrix(coverage.attack, ranking),
+        chains=ranking,
+        fixes=fixes,
+        play=play_worst_chain(
+            coverage, ranking, fixes, settings=play, seed=play_seed, workers=workers, progress=progress
+        ),
+        decoys=_decoys(network, decoys, seed, time_limit, progress) if network else None,
+    )
+
+
+def run_demo(
+    *, seed: int = defaults.SEED, workers: int | None = None, progress: Progress = silent
+) -> Assessment:
+    """Assess the built-in example, an invented mid-size company."""
+    with resources.as_file(resources.files("counterplay.assess") / "example" / "coverage.csv") as path:
+        coverage, network = read_coverage(path), read_network(path.with_name("network.csv"))
+    assessment = run_assessment(coverage, network, seed=seed, workers=workers, progress=progress)
+    return msgspec.structs.replace(assessment, is_example=True)
+
+
+def _decoys(
+    network: Network, count: int, seed: int | None, time_limit: float | None, progress: Progress
+) -> Decoys:
+    plan = place_decoys(
+        network, count, seed=seed, time_limit=time_limit, work=DECOY_WORK_SECONDS, progress=progress
+    )
+    return Decoys(
+        network.source, plan, loss_curve(network, plan, progress=progress), view_network(network, plan)
+    )
+
+
+def _matrix(attack: Attack, ranking: Ranking) -> tuple[MatrixColumn, ...]:
+    shown = [
+        technique
+        for technique in attack.techniques.values()
+        if not ranking.platforms or set(ranking.platforms).intersection(technique.platforms)
+    ]
+    parents = {
+        stage: sorted({parent_of(item.id) for item in shown if stage.key in item.tactics})
+        for stage in ranking.stages
+    }
+    return tuple(
+        MatrixColumn(stage, {id_: attack.full_name(id_) for id_ in ids}) for stage, ids in parents.items()
+    )

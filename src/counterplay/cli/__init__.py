@@ -1,0 +1,53 @@
+"""The command line: each command parses, calls the public API, and prints."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import typer
+
+from counterplay.cli import assess, attack, chains, coverage, decoys, net
+from counterplay.cli.terminal import say
+from counterplay.core.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+SHOW_CURSOR = "\x1b[?25h"
+
+app = typer.Typer(
+    help="Where the next unit of defence should go. Start with: counterplay demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(assess.demo)
+app.command()(assess.assess)
+for module in (attack, coverage, chains, net, decoys):
+    app.add_typer(module.app)
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    try:
+        app(arguments, prog_name="counterplay")
+    except InputError as error:
+        say(f"Error: {error}")
+        return BAD_INPUT
+    except SystemExit as ended:
+        return ended.code if isinstance(ended.code, int) else 1
+    return 0
+
+
+def main() -> None:
+    # Compiled code cannot be interrupted, so the command runs in a thread and this one waits for Ctrl-C.
+    command = ThreadPoolExecutor(1).submit(run)
+    try:
+        while not wait([command], timeout=0.1).done:
+            pass
+    except KeyboardInterrupt:
+        from counterplay.core.files import writing
+
+        with writing:
+            print(f"{SHOW_CURSOR if sys.stderr.isatty() else ''}\nStopped.", file=sys.stderr, flush=True)
+            os._exit(INTERRUPTED)
+    sys.exit(command.result())

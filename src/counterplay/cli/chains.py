@@ -1,0 +1,120 @@
+from typing import Annotated
+
+import typer
+
+import counterplay
+from counterplay.cli import options
+from counterplay.cli.coverage import load
+from counterplay.cli.terminal import line, progress_shown, show, table
+from counterplay.core import defaults
+from counterplay.core.errors import listed
+from counterplay.core.text import counted, percent
+
+app = options.group("chains", "Which attack chains you would miss, and what to fix first.")
+
+
+@app.command()
+def rank(
+    coverage: options.CoverageFile,
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = 0,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Actors to print; JSON holds them all.")] = 10,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank actors by their chance of crossing every stage with no alert."""
+    covered = load(coverage, scale, attack)
+    ranking = counterplay.rank_chains(
+        covered, threats=threat or (), platforms=platform or (), awareness=awareness
+    )
+
+    def for_people() -> None:
+        levels = ", ".join(
+            f"{percent(level.still_unseen[-1])} at {level.awareness:g}" for level in ranking.reach
+        )
+        line(f"Unseen: {percent(ranking.unseen)} of attacks, over {counted(len(ranking.actors), 'actor')}.")
+        line(f"By the attacker's awareness of your coverage: {levels}.\n")
+        table(
+            ["ID", "Actor", ">Unseen", "Likeliest unseen chain (* inferred)"],
+            (
+                [
+                    actor.id,
+                    actor.name,
+                    percent(actor.unseen),
+                    " ".join(s.technique + "*" * s.inferred for s in actor.steps),
+                ]
+                for actor in ranking.actors[:top]
+            ),
+        )
+        line(f"\nThe worst chain, {ranking.actors[0].name}:")
+        table(
+            ["Stage", "Technique", ">Detection", "Name"],
+            (
+                [stage.name, step.technique + "*" * step.inferred, percent(step.detection), step.name]
+                for stage, step in zip(ranking.stages, ranking.actors[0].steps, strict=True)
+            ),
+        )
+
+    show(ranking, (*covered.notes, *ranking.notes), as_json, for_people)
+
+
+@app.command()
+def fix(
+    coverage: options.CoverageFile,
+    budget: options.Budget = defaults.FIX_BUDGET,
+    to: options.To = defaults.FIX_TO,
+    exclude: options.Exclude = None,
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = 0,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the detections that lower the unseen chance most."""
+    covered = load(coverage, scale, attack)
+    with progress_shown() as progress:
+        plan = counterplay.fix_first(
+            covered,
+            budget=budget,
+            to=to,
+            exclude=exclude or (),
+            threats=threat or (),
+            platforms=platform or (),
+            awareness=awareness,
+            progress=progress,
+        )
+    show(plan, (*covered.notes, *plan.notes), as_json, lambda: _print_plan(plan))
+
+
+def print_plan_headline(plan: "counterplay.FixPlan") -> None:
+    if not plan.picks:
+        line(f"Unseen: {percent(plan.unseen_before)}. No detection within the budget lowers that.")
+        return
+    proof = f"no plan goes below {percent(plan.unseen_after - plan.gap)}" if plan.gap else "proved best"
+    line(
+        f"Unseen: {percent(plan.unseen_before)} today, {percent(plan.unseen_after)} with "
+        f"{counted(len(plan.picks), 'new detection')} ({proof})."
+    )
+
+
+def _print_plan(plan: "counterplay.FixPlan") -> None:
+    print_plan_headline(plan)
+    for number, pick in enumerate(plan.picks, 1):
+        line(f"\n{number}. {pick.technique} {pick.name}")
+        before, after = percent(pick.detection_before), percent(pick.detection_after)
+        line(f"   Raise from {before} to {after}, effort {pick.effort:g}")
+        line(
+            f"   Buys: unseen {percent(pick.unseen_after + pick.gain, 3)} -> {percent(pick.unseen_after, 3)}"
+        )
+        if pick.together_with:
+            line(f"   Pays off together with: {listed(pick.together_with)}")
+        line(f"   Used by: {listed(pick.actors, 4) or 'no actor of the profile on record; it is inferred'}")
+        line(f"   Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}")
+        if other := pick.alternative:
+            ending = percent(other.unseen_after, 3)
+            line(f"   Next best: {other.technique} {other.name} (the plan then ends at {ending})")

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import counterplay
+from counterplay.cli import options, terminal
+from counterplay.core.text import percent
+
+app = options.group("coverage", "Your detections, as Counterplay reads them.")
+
+
+def load(file: Path, scale: str | None, attack: Path | None) -> "counterplay.Coverage":
+    return counterplay.read_coverage(file, scale=scale, attack=counterplay.read_attack(attack))
+
+
+@app.command()
+def show(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Navigator layer or a CSV sheet.")],
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """List every technique's chance of detection, and each ID that was remapped or not understood."""
+    coverage = load(file, scale, attack)
+
+    def row(technique: str, chance: float) -> list[str]:
+        origin = (
+            "the file"
+            if technique in coverage.listed
+            else "its parent"
+            if "." in technique
+            else "its children"
+        )
+        limits = [
+            *([f"ceiling {percent(coverage.ceiling[technique])}"] if technique in coverage.ceiling else []),
+            *([f"effort {coverage.effort[technique]:g}"] if technique in coverage.effort else []),
+        ]
+        is_known = chance or technique in coverage.listed
+        name = coverage.attack.full_name(technique)
+        return [
+            technique,
+            percent(chance),
+            origin if is_known else "",
+            name + "".join(f"; {x}" for x in limits),
+        ]
+
+    def for_people() -> None:
+        terminal.table(
+            ["Technique", ">Detection", "From", "Name"], (row(*item) for item in coverage.detection.items())
+        )
+        detected = sum(chance > 0 for chance in coverage.detection.values())
+        terminal.line(
+            f"\n{detected} of {len(coverage.detection)} techniques of {coverage.attack.title} can alert."
+        )
+
+    terminal.show(coverage.summary(), coverage.notes, as_json, for_people)

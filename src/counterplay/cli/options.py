@@ -1,0 +1,76 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+
+def group(name: str, help_text: str) -> typer.Typer:
+    return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
+
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, Option(metavar="N", help="Seed of the random numbers.")]
+DrawSeed = Annotated[
+    int | None,
+    Option(metavar="N", help="Fix every random choice. Without it, today's draw of decoys is fresh."),
+]
+Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
+OutFolder = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and assessment.json.")]
+
+AttackFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A STIX bundle, plain or gzipped, in place of Enterprise v18.1.")
+]
+CoverageFile = Annotated[Path, Option(metavar="FILE", help="A Navigator layer or a CSV sheet.")]
+Scale = Annotated[
+    str | None,
+    Option(
+        "--scale",
+        metavar="NAME",
+        help="What the scores mean: probability, percent, count, dettect, presence or legend. "
+        "Replace a scale's figures as in presence=0.5.",
+    ),
+]
+Threats = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A group, campaign or software, by ID, name or alias. Repeatable."),
+]
+Platforms = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only techniques of this platform. Repeatable.")
+]
+Awareness = Annotated[float, Option(metavar="P", help="The chance that the attacker knows your coverage.")]
+Novelty = Annotated[
+    int, Option(min=0, max=0, metavar="N", help="0: only what ATT&CK documents for each actor.")
+]
+Budget = Annotated[
+    float, Option(metavar="B", help="Total effort; a detection costs 1 unless the sheet says.")
+]
+To = Annotated[float, Option(metavar="P", help="The chance of detection that a new detection reaches.")]
+Exclude = Annotated[
+    list[str] | None,
+    Option(metavar="ID", help="Never recommend this technique or its sub-techniques. Repeatable."),
+]
+
+Branches = Annotated[
+    int, Option(metavar="N", help="Techniques on offer at each stage of the play; 0 for all.")
+]
+Success = Annotated[float, Option(metavar="P", help="The chance that an attempt works.")]
+GiveUp = Annotated[float, Option(metavar="RATE", help="The rate of giving up, against 1 for all attempts.")]
+Block = Annotated[float, Option(metavar="P", help="The chance that an alert ends the attack.")]
+
+DecoyCount = Annotated[int, Option(metavar="K", help="How many decoys there are.")]
+Entries = Annotated[
+    list[str] | None,
+    Option(metavar="NODE[=WEIGHT]", help="A way in; replaces the file's entries. Repeatable."),
+]
+Targets = Annotated[
+    list[str] | None,
+    Option(metavar="NODE[=VALUE]", help="A target; replaces the file's targets. Repeatable."),
+]
+Undirected = Annotated[bool, Option("--undirected", help="Let every edge run both ways.")]
+TimeLimit = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="Search for decoys this long at most, then certify the best plan."),
+]

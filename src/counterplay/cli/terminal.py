@@ -1,0 +1,102 @@
+"""Printing. Results go to standard output; notes and progress go to standard error.
+
+Rich is imported where it is used, which keeps `--help` quick.
+"""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+
+from counterplay.core.progress import Progress
+
+# Control characters in a user's text could drive the terminal, and surrogates cannot be encoded.
+UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+QUIET_SECONDS, SECONDS_BETWEEN_LINES = 2.0, 5.0
+PIPED_WIDTH = 140
+
+
+def printable(text: object) -> str:
+    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def line(text: str = "") -> None:
+    print(printable(text).encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A header that starts with ">" marks a column of numbers."""
+    from rich.console import Console
+    from rich.table import Table
+
+    drawn = Table(box=None, pad_edge=False)
+    for header in headers:
+        drawn.add_column(
+            header.removeprefix(">"), justify="right" if header.startswith(">") else "left", overflow="fold"
+        )
+    for row in rows:
+        drawn.add_row(*map(printable, row))
+    console = Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH
+    )
+    for rendered in console.render_lines(drawn, pad=False):
+        line("".join(segment.text for segment in rendered).rstrip())
+
+
+def show(result: object, notes: Iterable[str], as_json: bool, for_people: Callable[[], None]) -> None:
+    for note in dict.fromkeys(notes):
+        say(f"Note: {note}")
+    if as_json:
+        print(json.dumps(msgspec.to_builtins(result), allow_nan=False))
+    else:
+        for_people()
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def progress_shown() -> Iterator[Progress]:
+    """A bar in a terminal; elsewhere a line now and then, once the work has proved long."""
+    logger = logging.getLogger("counterplay")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notices := _Notices())
+    try:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+            from rich.progress import Progress as ProgressBar
+
+            columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+            with ProgressBar(
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+            ) as bar:
+                task = bar.add_task("Working", total=1)
+                yield lambda what, share: bar.update(task, description=what, completed=min(share, 0.999))
+        else:
+            yield _progress_lines()
+    finally:
+        logger.removeHandler(notices)
+
+
+def _progress_lines() -> Progress:
+    due = time.monotonic() + QUIET_SECONDS
+
+    def report(what: str, share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            say(f"{what}: {min(share, 1):.0%}")
+            due = time.monotonic() + SECONDS_BETWEEN_LINES
+
+    return report

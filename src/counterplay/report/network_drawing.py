@@ -1,0 +1,100 @@
+"""The geometry of the network drawing. Graphviz gets only sizes and numbers, never a user's text."""
+
+import textwrap
+from typing import NamedTuple
+
+import numpy as np
+import pygraphviz
+
+from counterplay.assess.network_view import NetworkView, ViewEdge
+from counterplay.core.text import amount
+from counterplay.decoys.network import Node
+
+POINTS_AN_INCH = 72
+LETTER_WIDTH, LINE_HEIGHT, PADDING = 7.0, 14, 12
+PAGE_WIDTH = 1080
+BADGE_SIZE = (40, 19)
+
+
+class Box(NamedTuple):
+    node: Node
+    lines: list[str]
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Curve(NamedTuple):
+    edge: ViewEdge
+    path: str
+    badge: tuple[float, float]  # where its chance of a decoy is written
+    hint: str
+
+
+class Drawing(NamedTuple):
+    width: float
+    height: float
+    boxes: list[Box]
+    curves: list[Curve]
+
+
+def draw_network(view: NetworkView) -> Drawing:
+    """Left to right, unless top to bottom needs less shrinking to fit the page."""
+    across = _lay_out(view, "LR")
+    if across.width <= 1.25 * PAGE_WIDTH:
+        return across
+    return min(across, _lay_out(view, "TB"), key=lambda drawing: drawing.width)
+
+
+def _label(node: Node) -> list[str]:
+    lines = textwrap.wrap(node.name, 15, max_lines=3, placeholder="\u2026")
+    return [*lines, f"worth {amount(node.value)}"] if node.is_target else lines
+
+
+def _lay_out(view: NetworkView, direction: str) -> Drawing:
+    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.28, ranksep=0.7)
+    number = {node.id: str(position) for position, node in enumerate(view.nodes)}
+    names = {node.id: node.name for node in view.nodes}
+    sizes = {}
+    for node in view.nodes:
+        lines = _label(node)
+        width = max(map(len, ["four", *lines])) * LETTER_WIDTH + PADDING
+        sizes[node.id] = width, len(lines) * LINE_HEIGHT + PADDING
+        width, height = (side / POINTS_AN_INCH for side in sizes[node.id])
+        graph.add_node(number[node.id], shape="box", label="", fixedsize=True, width=width, height=height)
+    entries = [number[node.id] for node in view.nodes if node.is_entry]
+    graph.add_subgraph(entries, rank="min")
+    for key, item in enumerate(view.edges):
+        graph.add_edge(number[item.edge.source], number[item.edge.target], key=str(key), dir="none")
+    graph.layout("dot")
+    _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
+
+    def point(text: str) -> tuple[float, float]:
+        x, y = map(float, text.split(","))
+        return round(x, 1), round(height - y, 1)
+
+    boxes = [
+        Box(node, _label(node), *point(graph.get_node(number[node.id]).attr["pos"]), *sizes[node.id])
+        for node in view.nodes
+    ]
+    curves: list[Curve] = []
+    for key, item in enumerate(view.edges):
+        edge = graph.get_edge(number[item.edge.source], number[item.edge.target], key=str(key))
+        points = [point(text) for text in edge.attr["pos"].split()]
+        start, *controls = (f"{x},{y}" for x, y in points)
+        hint = f"{names[item.edge.source]} to {names[item.edge.target]} {item.edge.technique}".strip()
+        badge = _free_spot(points, [curve.badge for curve in curves if curve.edge.coverage])
+        curves.append(Curve(item, f"M{start} C{' '.join(controls)}", badge, hint))
+    return Drawing(width, height, boxes, sorted(curves, key=lambda curve: curve.edge.coverage))
+
+
+def _free_spot(points: list[tuple[float, float]], taken: list[tuple[float, float]]) -> tuple[float, float]:
+    """The point of a chain of cubic Bezier curves that is nearest its middle and clear of other badges."""
+    t = np.linspace(0, 1, 20)[:, None]
+    blend = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    spots = np.vstack([blend @ points[first : first + 4] for first in range(0, len(points) - 1, 3)])
+    travelled = np.append(0, np.linalg.norm(np.diff(spots, axis=0), axis=1).cumsum())
+    clashes = (np.abs(spots[:, None] - np.reshape(taken, (-1, 2))) < BADGE_SIZE).all(axis=2).any(axis=1)
+    x, y = spots[np.lexsort((np.abs(travelled - travelled[-1] / 2), clashes))[0]].round(1).tolist()
+    return x, y

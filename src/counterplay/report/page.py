@@ -1,0 +1,58 @@
+"""The report: one HTML file with no script and nothing to fetch."""
+
+import json
+from pathlib import Path
+
+import jinja2
+
+from counterplay.assess.assessment import Assessment
+from counterplay.assess.play import Share
+from counterplay.core.errors import listed
+from counterplay.core.files import StrPath, write_atomically
+from counterplay.core.text import amount, counted, percent
+from counterplay.knowledge.attack import MITRE_NOTICE
+from counterplay.report import charts
+from counterplay.report.matrix import SHADE_FROM, matrix_columns
+
+
+def write_report(assessment: Assessment, out: StrPath) -> Path:
+    """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path."""
+    page = Path(out) / "report.html"
+    document = json.dumps(assessment.to_document(), indent=1, allow_nan=False) + "\n"
+    write_atomically({page: render_page(assessment), page.with_name("assessment.json"): document})
+    return page
+
+
+def render_page(assessment: Assessment) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("counterplay.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        percent=percent, amount=amount, counted=counted, listed=listed, interval=_interval
+    )
+    network = None
+    if assessment.decoys:
+        # Graphviz is slow to load, and a page with no network does not need it.
+        from counterplay.report.network_drawing import draw_network
+
+        network = draw_network(assessment.decoys.view)
+    return environment.get_template("page.html").render(
+        assessment=assessment,
+        chains=assessment.chains,
+        fixes=assessment.fixes,
+        play=assessment.play,
+        decoys=assessment.decoys,
+        charts=charts,
+        matrix=matrix_columns(assessment),
+        shade_from=SHADE_FROM,
+        network=network,
+        notice=MITRE_NOTICE,
+    )
+
+
+def _interval(share: Share) -> str:
+    return f"{percent(share.low, 3)} to {percent(share.high, 3)}"

@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+import counterplay as cp
+from benchmarks.networks import make_network
+from counterplay.report.page import render_page
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def test_the_demo_is_labelled_and_repeats(demo):
+    assert demo.is_example
+    assert demo.coverage.not_understood == demo.coverage.remapped == {}
+    assert cp.run_demo(workers=1) == demo
+
+
+def test_the_play_adds_up_and_the_fixes_help(demo):
+    for outcome in (demo.play.today, demo.play.after_fixes):
+        assert outcome.reached.value + outcome.blocked.value + outcome.abandoned.value == pytest.approx(1)
+        assert sum(stage.abandoned.value for stage in outcome.stages) == pytest.approx(
+            outcome.abandoned.value
+        )
+    assert demo.play.after_fixes.reached.high < demo.play.today.reached.low
+
+
+def test_a_saved_assessment_opens_whole(demo, tmp_path):
+    page = cp.write_report(demo, tmp_path)
+    opened = cp.read_assessment(tmp_path / "assessment.json")
+    assert opened == demo
+    assert render_page(opened) == page.read_text(encoding="utf-8")
+
+
+def test_files_of_format_version_1_still_open():
+    assessment = cp.read_assessment(STORED / "assessment-1.json")
+    stored = json.loads((STORED / "assessment-1.json").read_text())
+    assert json.loads(msgspec.json.encode(assessment.to_document())) == stored
+    assert "What to do on Monday" in render_page(assessment)
+    net = cp.read_net(STORED / "net-1.toml")
+    assert net.players[0].strategy == (cp.Rule({"call": 6}, {"bounced": 1}),)
+    assert cp.read_strategy(STORED / "strategy-1.toml", net).rules == (
+        cp.Rule({"report": 10}, {"alerts": 1}),
+    )
+
+
+def test_a_large_network_is_drawn_in_part_with_todays_decoys():
+    network = cp.network_from_node_link(make_network("random", 300, seed=2))
+    decoys = cp.run_assessment(cp.coverage_from_scores({}), network, budget=0).decoys
+    assert len(decoys.view.nodes) <= 45 < decoys.view.total_nodes
+    deployed = {(item.edge.source, item.edge.target) for item in decoys.view.edges if item.deployed}
+    assert deployed == set(decoys.plan.deploy.edges)

@@ -1,0 +1,154 @@
+import json
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import counterplay as cp
+from counterplay.cli import run
+
+ROOT = Path(__file__).parents[2]
+COVERAGE, NETWORK, NET = "--coverage examples/coverage.csv", "examples/network.json", "examples/phishing.toml"
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch, examples):
+    shutil.copytree(examples, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def called(command):
+        code = run(shlex.split(command))
+        return code, *capsys.readouterr()
+
+    return called
+
+
+@pytest.mark.parametrize(
+    ("command", "keys", "printed"),
+    [
+        ("demo", "format version chains fixes play decoys", "Report: "),
+        (f"assess {COVERAGE} --network {NETWORK} --threat APT29", "format version", "Deploy today"),
+        ("attack info", "release tactics techniques", "Enterprise v18.1"),
+        ("coverage show examples/coverage.csv", "detection scale notes", "ceiling 60%"),
+        (f"chains rank {COVERAGE} --novelty 0 --awareness 1", "unseen actors", "The worst chain"),
+        (f"chains fix {COVERAGE} --budget 2 --to 0.9", "unseen_before unseen_after techniques", "Next best"),
+        (f"net simulate {NET} --episodes 99 --cost exponential", "players firings seconds", "Defender"),
+        (f"net from-chain {COVERAGE} --out net.toml", "places transitions", "Wrote net.toml"),
+        (f"decoys place {NETWORK} --decoys 1 --game interception", "value gap placements", "The mix"),
+    ],
+)
+def test_each_command_prints_for_people_and_as_json(cli, command, keys, printed):
+    code, out, _ = cli(command)
+    assert (code, printed in out) == (0, True)
+    code, out, _ = cli(f"{command} --json")
+    assert code == 0
+    assert set(keys.split()) <= json.loads(out).keys()
+
+
+def test_options_reach_the_engines(cli):
+    _, out, _ = cli(f"decoys place {NETWORK} --decoys 0 --entry vpn --target backup=7 --json")
+    assert json.loads(out)["value"] == 7
+    cli(f"net from-chain {COVERAGE} --threat FIN7 --success 0 --out net.toml")
+    _, out, _ = cli("net simulate net.toml --episodes 1000 --json")
+    assert json.loads(out)["players"]["Attacker"]["reward"] == 0
+    cli(f"assess {COVERAGE} --network {NETWORK} --decoys 1 --platform linux --exclude T1105 --out o")
+    saved = cp.read_assessment("o/assessment.json")
+    assert (saved.decoys.plan.decoys, saved.chains.platforms, saved.fixes.excluded) == (
+        1,
+        ("Linux",),
+        ("T1105",),
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "assess --coverage {} --out out",
+        f"assess {COVERAGE} --network {{}} --out out",
+        f"assess {COVERAGE} --attack {{}} --out out",
+        "net from-chain --coverage {} --out out",
+        "net simulate {} --json",
+        f"net simulate {NET} --strategy {{}}",
+        "decoys place {} --json",
+    ],
+)
+@pytest.mark.parametrize(
+    "content", [None, b"", b'{"techniques": [{"techniqueID": "T1', b"\x89PNG\0\0\0", b"[1]", b"hello"]
+)
+def test_bad_input_names_the_file_and_writes_nothing(cli, command, content):
+    if content is not None:
+        Path("bad.file").write_bytes(content)
+    code, out, err = cli(command.format("bad.file"))
+    assert (code, out) == (2, "")
+    assert err.startswith("Error: bad.file: ")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"chains fix {COVERAGE} --budget -1",
+        f"chains fix {COVERAGE} --to 80",
+        f"chains rank {COVERAGE} --awareness nan",
+        f"net simulate {NET} --episodes 0",
+        f"net simulate {NET} --workers 0",
+        f"net simulate {NET} --seed -1",
+        f"net from-chain {COVERAGE} --out examples/coverage.csv",
+        f"decoys place {NETWORK} --decoys -1",
+        f"decoys place {NETWORK} --target db=lots",
+        f"assess {COVERAGE} --entry vpn",
+        f"assess {COVERAGE} --out examples/coverage.csv",
+        f"assess {COVERAGE} --block 2",
+    ],
+)
+def test_bad_options_exit_with_2(cli, examples, command):
+    code, _, err = cli(command)
+    assert (code, "Error: " in err) == (2, True)
+    assert Path("examples/coverage.csv").read_text() == (examples / "coverage.csv").read_text()
+
+
+def test_users_text_cannot_drive_the_terminal(cli, write):
+    nodes = [{"id": "\x1b[2J[/red]", "role": "entry"}, {"id": "db\ud800", "role": "target"}]
+    path = write(
+        {"nodes": nodes, "edges": [{"source": nodes[0]["id"], "target": nodes[1]["id"], "\x1b]0;": 1}]}
+    )
+    code, out, err = cli(f"decoys place {path}")
+    assert (code, "\x1b" in out + err, "\\x1b[2J[/red]" in out) == (0, False, True)
+
+
+def test_long_work_shows_progress_and_answers_ctrl_c():
+    command = [sys.executable, "-m", "counterplay", "net", "simulate", ROOT / NET, "--episodes", str(10**13)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("Playing episodes" in line for line in process.stderr)
+            process.send_signal(signal.SIGINT)
+            assert (process.wait(timeout=30), process.stderr.read().split()[-1]) == (130, "Stopped.")
+        finally:
+            process.kill()
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, counterplay.cli as c; c.run(['--help']); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_every_public_name_loads_and_is_documented():
+    api = (ROOT / "docs/api.md").read_text()
+    assert [name for name in cp.__all__ if getattr(cp, name).__name__ not in api] == []
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in DOCS if "examples/" in page.read_text()], ids=lambda page: page.name
+)
+def test_the_docs_examples_run(cli, page):
+    text = page.read_text()
+    for command in re.findall(r"^counterplay (.*examples/.*|net simulate chain.*)$", text, re.MULTILINE):
+        assert cli(command)[0] == 0, command
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        assert subprocess.run([sys.executable, "-c", code]).returncode == 0
