@@ -1,0 +1,1 @@
+"""Speed and memory, with the peers in the same run. `make bench`, or `make bench ONLY=simulator`."""

@@ -1,0 +1,19 @@
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, simulator, solvers
+
+SUITES = {"simulator": simulator.run, "commands": commands.run, "solvers": solvers.run}
+
+corpus = Path(os.environ["COUNTERPLAY_CORPUS"]).resolve() if os.environ.get("COUNTERPLAY_CORPUS") else None
+print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+if corpus is None:
+    print(
+        "COUNTERPLAY_CORPUS is not set: our own examples stand in for the CAPEC nets and the SigmaHQ layer."
+    )
+for name in sys.argv[1:] or SUITES:
+    with tempfile.TemporaryDirectory() as scratch:
+        SUITES[name](corpus, Path(scratch))
