@@ -6,7 +6,7 @@ from counterplay import InputError
 from counterplay.core import files
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_text_comes_back_in_any_encoding(write, encoding):
     text = "source,target\nZürich office,Malmö data centre\n"
     assert files.read_text(write(text.encode(encoding))) == text

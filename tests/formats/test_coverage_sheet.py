@@ -18,6 +18,11 @@ def listed(coverage):
         "technique,sub-technique,detection\nT1059,T1059.001,80%\nT1105,,0.25\nT1047,,n/a\n",
         "# a comment\rtechnique|detection\rT1086|8E-1\rtechnique|detection\rT1105|.25\r",
         "T1059.001,80%\nT1105,25%\n",
+        "Technique ID,Sub-technique,detection\nT1059,PowerShell,0.8\nT1105,n/a,0.25\n",
+        "technique,sub-technique ID,detection\nT1059,.001,0.8\nT1105,,0.25\n",
+        "MITRE ATT&CK ID,detection\nT1059-001,0.8\n#T1047,0.9\nT1105,0.25\n",
+        "# technique,detection,technique notes\nT1059 .001,0.8\nT1105,0.25,does not cover T1570\n",
+        "Gap,Detection\nT1059.001,0.8\nT1105,0.25\n",
     ],
 )
 def test_sheets_as_people_keep_them(write, text):
@@ -63,6 +68,21 @@ def test_ceiling_and_effort_pass_down_to_sub_techniques(write):
     assert coverage.detection["T1136.001"] == 0.1
 
 
+@pytest.mark.parametrize("text", ["T1105\n", "T1105,A rule\n", "technique,rule\nT1105,A rule\n"])
+def test_a_list_can_take_a_stated_chance(write, text):
+    assert listed(cp.read_coverage(write(text + "T1047,80%\n"))) == {"T1105": 0.3, "T1047": 0.8}
+
+
+def test_lists_and_ranges_of_sub_techniques(write):
+    coverage = cp.read_coverage(write("technique,detection\nT1059.001/.003,1\nT1566.001-003,1\n"))
+    assert coverage.listed == {"T1059.001", "T1059.003", "T1566.001", "T1566.002", "T1566.003"}
+
+
+def test_units_in_headings_and_unused_columns(write):
+    coverage = cp.read_coverage(write("technique,detection,Effort (days),status\nT1105,0.3,5,planned\n"))
+    assert (coverage.effort, "Columns not used: 'status'." in coverage.notes) == ({"T1105": 5}, True)
+
+
 def test_rows_that_are_not_used_are_named(write):
     notes = " ".join(cp.read_coverage(write("Title\ntechnique,detection\nT1105,1\nT105,1\nT1047,\n")).notes)
     assert all(part in notes for part in ("line 1 ('Title')", "line 4 ('T105 1')", "T1047"))
@@ -83,6 +103,13 @@ def test_rows_that_are_not_used_are_named(write):
         ("technique,detection,Detection\nT1105,1,0\n", "two columns"),
         ("technique,status\nT1105,planned\n", "no detection column"),
         ("T1105,low\nT1047,high\n", "not a number"),
+        ("T1105,Missing\nT1047,Detected\n", "not a number"),
+        ("Name,Status\nIngress (T1105),Not detected\n", "no detection column"),
+        ("technique,detection,cieling\nT1105,0,0.5\n", "Did you mean 'ceiling'"),
+        ("technique,sub-technique,detection\nT1059,Fish,0.5\n", "line 2: T1059 has no sub-technique 'Fish'"),
+        ("technique,score\nT1105,80%\nT1082,60\nT1033,50%\n", "--scale"),
+        ("technique,detection\nT1105,80%\nT1082,1\nT1033,50%\n", "--scale"),
+        ("technique,detection %\nT1105,0.5\n", "ambiguous"),
         ("technique,detection,effort\nT1105,0,-1\n", "effort is negative"),
         ("technique,detection\n", "no row holds"),
         ("source,target\na,b\n", "no row holds"),

@@ -41,6 +41,22 @@ def test_a_layer_of_zeros_detects_nothing(write):
     )
 
 
+def test_a_colour_that_the_legend_calls_a_gap_is_not_presence(write):
+    rows = [("T1105", {"score": 1, "color": "#a"}), ("T1047", {"score": 1, "color": "#b"})]
+    detection = cp.read_coverage(
+        write(layer(*rows, legendItems=legend(a="No detection", b="Good")))
+    ).detection
+    assert (detection["T1105"], detection["T1047"]) == (0, 0.3)
+
+
+@pytest.mark.parametrize(("value", "chance"), [("5%", 0.05), (0.8, 0.8), ("CPU above 90%", 0.245)])
+def test_a_stated_chance_replaces_the_score(write, value, chance):
+    row = {"score": 1, "metadata": [{"name": "Detection", "value": value}]}
+    assert cp.read_coverage(write(layer(("T1105", row))), scale="count").detection["T1105"] == pytest.approx(
+        chance
+    )
+
+
 def test_a_legend_counts_only_detection(write):
     pairs = [("category", "Protect"), ("value", "Significant"), ("category", "Detect"), ("value", "Minimal")]
     mixed = {"color": "#c", "metadata": [{"name": name, "value": value} for name, value in pairs]}

@@ -50,7 +50,7 @@ def test_graphml_defaults_labels_and_mixed_directions(write):
 
 def test_edges_that_differ_are_parallel_and_the_rest_is_noted(write):
     network = cp.read_network(write("source,target,port\na,c,22\na,c,445\na,c,22\n"), **ROLES)
-    assert len(network.edges) == 2
+    assert list(map(network.describe, network.edges)) == ["a -> c (line 2)", "a -> c (line 3)"]
     assert all(part in " ".join(network.notes) for part in ("port", "line 4"))
 
 
@@ -92,6 +92,9 @@ def test_csv_edges_are_directed_unless_asked(write):
         ({"nodes": [{"id": "a", "role": "entyr"}], "edges": []}, r"nodes\[0\].*Did you mean 'entry'"),
         ({"nodes": [{"id": "c", "value": -1}], "edges": []}, "value is negative"),
         ({"nodes": [{"id": "c", "value": 1}, {"id": "c", "value": 2}], "edges": []}, "listed twice"),
+        ("id;value;source;target\nc;250.000\n;;a;c", "line 2.*thousands or decimals"),
+        ({"nodes": [{"id": "web"}], "edges": [{"source": "webb", "target": "web"}]}, "Did you mean 'web'"),
+        ('// our network\n{"edges": []}', "line 1, column 1: this is not valid JSON"),
         ({"edges": [["a", "c"]]}, "list of objects"),
         ({"techniques": []}, "but a Navigator layer"),
         ("<graphml><graph>", "truncated"),

@@ -75,10 +75,10 @@ def require_range(name: str, value: float, low: float, high: float = math.inf) -
         )
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence, with a leading space, that suggests the nearest names; empty if none is near."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    near = difflib.get_close_matches(name[:200].casefold(), by_folded, n=3)
+    near = difflib.get_close_matches(name[:200].casefold(), by_folded, n=3, cutoff=likeness)
     return f" Did you mean {' or '.join(repr(by_folded[match]) for match in near)}?" if near else ""
 
 

@@ -19,6 +19,8 @@ StrPath = str | os.PathLike[str]
 Record = TypeVar("Record")
 
 MAX_FILE_BYTES = 256 * 2**20
+# What editors and spreadsheets save. Given every encoding, the library misreads short Western files.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 
 # Held while files are being replaced, so that Ctrl-C can wait for a write to end.
 writing = threading.Lock()
@@ -36,9 +38,11 @@ def read_text(path: StrPath) -> str:
         raise InputError(f"the gzip data is truncated or damaged ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
-    decoded = charset_normalizer.from_bytes(data).best()
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
     if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
-        raise InputError("this is a binary file, not text. Save a spreadsheet as CSV, and unpack an archive.")
+        raise InputError(
+            "this is a binary file, or text in a rare encoding. Save it as UTF-8 text, and a workbook as CSV."
+        )
     if not text.strip():
         raise InputError("the file is empty.")
     return text
@@ -85,7 +89,7 @@ def check_format(document: object, name: str, version: int) -> dict[str, Any]:
         found = document.get("format") if isinstance(document, dict) else None
         cause = f"its format is {quoted(found)}" if found else "it names no format"
         raise InputError(f'this is not a {name} file: {cause}. It must hold format "{name}" and a version.')
-    if str(document.get("version")) not in map(str, range(1, version + 1)):
+    if str(document.get("version")).removesuffix(".0") not in map(str, range(1, version + 1)):
         raise InputError(
             f"version is {quoted(document.get('version'))}, and this release reads {name} up to version "
             f"{version}. Mend the version, or upgrade Counterplay."

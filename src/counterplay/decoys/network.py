@@ -33,6 +33,7 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     efficacy: float = 1.0  # the chance that a decoy on it alerts
     allowed: bool = True  # whether a decoy may go here
     technique: str = ""
+    label: str = ""  # tells parallel edges apart
 
 
 class Network(msgspec.Struct, frozen=True, dict=True):
@@ -60,7 +61,8 @@ class Network(msgspec.Struct, frozen=True, dict=True):
         ends = f" {'->' if edge.directed else '--'} ".join(
             self.find(end).name for end in (edge.source, edge.target)
         )
-        return f"{ends} ({edge.technique})" if edge.technique else ends
+        details = ", ".join(filter(None, (edge.technique, edge.label)))
+        return f"{ends} ({details})" if details else ends
 
     def find(self, name: NodeId) -> Node:
         """A node by its ID or, failing that, by its ID or label in any letter case."""

@@ -20,12 +20,13 @@ def is_blank(value: object) -> bool:
 
 
 def is_percentage(value: object) -> bool:
-    return folded(value).endswith("%")
+    return bool(re.fullmatch(r"[-+]?[0-9.,]+\s?%", folded(value)))
 
 
 def number(name: str, value: object) -> float:
     """A finite number, with a point or a comma as its decimal mark. "80%" is 0.8."""
-    text = re.sub(r"[\s'\u2019%]", "", folded(value)).replace("\u2212", "-")
+    text = folded(value).removesuffix("%") if is_percentage(value) else folded(value)
+    text = re.sub(r"[\s'\u2019]", "", text).replace("\u2212", "-")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise InputError(
             f"{name} is {quoted(value)}, whose comma could mark thousands or decimals. "

@@ -12,7 +12,8 @@ JSON_KINDS = {
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\{|\[\s*([\[\]{"\d]|\Z))(?!\[?[A-Za-z]+[\].])', text))
+    """True behind a comment or a code fence too, so that the JSON parser is the one to name that fault."""
+    return bool(re.match(r'(?:\s*+(?://|#|```).*+){0,9}\s*+(\{|\[\s*+([\]{"\d]|\[\s*+[\[\]{"\d]|\Z))', text))
 
 
 def looks_like_xml(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,6 +13,12 @@ from counterplay.core.text import name_key
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
+COMMENT = re.compile(r"#(?![0-9])")
+
+
+def column_key(heading: str) -> str:
+    """A heading without its case, punctuation and units, so that "Effort (days)" is "effort"."""
+    return name_key(re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", heading))
 
 
 class Line(NamedTuple):
@@ -33,10 +40,23 @@ class Table(NamedTuple):
     header: list[str]  # empty for a table that has none
     rows: list[Line]
     notes: list[str]
+    separator: str
+
+    @property
+    def width(self) -> int:
+        return max([len(self.header), *(len(line.cells) for line in self.rows)])
+
+    def refuse_thousands_point(self, name: str, cell: str) -> None:
+        """Semicolons come from countries where a point groups thousands."""
+        if self.separator == ";" and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell):
+            raise InputError(
+                f"{name} is {cell}, whose point could mark thousands or decimals. "
+                f"Write {cell.replace('.', '')} or {cell}0."
+            )
 
     def column(self, *names: str) -> int | None:
         """The column with the first of `names` that the header has."""
-        keys = [name_key(cell) for cell in self.header]
+        keys = [column_key(cell) for cell in self.header]
         for name in names:
             if keys.count(name) > 1:
                 raise InputError(f"the header has two columns named {name!r}. Rename or remove one.")
@@ -50,7 +70,7 @@ def find_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | Non
     for separator in SEPARATORS:
         header = next((line for line in _first_lines(text, separator) if is_header(line.cells)), None)
         if header:
-            return _under(header, list(_lines(text, separator)))
+            return _under(header, text, separator)
     return None
 
 
@@ -61,21 +81,31 @@ def headerless_table(text: str, is_data: Callable[[list[str]], bool]) -> Table:
         return sum(len(line.cells) > 1 and is_data(line.cells) for line in _first_lines(text, separator))
 
     # On a tie the comma loses, since it may be a decimal mark.
-    return Table([], list(_lines(text, max(reversed(SEPARATORS), key=rows_split))), [])
+    return _under(Line(0, []), text, max(reversed(SEPARATORS), key=rows_split))
 
 
-def _under(header: Line, lines: list[Line]) -> Table:
-    rows = [line for line in lines if line.number > header.number and line.cells != header.cells]
+def _under(header: Line, text: str, separator: str) -> Table:
+    rows, titles, comments = [], [], []
     with Problems() as problems:
-        for row in rows:
-            if len(row.cells) > len(header.cells):
+        for line in _lines(text, separator):
+            if line.cells == header.cells:
+                continue
+            if COMMENT.match(line.cells[0]):
+                comments += [line] if line.number > header.number else []
+            elif line.number < header.number:
+                titles.append(line)
+            elif header.cells and len(line.cells) > len(header.cells):
                 problems.add(
-                    row.place,
-                    f"the row has {len(row.cells)} cells and the header has {len(header.cells)}. "
+                    line.place,
+                    f"the row has {len(line.cells)} cells and the header has {len(header.cells)}. "
                     "Name every column, and put quotes around a cell that holds the separator.",
                 )
-    above = [line for line in lines if line.number < header.number]
-    return Table(header.cells, rows, [f"Passed over above the header: {listed(above)}."] if above else [])
+            else:
+                rows.append(line)
+    passed_over = (("Passed over above the header", titles), ("Passed over as comments", comments))
+    return Table(
+        header.cells, rows, [f"{what}: {listed(lines)}." for what, lines in passed_over if lines], separator
+    )
 
 
 def _first_lines(text: str, separator: str) -> list[Line]:
@@ -94,7 +124,7 @@ def _lines(text: str, separator: str) -> Iterator[Line]:
             cells = [cell.replace("\u200b", "").replace("\ufeff", "").strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("# "):
+            if cells:
                 yield Line(start, cells)
             start = reader.line_num + 1
     except csv.Error as error:

@@ -8,7 +8,13 @@ from typing import Literal
 
 import msgspec
 
-TECHNIQUE_ID = re.compile(r"(?<![A-Z0-9])T\d{4}(?:[./_]\d+)?(?![A-Z0-9]|[./_]\d)", re.I | re.ASCII)
+# A sub-technique as people type it: T1003.001, T1003-001, and lists or ranges such as T1003.001/.002.
+TECHNIQUE_ID = re.compile(
+    r"(?<![A-Z0-9])(T\d{4})"
+    r"((?: ?[./_:-] ?| )0\d\d(?: ?[,/&-] ?\.?0\d\d)*|[./_]\d+)?"
+    r"(?![A-Z0-9]|[./_]\d)",
+    re.IGNORECASE | re.ASCII,
+)
 
 BUILT_IN_TABLE = "enterprise-18.1.json"
 MITRE_NOTICE = (
@@ -131,7 +137,13 @@ def parent_of(technique: str) -> str:
 
 def technique_ids_in(text: str) -> list[str]:
     """The IDs in text such as "LSASS Memory (t1003.001)", in ATT&CK's spelling."""
-    return list(dict.fromkeys(re.sub("[/_]", ".", found.upper()) for found in TECHNIQUE_ID.findall(text)))
+    ids = []
+    for parent, suffix in TECHNIQUE_ID.findall(text):
+        numbers = re.findall(r"\d+", suffix)
+        for first, last in re.findall(r"(\d+) ?- ?\.?(\d+)", suffix):
+            numbers += [f"{between:03}" for between in range(int(first), int(last))]
+        ids += [f"{parent.upper()}.{number}" for number in sorted(numbers)] or [parent.upper()]
+    return list(dict.fromkeys(ids))
 
 
 @cache

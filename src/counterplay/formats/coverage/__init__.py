@@ -36,5 +36,5 @@ def read_coverage(path: StrPath, *, scale: str | None = None, attack: Attack | N
                 "DeTT&CT and sigma-cli both export a layer."
             )
         else:
-            rows, found, notes = read_sheet(text, given)
+            rows, found, notes = read_sheet(text, given, attack)
         return msgspec.structs.replace(build_coverage(rows, found, attack, notes), source=Path(path).name)

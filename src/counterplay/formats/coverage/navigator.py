@@ -17,6 +17,8 @@ from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import LEGEND_LEVELS, Scale
 
 LEGEND_LABEL = re.compile(rf"(detect|protect|respond|mixed)\W+({'|'.join(LEGEND_LEVELS)})")
+STATED_CHANCE = re.compile(r"[0-9.,]+ ?%|0?[.,][0-9]+")
+GAP_LABEL = re.compile(r"(none|gaps?|missing|(no|not|un)[ -]?(cover|detect|rule|implement)\w*)\b.*")
 
 
 class _Metadata(msgspec.Struct):
@@ -116,18 +118,19 @@ def _enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
                     disabled.append(written)
     if nameless and not found and not disabled:
         raise InputError(f"{prefix}techniques: no row has a `techniqueID`.")
-    _note(notes, "Disabled in the layer, so not used", disabled)
+    _note(notes, "Disabled in the layer, so read as unlisted", disabled)
     _note(notes, "Rows with no technique ID, not used", nameless)
     return found
 
 
 def _row(place: str, technique: str, entry: _Entry) -> Row:
-    stated = [
-        value for value in [*entry.metadata_values("detection"), entry.score] if cells.is_percentage(value)
-    ]
-    chance = max((cells.chance("detection", value) for value in stated), default=None)
-    unscored = cells.is_blank(entry.score) or cells.is_percentage(entry.score)
-    return Row(place, technique, None if unscored else cells.number("the score", entry.score), chance)
+    stated = [value for value in entry.metadata_values("detection") if STATED_CHANCE.fullmatch(value)]
+    stated += [str(entry.score)] if cells.is_percentage(entry.score) else []
+    if stated:
+        return Row(place, technique, chance=max(cells.chance("detection", value) for value in stated))
+    return Row(
+        place, technique, None if cells.is_blank(entry.score) else cells.number("the score", entry.score)
+    )
 
 
 def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) -> Scale:
@@ -165,20 +168,26 @@ def _scored(layer: _Layer, found: _Found, scale: Scale, notes: list[str]) -> lis
         labels = layer.labels
         rows = [msgspec.structs.replace(row, score=_legend_level(entry, labels)) for row, entry in found]
     elif scale.name == "presence":
-        rows = list(_present_by_colour(found))
+        gaps = {colour for colour, label in layer.labels.items() if colour and GAP_LABEL.fullmatch(label)}
+        rows = list(_present_by_colour(found, gaps))
+        _note(
+            notes,
+            "Gaps by the legend, so not detected",
+            [row.technique for row, entry in found if entry.colour in gaps],
+        )
     rated = [row for row in rows if row.score is not None or row.chance is not None]
     if rows and not rated:
         raise InputError(f"none of its {counted(len(rows), 'row')} has a score on the scale {scale.name}.")
     rated_ids = {row.technique for row in rated}
     _note(
         notes,
-        "Listed with no score, so not used",
+        "Listed with no score, so read as unlisted",
         [r.technique for r in rows if r.technique not in rated_ids],
     )
     return rated
 
 
-def _present_by_colour(found: _Found) -> Iterator[Row]:
+def _present_by_colour(found: _Found, gaps: set[str]) -> Iterator[Row]:
     """An unscored row counts if it is coloured like the rows that do."""
     scored = [(row.score, entry.colour) for row, entry in found if row.score is not None]
     if scored:
@@ -186,8 +195,12 @@ def _present_by_colour(found: _Found) -> Iterator[Row]:
     else:
         counting = {entry.colour for _, entry in found} - {""} or {""}
     for row, entry in found:
-        by_colour = row.score is None and entry.colour in counting
-        yield msgspec.structs.replace(row, score=1.0) if by_colour else row
+        if entry.colour in gaps:
+            yield msgspec.structs.replace(row, score=0.0)
+        elif row.score is None and row.chance is None and entry.colour in counting:
+            yield msgspec.structs.replace(row, score=1.0)
+        else:
+            yield row
 
 
 def _legend_level(entry: _Entry, labels: dict[str, str]) -> float | None:

@@ -16,6 +16,7 @@ STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1
 
 SECTIONS: dict[str, type[msgspec.Struct]] = {"places": Place, "transitions": Transition, "players": Player}
 ARC_KEYS = ("inputs", "outputs", "inhibitors")
+LIST_KEYS = (*ARC_KEYS, "paid_by", "observes", "goals")
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 
@@ -31,7 +32,7 @@ def net_from_toml(text: str) -> Net:
             body[section] = []
             for number, item in enumerate(map(_lower_keys, items), 1):
                 with problems.at(f"{section.removesuffix('s')} {quoted(item.get('name', number))}"):
-                    body[section].append(_record(_with_arc_weights(item), record))
+                    body[section].append(_record(_spelt_out(item), record))
     if isinstance(body.get("cost"), str):
         body["cost"] = body["cost"].strip().casefold()
     return _record(body, Net)
@@ -81,11 +82,11 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return lowered
 
 
-def _with_arc_weights(item: dict[str, Any]) -> dict[str, Any]:
-    """A list of places is short for arcs of weight 1."""
-    arcs = {key: [item[key]] if isinstance(item[key], str) else item[key] for key in ARC_KEYS if key in item}
+def _spelt_out(item: dict[str, Any]) -> dict[str, Any]:
+    """One name is short for a list of one, and a list of places for arcs of weight 1."""
+    item = item | {key: [item[key]] for key in LIST_KEYS if isinstance(item.get(key), str)}
     return item | {
-        key: dict(Counter(map(str, value))) for key, value in arcs.items() if isinstance(value, list)
+        key: dict(Counter(map(str, item[key]))) for key in ARC_KEYS if isinstance(item.get(key), list)
     }
 
 

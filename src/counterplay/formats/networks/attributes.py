@@ -1,19 +1,22 @@
 """From the nodes and edges that any format lists, with their attributes as written, to a Network."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
-from counterplay.core.text import name_key
+import msgspec
+
+from counterplay.core.errors import MOST_PROBLEMS_SHOWN, InputError, Problems, did_you_mean, listed, quoted
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.formats import cells
+from counterplay.formats.table import column_key
 
 NODE_KEYS = ("id", "role", "value", "weight", "label", "name")
 EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique")
 ROLES = ("entry", "target")
 
-_key = lru_cache(maxsize=1024)(name_key)
+_key = lru_cache(maxsize=1024)(column_key)
 
 
 class Item(NamedTuple):
@@ -31,45 +34,88 @@ class Items(NamedTuple):
 
 
 def build_network(items: Items, *, undirected: bool) -> Network:
-    nodes: dict[str, Node] = {}  # by the ID as text, so that 7 and "7" are one node
+    nodes = _Nodes()
     edges: list[Edge] = []
-    undeclared: list[NodeId] = []
+    places: list[str] = []
     repeats: list[str] = []
     seen: set[object] = set()
-
-    def endpoint(attributes: dict[str, Any], end: str) -> NodeId:
-        id_ = _node_id(attributes, end)
-        if str(id_) not in nodes:
-            nodes[str(id_)] = Node(id_)
-            undeclared.append(id_)
-        return nodes[str(id_)].id
-
     with Problems() as problems:
         for item in items.nodes:
             with problems.at(item.place):
-                node = _node(_tidy(item.attributes))
-                if nodes.setdefault(str(node.id), node) != node:
-                    raise InputError(f"the node {quoted(node.id)} is listed twice, differently. Keep one.")
+                nodes.declare(_node(_tidy(item.attributes)), exactly=items.nodes_are_declared)
+        # A list of only the entries and targets is a short cut. In a fuller one, a missing name is a slip.
+        is_complete = items.nodes_are_declared and any(
+            not (n.is_entry or n.is_target) for n in nodes.by_id.values()
+        )
         for item in items.edges:
             with problems.at(item.place):
                 attributes = _tidy(item.attributes)
-                ends = endpoint(attributes, "source"), endpoint(attributes, "target")
-                edge = _edge(*ends, item.directed and not undirected, attributes)
+                ends = [
+                    nodes.find(_node_id(attributes, end), may_add=not is_complete)
+                    for end in ("source", "target")
+                ]
+                edge = _edge(ends[0], ends[1], item.directed and not undirected, attributes)
                 identity = _identity(edge, attributes)
                 if identity in seen and not items.edges_may_repeat:
                     repeats.append(item.place)
                 else:
                     seen.add(identity)
                     edges.append(edge)
+                    places.append(item.place)
     if not edges:
         raise InputError("the network has no edges.")
 
     notes = [*items.notes, *_unused("Node", items.nodes, NODE_KEYS), *_unused("Edge", items.edges, EDGE_KEYS)]
-    if undeclared and items.nodes_are_declared:
-        notes.append(f"Nodes that only an edge names, added with no role: {listed(undeclared)}.")
+    if nodes.merged:
+        notes.append(f"Names that differ only in case or spacing, read as one: {listed(nodes.merged)}.")
     if repeats:
         notes.append(f"Edges that repeat an earlier one, counted once: {listed(repeats)}.")
-    return Network(tuple(nodes.values()), tuple(edges), tuple(notes))
+    return Network(tuple(nodes.by_id.values()), _told_apart(edges, places), tuple(notes))
+
+
+class _Nodes:
+    """Typed names vary in letter case, so a name with no exact match takes the spelling that came first."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, Node] = {}  # by the ID as text, so that 7 and "7" are one node
+        self._by_spelling: dict[str, Node] = {}
+        self.merged: dict[str, None] = {}
+        self._slips = 0
+
+    def declare(self, node: Node, *, exactly: bool) -> None:
+        first = self._by_spelling.setdefault(_spelling(node.id), node)
+        if self.by_id.setdefault(str(node.id), node if exactly else first) != node:
+            raise InputError(f"the node {quoted(node.id)} is listed twice, differently. Keep one.")
+
+    def find(self, id_: NodeId, *, may_add: bool) -> NodeId:
+        if node := self.by_id.get(str(id_)):
+            return node.id
+        if node := self._by_spelling.get(_spelling(id_)):
+            self.merged[f"{id_} = {node.id}"] = None
+            return node.id
+        if not may_add:
+            self._slips += 1
+            hint = did_you_mean(str(id_), self.by_id) if self._slips <= MOST_PROBLEMS_SHOWN else ""
+            raise InputError(f"{quoted(id_)} is not among the nodes.{hint} Mend the name, or add the node.")
+        self.declare(Node(id_), exactly=True)
+        return id_
+
+
+def _spelling(id_: NodeId) -> str:
+    return " ".join(cells.folded(id_).split())
+
+
+def _told_apart(edges: list[Edge], places: list[str]) -> tuple[Edge, ...]:
+    """Label each parallel edge with its place in the file."""
+    counts = Counter(map(_ends, edges))
+    return tuple(
+        msgspec.structs.replace(edge, label=place) if counts[_ends(edge)] > 1 else edge
+        for edge, place in zip(edges, places, strict=True)
+    )
+
+
+def _ends(edge: Edge) -> object:
+    return (edge.source, edge.target) if edge.directed else frozenset((edge.source, edge.target))
 
 
 def _tidy(attributes: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,9 +167,8 @@ def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, 
 
 def _identity(edge: Edge, attributes: dict[str, Any]) -> object:
     """Any other attribute, such as a port, tells two edges between the same nodes apart."""
-    ends = (edge.source, edge.target) if edge.directed else frozenset((edge.source, edge.target))
     others = sorted((key, str(value)) for key, value in attributes.items() if key not in EDGE_KEYS)
-    return ends, edge.detection, edge.efficacy, edge.allowed, edge.technique, *others
+    return _ends(edge), edge.detection, edge.efficacy, edge.allowed, edge.technique, *others
 
 
 def _unused(kind: str, items: Iterable[Item], known: tuple[str, ...]) -> list[str]:
@@ -135,7 +180,7 @@ def _unused(kind: str, items: Iterable[Item], known: tuple[str, ...]) -> list[st
         for key, value in item.attributes.items()
         if kind == "Node" and _key(str(key)) == "role"
     }
-    notes = [f"{kind} attributes that this game does not use: {listed(unused)}."] if unused else []
+    notes = [f"{kind} attributes with no part in the loss: {listed(unused)}."] if unused else []
     if other_roles := sorted(roles - {*ROLES, *cells.BLANKS}):
         notes.append(f"Roles other than entry and target, read as no role: {listed(other_roles)}.")
     return notes

@@ -1,10 +1,9 @@
 """A network as CSV: a row per edge and, where wanted, a row per node with `id` and no source or target."""
 
-from counterplay.core.errors import InputError, listed
-from counterplay.core.text import name_key
+from counterplay.core.errors import InputError, Problems, quoted
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import EDGE_KEYS, Item, Items
-from counterplay.formats.table import Line, Table, find_table
+from counterplay.formats.table import Line, Table, column_key, find_table
 
 SOURCE_COLUMNS = ("source", "from", "src")
 TARGET_COLUMNS = ("target", "to", "dst", "destination")
@@ -20,48 +19,34 @@ def edge_table_items(text: str) -> Items:
     source, target, id_ = (table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("id", "node")))
     for name in (*EDGE_KEYS, "role", "value", "weight"):
         table.column(name)  # Refuses a column that stands twice.
-    spellings = _Spellings()
     items = Items([], [], list(table.notes), nodes_are_declared=False)
-    for line in table.rows:
-        if line.cell(id_) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target)):
-            attributes = _attributes(table, line, source, target, id_)
-            items.nodes.append(Item(line.place, attributes | {"id": spellings.first(line.cell(id_))}))
-        else:
-            ends = {
-                "source": spellings.first(line.cell(source)),
-                "target": spellings.first(line.cell(target)),
-            }
-            items.edges.append(Item(line.place, _attributes(table, line, source, target) | ends))
-    if spellings.merged:
-        items.notes.append(
-            f"Names that differ only in case or spacing, read as one: {listed(spellings.merged)}."
-        )
+    with Problems() as problems:
+        for line in table.rows:
+            with problems.at(line.place):
+                if line.cell(id_) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target)):
+                    attributes = _attributes(table, line, source, target, id_)
+                    items.nodes.append(Item(line.place, attributes | {"id": line.cell(id_)}))
+                else:
+                    ends = {"source": line.cell(source), "target": line.cell(target)}
+                    items.edges.append(Item(line.place, _attributes(table, line, source, target) | ends))
     return items
 
 
 def _is_header(row: list[str]) -> bool:
-    keys = set(map(name_key, row))
+    keys = set(map(column_key, row))
     return not keys.isdisjoint(SOURCE_COLUMNS) and not keys.isdisjoint(TARGET_COLUMNS)
 
 
 def _attributes(table: Table, line: Line, *skipped: int | None) -> dict[str, str]:
     attributes = {}
     for column, (name, cell) in enumerate(zip(table.header, line.cells, strict=False)):
-        if column not in skipped:
-            is_percent = "%" in name and not cells.is_blank(cell)
-            attributes[name] = cell.rstrip("%") + "%" if is_percent else cell
+        if column in skipped:
+            continue
+        if name.casefold().startswith(("value", "weight")):
+            table.refuse_thousands_point(name, cell)
+        if "%" in name and cells.is_percentage(cell + "%"):
+            if 0 < cells.number(name, cell) < 1:
+                raise InputError(f"{cell} under {quoted(name)} is ambiguous. Write it with a percent sign.")
+            cell += "%"
+        attributes[name] = cell
     return attributes
-
-
-class _Spellings:
-    """Typed host names vary in letter case; each node keeps the spelling that came first."""
-
-    def __init__(self) -> None:
-        self._first: dict[str, str] = {}
-        self.merged: dict[str, None] = {}
-
-    def first(self, name: str) -> str:
-        first = self._first.setdefault(" ".join(cells.folded(name).split()), name)
-        if first != name:
-            self.merged[f"{name} = {first}"] = None
-        return first

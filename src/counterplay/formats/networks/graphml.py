@@ -43,7 +43,7 @@ def graphml_items(text: str) -> Items:
         for node in graph.findall("{*}node"):
             items.nodes.append(Item(f"node {quoted(node.get('id'))}", attributes(node, "node", "id")))
         for edge in graph.findall("{*}edge"):
-            place = f"edge {len(items.edges) + 1} ({edge.get('source')} -> {edge.get('target')})"
+            place = f"edge {len(items.edges) + 1}"
             directed = cells.yes_or_no(f"{place}: directed", edge.get("directed", by_default))
             items.edges.append(Item(place, attributes(edge, "edge", "source", "target"), directed))
     return items

@@ -1,0 +1,93 @@
+"""Finding a coverage sheet's table, and the techniques that each of its rows is about."""
+
+import re
+from collections.abc import Callable
+
+from counterplay.core.errors import InputError, Problems, quoted
+from counterplay.core.text import name_key
+from counterplay.formats import cells
+from counterplay.formats.table import Line, Table, column_key, find_table, headerless_table
+from counterplay.knowledge.attack import TECHNIQUE_ID, Attack, parent_of, technique_ids_in
+
+ID_COLUMN = re.compile(r"(?=.)(mitre)?(atta?ck)?(parent|sub)?(techniques?|ttps?|t)?(ids?|name|number|code)?")
+
+Identified = list[tuple[Line, list[str]]]
+
+
+def names_techniques(heading: str) -> bool:
+    return bool(ID_COLUMN.fullmatch(column_key(heading)))
+
+
+def coverage_table(text: str, score_columns: tuple[str, ...]) -> Table:
+    def header_test(combine: Callable[[list[bool]], bool]) -> Callable[[list[str]], bool]:
+        def is_header(row: list[str]) -> bool:
+            signs = [any(map(names_techniques, row)), any(column_key(cell) in score_columns for cell in row)]
+            return len(row) > 1 and combine(signs) and not _has_id(row)
+
+        return is_header
+
+    table = (
+        find_table(text, header_test(all))
+        or find_table(text, header_test(any))
+        or headerless_table(text, _has_id)
+    )
+    if {"source", "target"} <= set(map(column_key, table.header)):
+        raise InputError("this is a network, with the columns source and target. Pass it with --network.")
+    return table
+
+
+def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified, set[int]]:
+    """The rows that name a technique, each with its IDs, and the columns that name them."""
+    holding = [at for at in range(table.width) if any(_has_id([line.cell(at)]) for line in table.rows)]
+    if not holding:
+        raise InputError(
+            "no row holds an ATT&CK technique ID such as T1059.001. Coverage is a Navigator layer, "
+            "or a CSV sheet with the columns technique and detection."
+        )
+    if not table.header and not any(_is_about_an_id(line.cell(at)) for line in table.rows for at in holding):
+        raise InputError("this is not a coverage sheet: it has no header, and only mentions IDs in its text.")
+    named = [at for at, heading in enumerate(table.header) if names_techniques(heading)]
+    columns = [at for at in holding if at in named] or holding[:1]
+    subs = [at for at in named if "sub" in column_key(table.header[at])]
+    lines = []
+    with Problems() as problems:
+        for line in table.rows:
+            with problems.at(line.place):
+                lines.append((line, _ids(line, columns, subs, attack)))
+    if without := [str(line) for line, ids in lines if not ids]:
+        notes.append(f"Rows with no technique ID, not used: {', '.join(without)}.")
+    return [(line, ids) for line, ids in lines if ids], {*named, *columns}
+
+
+def _has_id(row: list[str]) -> bool:
+    return any(map(TECHNIQUE_ID.search, row))
+
+
+def _is_about_an_id(cell: str) -> bool:
+    """As in "T1105", "T1105 Ingress Tool Transfer" and "Ingress Tool Transfer (T1105)"."""
+    found = TECHNIQUE_ID.search(cell)
+    return bool(found and (found.start() == 0 or cell[found.end() :] in (")", "]")))
+
+
+def _ids(line: Line, columns: list[int], subs: list[int], attack: Attack) -> list[str]:
+    by_column = [ids for column in columns if (ids := technique_ids_in(line.cell(column)))]
+    found = list(dict.fromkeys(id_ for ids in by_column for id_ in ids))
+    # A row with a column for the parent and one for the sub-technique is about the sub-technique.
+    parents = {parent_of(id_) for id_ in found if parent_of(id_) != id_} if len(by_column) > 1 else set()
+    found = [id_ for id_ in found if id_ not in parents]
+    written = [
+        line.cell(at) for at in subs if not cells.is_blank(line.cell(at)) and not _has_id([line.cell(at)])
+    ]
+    if written and len(found) == 1 and parent_of(found[0]) == found[0]:
+        return [_sub_technique(found[0], written[0], attack)]
+    return found
+
+
+def _sub_technique(parent: str, written: str, attack: Attack) -> str:
+    """From its number or its name."""
+    if number := re.fullmatch(r"(?:0?[.,])?([0-9]{1,3})", written):
+        return f"{parent}.{int(number[1]):03}" if int(number[1]) else parent
+    for id_ in [*attack.children.get(parent, ()), parent]:
+        if id_ in attack.techniques and name_key(attack.techniques[id_].name) == name_key(written):
+            return id_
+    raise InputError(f"{parent} has no sub-technique {quoted(written)}. Write the sub-technique's ID.")
