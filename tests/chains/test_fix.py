@@ -70,6 +70,10 @@ def test_it_closes_a_stage_that_needs_several_techniques_at_once():
     assert plan.picks[0].alternative.technique == "T1006"
 
 
+def test_it_closes_a_whole_stage_of_the_real_matrix():
+    assert cp.fix_first(cp.coverage_from_scores({}), to=1, budget=21).unseen_after == 0
+
+
 def test_each_pick_explains_itself(examples):
     coverage = cp.read_coverage(examples / "coverage.csv")
     pick = cp.fix_first(coverage, budget=1, platforms=["Windows"]).picks[0]

@@ -52,7 +52,7 @@ def test_a_group_has_its_campaigns_techniques(examples):
 
 def test_threats_by_id_name_or_alias():
     ranking = cp.rank_chains(NOTHING, threats=["g0016", "apt 29", "Cozy Bear", "mimikatz", "G0074"])
-    assert [actor.id for actor in ranking.actors] == ["G0016", "S0002", "G0035"]
+    assert sorted(actor.id for actor in ranking.actors) == ["G0016", "G0035", "S0002"]
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,7 @@ def test_larger_networks_close_their_gap(shape):
 def test_an_entry_that_reaches_nothing_keeps_its_weight():
     plan = cp.place_decoys(network([("a", "t"), ("lost", "x")], {"a": 1, "lost": 3}, {"t": 8}), 0)
     assert plan.value == 2
-    assert "lost" in plan.notes[0]
+    assert "lost" in plan.notes[0] and plan.notes[1].endswith("target: x.")
 
 
 def test_weights_on_only_some_entries_are_refused():
@@ -111,6 +111,24 @@ def test_spare_decoys_are_put_to_use():
     assert [(item.probability, item.edges) for item in cp.place_decoys(game, 1).placements] == [
         (1, (("a", "large"),))
     ]
+
+
+@pytest.mark.parametrize("decoys", [3, 4, 99])
+def test_no_more_decoys_than_help(examples, decoys):
+    plan = cp.place_decoys(cp.read_network(examples / "network.json"), decoys)
+    assert (plan.value, len(plan.deploy.edges)) == (0, 3)
+
+
+def test_a_long_route_of_fallible_decoys_is_proved():
+    line = network([(at, at + 1, True, 0, 0.5) for at in range(3000)], {0: 1}, {3000: 1})
+    plan = cp.place_decoys(line, 10)
+    assert (plan.value, plan.gap) == pytest.approx((0.5**10, 0), abs=1e-8)
+
+
+def test_an_unfinished_search_claims_nothing():
+    plan = cp.place_decoys(network([("a", "t")] * 50, {"a": 1}, {"t": 1}), 1, work=0)
+    assert plan.value - plan.gap <= 0.98 < plan.value
+    assert plan.notes[0].startswith("This mix is not proved best")
 
 
 def test_the_loss_curve(examples):

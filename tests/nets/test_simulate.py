@@ -98,6 +98,12 @@ def test_an_endless_episode_is_cut_and_reported():
     assert "cut at 50 firings" in result.notes[0]
 
 
+def test_modifiers_that_cancel_a_rate_stop_the_transition():
+    places = (cp.Place("m", tokens=1), cp.Place("n", tokens=1))
+    net = cp.Net(places, (cp.Transition("t", 1, modifiers={"m": -0.7, "n": -0.3}),))
+    assert cp.simulate(net, episodes=1e2).firings == 0
+
+
 def test_a_goal_marked_at_the_start_ends_the_episode():
     net = msgspec.structs.replace(race(), places=(cp.Place("start", tokens=1), cp.Place("goal", tokens=1)))
     result = cp.simulate(net, episodes=10)

@@ -41,7 +41,7 @@ def _step(net, tokens, rates):
         after = {p: n - item.inputs.get(p, 0) + item.outputs.get(p, 0) for p, n in marking.items()}
         rate = rates[item.name] + sum(added for place, added in item.modifiers.items() if marking[place])
         if (
-            rate > 0
+            rate > 1e-9
             and all(marking[place] >= weight for place, weight in item.inputs.items())
             and all(marking[place] < threshold for place, threshold in item.inhibitors.items())
             and all(place.bound is None or after[place.name] <= place.bound for place in net.places)

@@ -19,6 +19,9 @@ from counterplay.knowledge.attack import Attack, Technique, technique_ids_in
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import live_ids, why_not_live
 
+# Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
+PARTNER_REACH = 10
+
 
 class Alternative(msgspec.Struct, frozen=True):
     technique: str
@@ -88,7 +91,10 @@ def fix_first(
     found = search(problem, budget, progress)
     order = plans.best_order(plans.without_idle_picks(np.flatnonzero(found.raised).tolist()))
     after = plans.unseen(order)
-    picks = tuple(plans.explain(order, position) for position in range(len(order)))
+    picks: tuple[Pick, ...] = ()
+    for position in range(len(order)):
+        progress("Explaining the picks", position / len(order))
+        picks += (plans.explain(order, position),)
     return FixPlan(
         unseen_before=plans.unseen([]),
         unseen_after=after,
@@ -173,10 +179,10 @@ class _Plans:
 
     def _partners(self, plan: list[int], pick: int) -> list[int]:
         stages = set(self.coverage.attack.techniques[self.model.techniques[pick]].tactics)
-        bought = self._share_bought(plan, pick)
+        bought, at = self._share_bought(plan, pick), plan.index(pick)
         return [
             other
-            for other in _without(plan, pick)
+            for other in _without(plan[max(0, at - PARTNER_REACH) : at + PARTNER_REACH + 1], pick)
             if stages.intersection(self.coverage.attack.techniques[self.model.techniques[other]].tactics)
             and self._share_bought(_without(plan, other), pick) < bought / 2
         ]

@@ -91,7 +91,16 @@ class _Search:
     def run(self, progress: Progress) -> Found:
         for per_effort in (True, False):
             self._offer(*greedy(self.problem, self.nothing, self.budget, per_effort=per_effort))
-        free = np.flatnonzero(open_picks(self.problem, self.nothing, self.budget))
+        useful = open_picks(self.problem, self.nothing, self.budget)
+        # Closing a whole stage can pay far more than its parts suggest.
+        for menus in self.problem.menu_of.T:
+            offered = np.repeat(
+                np.isin(np.arange(len(self.problem.awareness)), menus), np.diff(self.problem.starts)
+            )
+            stage = _with(self.nothing, self.problem.options[offered]) & useful
+            if self.problem.effort[stage].sum() <= self.budget + SLACK:
+                self._offer(*greedy(self.problem, stage, self.budget))
+        free = np.flatnonzero(useful)
         queue = [_Node(-math.inf, next(self.serials), self.nothing, free, self.best[free].astype(float))]
         while queue and queue[0].bound < self._enough:
             if self.work > WORK_LIMIT:

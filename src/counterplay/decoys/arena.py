@@ -36,6 +36,7 @@ def build_arena(network: Network) -> tuple[Arena, list[str]]:
     edge_of = np.concatenate([np.arange(len(edges)), two_way])
 
     is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in nodes]).T
+    values = np.array([node.value for node in nodes], np.float64)
     reached, reaching = _reachable(tails, heads, is_entry), _reachable(heads, tails, is_target)
     entries = np.flatnonzero(is_entry & reaching)
     if not len(entries):
@@ -49,6 +50,8 @@ def build_arena(network: Network) -> tuple[Arena, list[str]]:
             ("Entries that reach no target, and so keep their weight and cost nothing", is_entry & ~reaching),
             ("Targets that no entry reaches", is_target & ~reached),
             ("Entries that are targets too, where no decoy can step in", is_entry & is_target),
+            ("Nodes on no route from an entry to a target", ~(reached & reaching | is_entry | is_target)),
+            ("Nodes whose value is no loss, as they are not targets", ~is_target & (values != 1)),
         )
         if which.any()
     ]
@@ -63,11 +66,16 @@ def build_arena(network: Network) -> tuple[Arena, list[str]]:
         edge_of=edge_of[arcs],
         passes=np.array([1 - edge.detection for edge in edges], np.float64)[edge_of[arcs]],
         catches=np.array([edge.efficacy if edge.allowed else 0 for edge in edges], np.float64),
-        values=np.array([node.value if node.is_target else 0 for node in nodes], np.float64),
+        values=values * is_target,
         entries=entries,
         shares=np.array([shares[nodes[entry].id] for entry in entries], np.float64),
     )
     return arena, notes
+
+
+def usable_edges(arena: Arena) -> Ints:
+    """The edges on which a decoy could catch anything."""
+    return np.unique(arena.edge_of[arena.catches[arena.edge_of] > 0])
 
 
 def _reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:

@@ -37,12 +37,12 @@ class Attacker:
             self.crowding[self.arena.edge_of[list(route.arcs)]] += 1
 
     def good_response(self, mix: Mix, beam: int) -> Response:
-        """Keep only `beam` labels a node. With no decoys, one label is exact."""
+        """Keep only `beam` labels a node. Against a single placement, one label is exact."""
         anywhere = np.ones(len(self.arena.values))
-        return self._search(self._packed(mix), self.arena.entries, anywhere, beam, UNLIMITED)
+        return self._search(self._packed(mix), self.crowding, self.arena.entries, anywhere, beam, UNLIMITED)
 
     def best_response(self, mix: Mix) -> Response:
-        """Exact. Where a search runs out of work, its loss is an upper bound and it gives no route."""
+        """Exact; ties go to short routes. A search that runs out of work gives a bound and no route."""
         arena, packed, nodes = self.arena, self._packed(mix), len(self.arena.values)
         groups = np.array_split(np.arange(len(arena.entries)), min(len(arena.entries), MOST_SEARCHES))
         limit = self.allowance.portion(0.5 / len(groups), MOST_SECONDS)
@@ -52,7 +52,9 @@ class Attacker:
         losses, routes = np.zeros(len(arena.entries)), []
         for group in groups:
             arrival = np.exp(-dijkstra(graph, indices=arena.entries[group], min_only=True))
-            found = self._search(packed, arena.entries[group], arrival, UNLIMITED, limit)
+            found = self._search(
+                packed, np.zeros_like(self.crowding), arena.entries[group], arrival, UNLIMITED, limit
+            )
             losses[group] = found.losses
             routes += [route._replace(entry=int(group[route.entry])) for route in found.routes]
         return Response(losses, routes)
@@ -63,9 +65,11 @@ class Attacker:
         starts = np.append(0, np.bincount(edges, minlength=len(self.arena.catches)).cumsum())
         return PackedMix(starts, holders[np.argsort(edges, kind="stable")], mix.chances)
 
-    def _search(self, mix: PackedMix, entries: Ints, arrival: Floats, beam: int, limit: int) -> Response:
+    def _search(
+        self, mix: PackedMix, crowding: Floats, entries: Ints, arrival: Floats, beam: int, limit: int
+    ) -> Response:
         losses, first_labels, arc_of, next_label, ticks = search_labels(
-            self.arena, mix, self.crowding, entries, arrival, beam, limit
+            self.arena, mix, crowding, entries, arrival, beam, limit
         )
         self.allowance.spend(ticks)
         routes = []

@@ -1,11 +1,12 @@
 """The defender's response to a mix of routes: a quick one, and the exact one with its bound."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from counterplay.core.arrays import Floats, Ints
+from counterplay.core.arrays import Floats, Ints, starts_of
 from counterplay.core.jit import inlined, kernel
 
 
@@ -66,6 +67,25 @@ def improve(threat: Threat, chosen: Ints) -> float:
     return loss
 
 
+def without_spares(threat: Threat, decoys: int) -> Threat:
+    """Of the candidates that cross the same routes, only the `decoys` most effective can be needed."""
+    crossings = np.split(threat.routes, threat.starts[1:-1])
+    alike: Counter[bytes] = Counter()
+    kept = []
+    for candidate in np.argsort(-threat.catches, kind="stable").tolist():
+        alike[routes := crossings[candidate].tobytes()] += 1
+        kept += [candidate] if alike[routes] <= decoys else []
+    kept.sort()
+    crossings = [crossings[candidate] for candidate in kept]
+    return Threat(
+        threat.stakes,
+        threat.edges[kept],
+        threat.catches[kept],
+        starts_of(crossings),
+        np.concatenate(crossings),
+    )
+
+
 def dominance(threat: Threat) -> tuple[Ints, Ints]:
     """For each candidate, those that catch no more than it does on any route, as (starts, candidates)."""
     counts = np.diff(threat.starts)
@@ -73,7 +93,7 @@ def dominance(threat: Threat) -> tuple[Ints, Ints]:
     shared = (crosses @ crosses.T).tocoo()
     better, worse = shared.row, shared.col
     rank = np.argsort(
-        np.lexsort((counts, threat.catches))
+        np.lexsort((-np.arange(len(counts)), counts, threat.catches))
     )  # Breaks ties, so that no two dominate each other.
     holds = (shared.data == counts[worse]) & (rank[better] > rank[worse])
     return np.searchsorted(better[holds], np.arange(len(counts) + 1)), worse[holds].astype(np.int64)

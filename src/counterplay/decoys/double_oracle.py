@@ -13,7 +13,7 @@ from counterplay.core.arrays import Ints
 from counterplay.core.progress import Progress
 from counterplay.decoys import defender
 from counterplay.decoys.allowance import Allowance
-from counterplay.decoys.arena import Arena
+from counterplay.decoys.arena import Arena, usable_edges
 from counterplay.decoys.attacker import Attacker, Response
 from counterplay.decoys.coverage_lp import warm_start
 from counterplay.decoys.master import Equilibrium, Master
@@ -33,16 +33,22 @@ class Solution(NamedTuple):
     value: float
     lower_bound: float  # no mix loses less
     undefended: float  # the loss with no decoys
+    floor: float  # the loss with a decoy wherever one may go
 
 
 def solve_game(arena: Arena, decoys: int, allowance: Allowance, progress: Progress) -> Solution:
     attacker = Attacker(arena, allowance)
     response = attacker.good_response(NO_DECOYS, beam=1)
     loss = float(arena.shares @ response.losses)
-    decoys = min(decoys, int(np.count_nonzero(arena.catches)))
-    if decoys == 0 or loss == 0:
-        return Solution(NO_DECOYS, response, loss, loss, loss)
-    return _DoubleOracle(attacker, Solution(NO_DECOYS, response, loss, 0.0, loss), decoys, progress).run()
+    everywhere = Mix([tuple(usable_edges(arena).tolist())], np.ones(1))
+    floor_response = attacker.good_response(everywhere, beam=1)
+    floor = float(arena.shares @ floor_response.losses)
+    undefended = Solution(NO_DECOYS, response, loss, floor, loss, floor)
+    if decoys == 0 or loss <= floor:
+        return undefended._replace(lower_bound=loss)
+    if decoys >= len(everywhere.placements[0]):
+        return Solution(everywhere, floor_response, floor, floor, loss, floor)
+    return _DoubleOracle(attacker, undefended, decoys, progress).run()
 
 
 class _DoubleOracle:
@@ -55,7 +61,7 @@ class _DoubleOracle:
         self.master.add_routes(start.routes)
         for placement in start.placements:
             self.master.add_placement(placement)
-        self.lower_bound = max(start.lower_bound, 0.0)
+        self.lower_bound = max(start.lower_bound, undefended.lower_bound)
         self.focus = sorted({edge for placement in start.placements for edge in placement})
         self.restarts = np.random.default_rng(0)
         # The mix that has done best against quick responses, in case the allowance runs out.
@@ -90,7 +96,12 @@ class _DoubleOracle:
         if grew and not spent:
             return True
 
-        response = self._certify(self.likely_best[1] if grew else found.mix)
+        # A mix cut short may have no use for some decoys yet, so the busiest known edges get them.
+        spare = np.argsort(-self.attacker.crowding, kind="stable") if spent else np.empty(0, np.int64)
+        spare = spare[np.isin(spare, usable_edges(self.attacker.arena))][: 2 * self.decoys]
+        response = self._certify(
+            (self.likely_best[1] if grew else found.mix).topped_up(self.decoys, spare.tolist())
+        )
         if self.best.value - self.lower_bound <= self._tolerance:
             return False
         if not spent and self._add_routes(response, found, margin):
@@ -104,7 +115,6 @@ class _DoubleOracle:
         return bool(new)
 
     def _certify(self, mix: Mix) -> Response:
-        mix = mix.topped_up(self.decoys)
         response = self.attacker.best_response(mix)
         if (value := float(self.shares @ response.losses)) < self.best.value - EXACT * self.best.undefended:
             self.best = self.best._replace(mix=mix, response=response, value=value)
@@ -133,9 +143,9 @@ class _DoubleOracle:
         return grew
 
     def _add_best_placement(self, found: Equilibrium, to_beat: float) -> bool:
-        threat = found.threat
-        if not len(threat.edges):
+        if not len(found.threat.edges):
             return False
+        threat = defender.without_spares(found.threat, self.decoys)
         limit = self.allowance.portion(0.25, MOST_SECONDS_A_SEARCH)
         chosen, bound, ticks = defender.branch_and_bound(
             threat, *defender.dominance(threat), min(self.decoys, len(threat.edges)), to_beat, limit

@@ -26,13 +26,13 @@ class Mix(NamedTuple):
                 covered[edge] = covered.get(edge, 0.0) + chance
         return covered
 
-    def topped_up(self, decoys: int) -> "Mix":
-        """Put spare decoys on the mix's busiest edges. It never adds loss, and no day goes unguarded."""
+    def topped_up(self, decoys: int, others: list[int]) -> "Mix":
+        """Put spare decoys on the mix's busiest edges, then on `others`. That never adds loss."""
         covered = self.coverage()
         busiest = sorted(covered, key=lambda edge: -covered[edge])
         merged: dict[Placement, float] = {}
         for placement, chance in zip(self.placements, self.chances, strict=True):
-            full = tuple(sorted([*dict.fromkeys([*placement, *busiest])][:decoys]))
+            full = tuple(sorted([*dict.fromkeys([*placement, *busiest, *others])][:decoys]))
             merged[full] = merged.get(full, 0.0) + chance
         return Mix(list(merged), np.array(list(merged.values())))
 

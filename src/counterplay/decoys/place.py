@@ -72,7 +72,7 @@ def place_decoys(
     allowance = Allowance(work) if time_limit is None else Allowance(time_limit, by_clock=True)
     with in_file(network.source):
         arena, notes = build_arena(network)
-    solution = solve_game(arena, decoys, allowance, progress)
+    solution = _with_fewest_decoys(arena, solve_game(arena, decoys, allowance, progress))
     mix = solution.mix
     placements = [
         _placement(network, edges, chance)
@@ -114,6 +114,20 @@ def loss_curve(network: Network, plan: DecoyPlan, *, progress: Progress = silent
     return tuple(map(LossPoint, counts, lowest.tolist(), np.maximum(lowest - floors, 0).tolist()))
 
 
+def _is_at_floor(solution: Solution) -> bool:
+    return solution.value <= solution.floor * (1 + 1e-9)
+
+
+def _with_fewest_decoys(arena: Arena, solution: Solution) -> Solution:
+    """Once more decoys cannot help, fewer may do as well."""
+    too_few = 0
+    while _is_at_floor(solution) and (enough := max(map(len, solution.mix.placements))) > too_few + 1:
+        count = (too_few + enough) // 2
+        fewer = solve_game(arena, count, Allowance(WORK_SECONDS_A_POINT), silent)
+        solution, too_few = (fewer, too_few) if _is_at_floor(fewer) else (solution, count)
+    return solution
+
+
 def _placement(network: Network, indexes: tuple[int, ...], chance: float) -> Placement:
     edges = [network.edges[index] for index in indexes]
     return Placement(
@@ -141,15 +155,16 @@ def _attacks(network: Network, arena: Arena, solution: Solution) -> tuple[Attack
 
 
 def _notes(solution: Solution, decoys: int) -> list[str]:
-    gap = solution.value - solution.lower_bound
-    if gap > 0.01 * solution.value + 1e-6 * solution.undefended:
-        return [
-            f"The search stopped early: the best mix loses between {amount(solution.lower_bound)} and "
-            f"{amount(solution.value)}. A longer --time-limit narrows that."
-        ]
-    most_used = max(map(len, solution.mix.placements))
-    if most_used == 0 < decoys:
+    used = max(map(len, solution.mix.placements))
+    if solution.undefended == 0:
+        return ["There is nothing to lose: every route alerts for certain, or ends at a target worth 0."]
+    if _is_at_floor(solution) and used == 0:
         return ["No decoy lowers the loss: the attacker's best routes cannot be covered."]
-    if most_used < decoys:
-        return [f"The plan needs only {counted(most_used, 'decoy')}; more would not lower the loss."]
+    if _is_at_floor(solution) and used < decoys:
+        return [f"The plan uses only {counted(used, 'decoy')}; more would not lower the loss."]
+    if solution.value - solution.lower_bound > 0.01 * solution.value or used == 0 < decoys:
+        return [
+            f"This mix is not proved best: the best loses between {amount(solution.lower_bound)} and "
+            f"{amount(solution.value)}. A longer --time-limit may narrow that."
+        ]
     return []

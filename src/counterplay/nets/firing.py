@@ -96,7 +96,7 @@ def line_up(net: PackedNet, state: State, key_count: int) -> float:
                     # min(), unlike a test, compiles without a branch.
                     marked = min(float(state.marking[net.modifiers[term].index]), 1.0)
                     rate += net.modifiers[term].value * marked
-                total += max(rate, 0.0)
+                total += rate if rate > transition.rounding else 0.0
             state.racing[np.uint32(count)] = index
             state.cumulative[np.uint32(count)] = total
             count += 1

@@ -26,7 +26,8 @@ MOVE = np.dtype([("place", "u4"), ("tokens", "i4")], align=True)
 # Where a transition's guards, modifiers and moves lie, and what its firing may call for.
 TRANSITION = np.dtype(
     [(f"{part}_{end}", "u4") for part in ("guards", "modifiers", "moves") for end in ("start", "end")]
-    + [("is_plain", "?"), ("marks_goal", "?"), ("is_observed", "?"), ("has_cost", "?")],
+    + [("is_plain", "?"), ("marks_goal", "?"), ("is_observed", "?"), ("has_cost", "?")]
+    + [("rounding", "f8")],  # A rate this small is what is left when modifiers cancel it: it is 0.
     align=True,
 )
 
@@ -94,6 +95,9 @@ def pack(net: Net) -> tuple[PackedNet, list[Transition]]:
         any(change[name] > 0 for name in goals & change.keys()) for change in changes
     ]
     transitions["is_observed"] = [not watched.isdisjoint(change) for change in changes]
+    transitions["rounding"] = [
+        -1e-12 * sum(min(added, 0) for added in item.modifiers.values()) for item in order
+    ]
     transitions["has_cost"] = fire_costs.any(axis=1)
 
     packed = PackedNet(

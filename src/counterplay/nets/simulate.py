@@ -20,6 +20,7 @@ from counterplay.nets.packed import pack
 from counterplay.nets.validate import validate_net, validate_strategy
 
 EPISODES_A_CHUNK = 16_384
+NOTHING_FIRED = "Nothing fired: at the start a goal is marked, or no transition has its tokens and a rate."
 
 
 class PlayerOutcome(msgspec.Struct, frozen=True):
@@ -58,6 +59,7 @@ def simulate(
     """Play the net. `strategies` and `cost` replace the net's own. Only `seconds` depends on `workers`."""
     require_range("episodes", episodes, 2, 1e15)
     require_range("the step limit", max_steps, 1, 1e9)
+    episodes = int(episodes)
     net = _prepared(net, list(strategies), cost)
     packed, transitions = pack(net)
     first_keys = np.flatnonzero(packed.initial).astype(np.uint32)
@@ -96,7 +98,7 @@ def simulate(
         fired={item.name: fired[item.name] for item in net.transitions},
         seconds=seconds,
         seed=seed,
-        notes=(*net.notes, *([cut] if truncated else [])),
+        notes=(*net.notes, *([cut] if truncated else []), *([] if total.fired.any() else [NOTHING_FIRED])),
     )
 
 

@@ -72,6 +72,8 @@ def _check_transition(
         with problems.at(where):
             require_range(field, value := getattr(transition, field), 0)
             require_range(field, value, 0, MAX_NUMBER)
+    if 0 < transition.rate < 1 / MAX_NUMBER:
+        problems.add(where, f"rate {transition.rate:g} is too small to compute with. Write 0.")
     if transition.player and transition.max_rate < transition.rate < math.inf:
         problems.add(
             where, f"rate {transition.rate:g} is above max_rate {transition.max_rate:g}. Raise max_rate."
