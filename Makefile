@@ -14,6 +14,7 @@ test: .venv/has-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+bench: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import msgspec
+import networkx as nx
 import pytest
 
 import counterplay as cp
@@ -24,6 +25,7 @@ def test_the_play_adds_up_and_the_fixes_help(demo):
             outcome.abandoned.value
         )
     assert demo.play.after_fixes.reached.high < demo.play.today.reached.low
+    assert demo.play.today_by_habit.reached.high < demo.play.today.reached.low
 
 
 def test_a_saved_assessment_opens_whole(demo, tmp_path):
@@ -51,3 +53,7 @@ def test_a_large_network_is_drawn_in_part_with_todays_decoys():
     assert len(decoys.view.nodes) <= 45 < decoys.view.total_nodes
     deployed = {(item.edge.source, item.edge.target) for item in decoys.view.edges if item.deployed}
     assert deployed == set(decoys.plan.deploy.edges)
+    assert sum(item.coverage for item in decoys.view.edges) == pytest.approx(3)
+    graph = nx.DiGraph((edge.source, edge.target) for edge in network.edges)
+    for item in decoys.view.edges:
+        assert nx.shortest_path_length(graph, item.edge.source, item.edge.target) <= item.steps

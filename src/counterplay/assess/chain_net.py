@@ -37,7 +37,7 @@ class PlaySettings(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         offered = f"up to {self.branches} of its techniques" if self.branches else "all of its techniques"
         return (
-            f"At each stage the attacker picks by habit among {offered}, and never retries one that failed. "
+            f"At each stage the attacker has {offered}, and never retries one that failed. "
             f"An attempt works with chance {self.success:g}, an alert ends the attack with chance "
             f"{self.block:g}, and giving up has rate {self.give_up:g} against 1 for all attempts together."
         )

@@ -1,7 +1,7 @@
 """The part of a network that explains its decoy plan, small enough to draw and to save."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import pairwise
 
 import msgspec
 
@@ -13,6 +13,7 @@ MOST_NODES, MOST_EDGES = 45, 90
 
 class ViewEdge(msgspec.Struct, frozen=True):
     edge: Edge
+    steps: int  # above 1 where it stands for a route through nodes that are not drawn
     coverage: float  # the chance that it holds a decoy
     deployed: bool  # in today's draw
     attacked: bool  # on a best response to the mix
@@ -25,73 +26,91 @@ class NetworkView(msgspec.Struct, frozen=True):
     edges: tuple[ViewEdge, ...]
 
 
+# Nodes in order, and the indexes of the edges between them.
+_Walk = tuple[Sequence[NodeId], Sequence[int]]
+
+
 def view_network(network: Network, plan: DecoyPlan) -> NetworkView:
-    coverage: Counter[int] = Counter()
+    """A small network whole. Of a large one, the edges that may hold decoys and the routes that join them."""
+    coverage: dict[int, float] = {}
     for placement in plan.placements:
-        coverage.update(dict.fromkeys(placement.edge_indexes, placement.probability))
-    attacked = [index for attack in plan.attacks for index in attack.edge_indexes]
-    nodes: dict[NodeId, None] = {}
-    edges: dict[int, None] = {}
-
-    def take(indexes: Iterable[int]) -> None:
-        for index in indexes:
-            ends = dict.fromkeys([network.edges[index].source, network.edges[index].target])
-            added = sum(end not in nodes for end in ends)
-            if len(edges) < MOST_EDGES and len(nodes) + added <= MOST_NODES:
-                nodes.update(ends)
-                edges[index] = None
-
-    take(plan.deploy.edge_indexes)
-    take(attacked)
-    take(index for index, _ in coverage.most_common())
-    take(_links_to_roles(network, list(nodes)))
-    if len(network.nodes) <= MOST_NODES:
-        nodes.update(dict.fromkeys(node.id for node in network.nodes))
-        take(range(len(network.edges)))
-
-    return NetworkView(
-        total_nodes=len(network.nodes),
-        total_edges=len(network.edges),
-        nodes=tuple(node for node in network.nodes if node.id in nodes),
-        edges=tuple(
-            ViewEdge(
-                network.edges[at], min(coverage[at], 1.0), at in plan.deploy.edge_indexes, at in attacked
-            )
-            for at in sorted(edges)
-        ),
+        for index in placement.edge_indexes:
+            coverage[index] = min(coverage.get(index, 0.0) + placement.probability, 1.0)
+    decoy_edges = sorted(
+        coverage, key=lambda index: (index not in plan.deploy.edge_indexes, -coverage[index])
     )
+    walks: list[_Walk] = [(_ends(network.edges[index]), [index]) for index in decoy_edges]
+    attacks: list[_Walk] = [(attack.path, attack.edge_indexes) for attack in plan.attacks]
+    if len(network.nodes) <= MOST_NODES and len(network.edges) <= MOST_EDGES:
+        shown = {node.id for node in network.nodes}
+        walks += [(_ends(edge), [index]) for index, edge in enumerate(network.edges)]
+    else:
+        shown = _nodes_that_matter(network, plan, walks)
+        walks += attacks + _links_to_roles(network, shown)
+
+    attacked = {index for _, indexes in attacks for index in indexes}
+    drawn: dict[object, ViewEdge] = {}
+    for source, target, indexes in (piece for walk in walks for piece in _between_shown(walk, shown)):
+        if len(indexes) == 1:
+            at = indexes[0]
+            deployed = at in plan.deploy.edge_indexes
+            drawn[at] = ViewEdge(network.edges[at], 1, coverage.get(at, 0.0), deployed, at in attacked)
+        else:
+            route = ViewEdge(Edge(source, target), len(indexes), 0.0, False, attacked.issuperset(indexes))
+            drawn.setdefault((source, target), route)
+    nodes = tuple(node for node in network.nodes if node.id in shown)
+    return NetworkView(len(network.nodes), len(network.edges), nodes, tuple(drawn.values())[:MOST_EDGES])
 
 
 def _ends(edge: Edge) -> tuple[NodeId, NodeId]:
     return edge.source, edge.target
 
 
-def _links_to_roles(network: Network, shown: list[NodeId]) -> list[int]:
-    """Edges that tie each shown node to an entry and a target by the fewest hops, so that nothing floats."""
-    links = []
-    for forward, roots in (
-        (True, [node.id for node in network.nodes if node.is_entry]),
-        (False, [node.id for node in network.nodes if node.is_target]),
-    ):
-        came_by = _fewest_hops(network, roots, forward)
-        for node in shown:
-            while step := came_by.pop(node, None):
-                links.append(step[0])
-                node = step[1]
-    return links
+def _nodes_that_matter(network: Network, plan: DecoyPlan, decoy_edges: list[_Walk]) -> set[NodeId]:
+    today = len(plan.deploy.edges)
+    groups = [
+        *(ends for ends, _ in decoy_edges[:today]),
+        *((attack.path[0], attack.path[-1]) for attack in plan.attacks[:10]),
+        *(ends for ends, _ in decoy_edges[today:]),
+        *([node.id] for node in network.nodes if node.is_entry or node.is_target),
+    ]
+    shown: set[NodeId] = set()
+    for group in groups:
+        if len(shown.union(group)) <= MOST_NODES:
+            shown.update(group)
+    return shown
 
 
-def _fewest_hops(
-    network: Network, roots: list[NodeId], forward: bool
-) -> dict[NodeId, tuple[int, NodeId] | None]:
+def _between_shown(walk: _Walk, shown: set[NodeId]) -> list[tuple[NodeId, NodeId, Sequence[int]]]:
+    nodes, indexes = walk
+    stops = [position for position, node in enumerate(nodes) if node in shown]
+    return [(nodes[start], nodes[end], indexes[start:end]) for start, end in pairwise(stops)]
+
+
+def _links_to_roles(network: Network, shown: set[NodeId]) -> list[_Walk]:
+    """The fewest hops from an entry to each shown node, and from it to a target, so that nothing floats."""
+    walks: list[_Walk] = []
+    for forward in (True, False):
+        came_by = _fewest_hops(network, forward)
+        for node in (node.id for node in network.nodes if node.id in shown):
+            nodes, indexes = [node], []
+            while step := came_by.get(nodes[-1]):
+                indexes.append(step[0])
+                nodes.append(step[1])
+            walks.append((nodes[::-1], indexes[::-1]) if forward else (nodes, indexes))
+    return walks
+
+
+def _fewest_hops(network: Network, forward: bool) -> dict[NodeId, tuple[int, NodeId] | None]:
+    """The edge and node that each node is first reached by: from the entries, or back from the targets."""
     neighbours: dict[NodeId, list[tuple[int, NodeId]]] = {node.id: [] for node in network.nodes}
     for index, edge in enumerate(network.edges):
         near, far = _ends(edge) if forward else _ends(edge)[::-1]
         neighbours[near].append((index, far))
         if not edge.directed:
             neighbours[far].append((index, near))
-    came_by: dict[NodeId, tuple[int, NodeId] | None] = dict.fromkeys(roots)
-    queue = list(roots)
+    queue = [node.id for node in network.nodes if (node.is_entry if forward else node.is_target)]
+    came_by: dict[NodeId, tuple[int, NodeId] | None] = dict.fromkeys(queue)
     for node in queue:
         for index, far in neighbours[node]:
             if far not in came_by:

@@ -1,16 +1,19 @@
 """How the worst chain plays out, stage by stage, today and once the fixes are in."""
 
+from functools import partial
+
 import msgspec
 
-from counterplay.assess.chain_net import Phase, PlaySettings, build_chain_net, phases_of
+from counterplay.assess.chain_net import ATTACKER, Phase, PlaySettings, build_chain_net, phases_of
 from counterplay.chains.fix import FixPlan
-from counterplay.chains.rank import Ranking
+from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.core.estimates import wilson_interval
 from counterplay.core.progress import Progress
 from counterplay.knowledge.coverage import Coverage
+from counterplay.nets.net import MAX_RATE, Rule, Strategy
 from counterplay.nets.simulate import Simulation, simulate
 
-EPISODES = 250_000
+EPISODES = 200_000
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -40,8 +43,10 @@ class Play(msgspec.Struct, frozen=True):
     actor: str
     name: str
     episodes: int
-    today: Outcome
-    after_fixes: Outcome
+    today: Outcome  # The attacker leads with its likeliest unseen chain,
+    after_fixes: Outcome  # and moves to a new one once the fixes are in.
+    today_by_habit: Outcome
+    after_fixes_by_habit: Outcome
 
 
 def play_worst_chain(
@@ -55,18 +60,24 @@ def play_worst_chain(
     progress: Progress,
 ) -> Play:
     worst = ranking.actors[0]
-    phases = phases_of(coverage, worst, ranking.platforms, settings.branches)
 
-    def outcome(detection: dict[str, float]) -> Outcome:
-        net = build_chain_net(msgspec.structs.replace(coverage, detection=detection), worst, phases, settings)
-        return _outcome(
-            simulate(net, episodes=EPISODES, seed=seed, workers=workers, progress=progress), phases
-        )
+    def outcomes(covered: Coverage) -> list[Outcome]:
+        """Leading with the chain, and by habit."""
+        actor = rank_chains(
+            covered, threats=[worst.id], platforms=ranking.platforms, awareness=ranking.awareness
+        ).actors[0]
+        phases = phases_of(covered, actor, ranking.platforms, settings.branches)
+        net = build_chain_net(covered, actor, phases, settings)
+        attempts = [
+            phase.name(technique, "attempt") for phase, technique in zip(phases, actor.chain, strict=True)
+        ]
+        leading = Strategy(ATTACKER, (Rule(dict.fromkeys(attempts, MAX_RATE)),))
+        play = partial(simulate, net, episodes=EPISODES, seed=seed, workers=workers, progress=progress)
+        return [_outcome(play(strategies=strategies), phases) for strategies in ([leading], [])]
 
-    raised = {pick.technique: pick.detection_after for pick in fixes.picks}
-    return Play(
-        worst.id, worst.name, EPISODES, outcome(coverage.detection), outcome(coverage.detection | raised)
-    )
+    raised = coverage.detection | {pick.technique: pick.detection_after for pick in fixes.picks}
+    today, after = outcomes(coverage), outcomes(msgspec.structs.replace(coverage, detection=raised))
+    return Play(worst.id, worst.name, EPISODES, today[0], after[0], today[1], after[1])
 
 
 def _outcome(simulation: Simulation, phases: list[Phase]) -> Outcome:

@@ -31,7 +31,7 @@ def demo(
 def assess(
     coverage: options.CoverageFile,
     network: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Node-link JSON, GraphML or a CSV of edges.")
+        list[Path] | None, typer.Option(metavar="FILE", help="Node-link JSON, GraphML or a CSV of edges.")
     ] = None,
     out: options.OutFolder = Path(defaults.OUT),
     threat: options.Threats = None,
@@ -56,14 +56,17 @@ def assess(
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write one page: what you would miss, what to fix first, and where decoys go."""
+    """Report on your coverage and network, in one page."""
     if not network and (entry or target or undirected):
         raise InputError("--entry, --target and --undirected describe a network. Pass it with --network.")
     with progress_shown() as progress:
         assessment = counterplay.run_assessment(
             load(coverage, scale, attack),
             counterplay.read_network(
-                network, entries=entry or (), targets=target or (), undirected=undirected
+                options.only(network, "--network"),
+                entries=entry or (),
+                targets=target or (),
+                undirected=undirected,
             )
             if network
             else None,

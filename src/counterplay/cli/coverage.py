@@ -10,8 +10,10 @@ from counterplay.core.text import percent
 app = options.group("coverage", "Your detections, as Counterplay reads them.")
 
 
-def load(file: Path, scale: str | None, attack: Path | None) -> "counterplay.Coverage":
-    return counterplay.read_coverage(file, scale=scale, attack=counterplay.read_attack(attack))
+def load(files: list[Path], scale: str | None, attack: Path | None) -> "counterplay.Coverage":
+    return counterplay.read_coverage(
+        options.only(files, "--coverage"), scale=scale, attack=counterplay.read_attack(attack)
+    )
 
 
 @app.command()
@@ -22,7 +24,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = load(file, scale, attack)
+    coverage = load([file], scale, attack)
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (

@@ -88,7 +88,7 @@ def from_chain(
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
     covered = load(coverage, scale, attack)
-    if out.exists() and any(source and out.samefile(source) for source in (coverage, attack)):
+    if out.exists() and any(source and out.samefile(source) for source in (*coverage, attack)):
         raise InputError(f"{out}: --out would overwrite an input. Choose another file.")
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(

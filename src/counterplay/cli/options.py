@@ -6,9 +6,23 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from counterplay.core.errors import InputError
+
 
 def group(name: str, help_text: str) -> typer.Typer:
     return typer.Typer(name=name, help=help_text, no_args_is_help=True, rich_markup_mode=None)
+
+
+def only(files: list[Path], option: str) -> Path:
+    """File options collect every use, or a second file would replace the first in silence."""
+    if len(files) > 1:
+        raise InputError(f"{option} is given {len(files)} times, and it takes one file.")
+    return files[0]
+
+
+def chance(text: str | float) -> float:
+    """0.8 or 80%."""
+    return float(str(text).removesuffix("%")) / (100 if str(text).endswith("%") else 1)
 
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
@@ -23,7 +37,7 @@ OutFolder = Annotated[Path, Option(metavar="DIR", help="Folder for report.html a
 AttackFile = Annotated[
     Path | None, Option(metavar="FILE", help="A STIX bundle, plain or gzipped, in place of Enterprise v18.1.")
 ]
-CoverageFile = Annotated[Path, Option(metavar="FILE", help="A Navigator layer or a CSV sheet.")]
+CoverageFile = Annotated[list[Path], Option(metavar="FILE", help="A Navigator layer or a CSV sheet.")]
 Scale = Annotated[
     str | None,
     Option(
@@ -40,14 +54,18 @@ Threats = Annotated[
 Platforms = Annotated[
     list[str] | None, Option(metavar="NAME", help="Only techniques of this platform. Repeatable.")
 ]
-Awareness = Annotated[float, Option(metavar="P", help="The chance that the attacker knows your coverage.")]
+Awareness = Annotated[
+    float, Option(metavar="P", parser=chance, help="The chance that the attacker knows your coverage.")
+]
 Novelty = Annotated[
     int, Option(min=0, max=0, metavar="N", help="0: only what ATT&CK documents for each actor.")
 ]
 Budget = Annotated[
     float, Option(metavar="B", help="Total effort; a detection costs 1 unless the sheet says.")
 ]
-To = Annotated[float, Option(metavar="P", help="The chance of detection that a new detection reaches.")]
+To = Annotated[
+    float, Option(metavar="P", parser=chance, help="The chance of detection that a new detection reaches.")
+]
 Exclude = Annotated[
     list[str] | None,
     Option(metavar="ID", help="Never recommend this technique or its sub-techniques. Repeatable."),
@@ -56,9 +74,9 @@ Exclude = Annotated[
 Branches = Annotated[
     int, Option(metavar="N", help="Techniques on offer at each stage of the play; 0 for all.")
 ]
-Success = Annotated[float, Option(metavar="P", help="The chance that an attempt works.")]
+Success = Annotated[float, Option(metavar="P", parser=chance, help="The chance that an attempt works.")]
 GiveUp = Annotated[float, Option(metavar="RATE", help="The rate of giving up, against 1 for all attempts.")]
-Block = Annotated[float, Option(metavar="P", help="The chance that an alert ends the attack.")]
+Block = Annotated[float, Option(metavar="P", parser=chance, help="The chance that an alert ends the attack.")]
 
 DecoyCount = Annotated[int, Option(metavar="K", help="How many decoys there are.")]
 Entries = Annotated[

@@ -31,15 +31,25 @@ class Chart(NamedTuple):
 
 
 def reach_chart(ranking: Ranking) -> Chart:
+    """On a log scale where the late stages would otherwise all lie on the axis."""
     names = ["Start", *(stage.name for stage in ranking.stages)]
+    least = min(level.still_unseen[-1] for level in ranking.reach)
+    decades = math.ceil(-math.log10(least)) if 0 < least < 0.01 else 0
+
+    def height(share: float) -> float:
+        return decades + math.log10(share) if decades else share
+
     lines = [
-        [Point(x, y, y, f"{names[x]}: {_as_percent(y)}") for x, y in enumerate([1.0, *level.still_unseen])]
+        [
+            Point(x, height(y), height(y), f"{names[x]}: {_as_percent(y)}")
+            for x, y in enumerate([1.0, *level.still_unseen])
+        ]
         for level in ranking.reach
     ]
-    ticks = list(enumerate(names))
-    return _fitted(
-        "Share of attacks still unseen after each stage", (1080, 300), "", ticks, lines, _as_percent
-    )
+    title = f"Share of attacks still unseen after each stage{' (log scale)' if decades else ''}"
+    label = (lambda y: _as_percent(10 ** (y - decades))) if decades else _as_percent
+    y_steps = [float(y) for y in range(decades, -1, -math.ceil(decades / 8))][::-1] if decades else None
+    return _fitted(title, (1080, 300), "", list(enumerate(names)), lines, label, y_steps)
 
 
 def returns_chart(plan: FixPlan) -> Chart:
@@ -83,9 +93,10 @@ def _fitted(
     x_ticks: Sequence[tuple[float, str]],
     lines: list[list[Point]],
     y_label: Callable[[float], str],
+    y_steps: list[float] | None = None,
 ) -> Chart:
     width, height = size
-    y_steps = _round_steps(max(point.y for line in lines for point in line), 5)
+    y_steps = y_steps or _round_steps(max(point.y for line in lines for point in line), 5)
     x_top = max(point.x for line in lines for point in line) or 1
 
     def across(x: float) -> float:

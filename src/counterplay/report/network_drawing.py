@@ -28,7 +28,7 @@ class Box(NamedTuple):
 class Curve(NamedTuple):
     edge: ViewEdge
     path: str
-    badge: tuple[float, float]  # where its chance of a decoy is written
+    badge: tuple[float, float]  # where its chance of a decoy, or its number of steps, is written
     hint: str
 
 
@@ -53,7 +53,7 @@ def _label(node: Node) -> list[str]:
 
 
 def _lay_out(view: NetworkView, direction: str) -> Drawing:
-    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.28, ranksep=0.7)
+    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.32, ranksep=0.8)
     number = {node.id: str(position) for position, node in enumerate(view.nodes)}
     names = {node.id: node.name for node in view.nodes}
     sizes = {}
@@ -84,7 +84,9 @@ def _lay_out(view: NetworkView, direction: str) -> Drawing:
         points = [point(text) for text in edge.attr["pos"].split()]
         start, *controls = (f"{x},{y}" for x, y in points)
         hint = f"{names[item.edge.source]} to {names[item.edge.target]} {item.edge.technique}".strip()
-        badge = _free_spot(points, [curve.badge for curve in curves if curve.edge.coverage])
+        badge = _free_spot(
+            points, [curve.badge for curve in curves if curve.edge.coverage or curve.edge.steps > 1]
+        )
         curves.append(Curve(item, f"M{start} C{' '.join(controls)}", badge, hint))
     return Drawing(width, height, boxes, sorted(curves, key=lambda curve: curve.edge.coverage))
 

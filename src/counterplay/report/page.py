@@ -28,11 +28,10 @@ def render_page(assessment: Assessment) -> str:
         loader=jinja2.PackageLoader("counterplay.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=percent, amount=amount, counted=counted, listed=listed, interval=_interval
+        percent=percent, amount=amount, counted=counted, listed=listed, estimate=_estimate, interval=_interval
     )
     network = None
     if assessment.decoys:
@@ -52,6 +51,11 @@ def render_page(assessment: Assessment) -> str:
         network=network,
         notice=MITRE_NOTICE,
     )
+
+
+def _estimate(share: Share) -> str:
+    """A handful of hits gives only a ceiling; printing their share would invite comparing noise."""
+    return f"under {percent(share.high)}" if share.high > 1.5 * share.value else percent(share.value, 3)
 
 
 def _interval(share: Share) -> str:
