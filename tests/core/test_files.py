@@ -12,6 +12,11 @@ def test_text_comes_back_in_any_encoding(write, encoding):
     assert files.read_text(write(text.encode(encoding))) == text
 
 
+@pytest.mark.parametrize("name", ["DB ✅ → €", "Suë Görô-Saçdôtä", "财务", "Сервер"])
+def test_valid_utf8_is_never_taken_for_something_else(write, name):
+    assert files.read_text(write(f"a,{name}")) == f"a,{name}"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

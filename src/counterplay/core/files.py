@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import charset_normalizer
 import msgspec
+from bs4 import UnicodeDammit
 
 from counterplay.core.errors import InputError, in_file, quoted
 
@@ -19,15 +19,13 @@ StrPath = str | os.PathLike[str]
 Record = TypeVar("Record")
 
 MAX_FILE_BYTES = 256 * 2**20
-# What editors and spreadsheets save. Given every encoding, the library misreads short Western files.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 
 # Held while files are being replaced, so that Ctrl-C can wait for a write to end.
 writing = threading.Lock()
 
 
 def read_text(path: StrPath) -> str:
-    """The text of a file, plain or gzipped, in whichever encoding it was saved."""
+    """The text of a file, plain or gzipped."""
     try:
         data = _read_bytes(Path(path))
     except FileNotFoundError:
@@ -38,11 +36,10 @@ def read_text(path: StrPath) -> str:
         raise InputError(f"the gzip data is truncated or damaged ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if decoded is None or "\0" in (text := str(decoded).removeprefix("\ufeff")):
-        raise InputError(
-            "this is a binary file, or text in a rare encoding. Save it as UTF-8 text, and a workbook as CSV."
-        )
+    # A byte-order mark, then UTF-8, then Excel's default. Statistical guessing misreads short, valid UTF-8.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError("this is a binary file, not text. Save a workbook as CSV, and unpack an archive.")
     if not text.strip():
         raise InputError("the file is empty.")
     return text
