@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import msgspec
+import numpy as np
 
+from counterplay.decoys.arena import arcs_of, fewest_hops
+from counterplay.decoys.mix import Mix
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.decoys.place import DecoyPlan
 
@@ -32,10 +35,8 @@ _Walk = tuple[Sequence[NodeId], Sequence[int]]
 
 def view_network(network: Network, plan: DecoyPlan) -> NetworkView:
     """A small network whole. Of a large one, the edges that may hold decoys and the routes that join them."""
-    coverage: dict[int, float] = {}
-    for placement in plan.placements:
-        for index in placement.edge_indexes:
-            coverage[index] = min(coverage.get(index, 0.0) + placement.probability, 1.0)
+    chances = np.array([placement.probability for placement in plan.placements])
+    coverage = Mix([placement.edge_indexes for placement in plan.placements], chances).coverage()
     decoy_edges = sorted(
         coverage, key=lambda index: (index not in plan.deploy.edge_indexes, -coverage[index])
     )
@@ -89,31 +90,17 @@ def _between_shown(walk: _Walk, shown: set[NodeId]) -> list[tuple[NodeId, NodeId
 
 def _links_to_roles(network: Network, shown: set[NodeId]) -> list[_Walk]:
     """The fewest hops from an entry to each shown node, and from it to a target, so that nothing floats."""
+    tails, heads, edge_of = arcs_of(network)
+    is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in network.nodes]).T
     walks: list[_Walk] = []
-    for forward in (True, False):
-        came_by = _fewest_hops(network, forward)
-        for node in (node.id for node in network.nodes if node.id in shown):
-            nodes, indexes = [node], []
-            while step := came_by.get(nodes[-1]):
-                indexes.append(step[0])
-                nodes.append(step[1])
-            walks.append((nodes[::-1], indexes[::-1]) if forward else (nodes, indexes))
+    for near, far, roots, order in ((tails, heads, is_entry, -1), (heads, tails, is_target, 1)):
+        came_from = fewest_hops(near, far, roots)
+        on_tree = came_from[far] == near
+        edge_into = dict(zip(far[on_tree].tolist(), edge_of[on_tree].tolist(), strict=True))
+        for node in sorted(network.index[id_] for id_ in shown):
+            path = [node]
+            while came_from[path[-1]] >= 0:
+                path.append(int(came_from[path[-1]]))
+            ids, indexes = [network.nodes[at].id for at in path], [edge_into[at] for at in path[:-1]]
+            walks.append((ids[::order], indexes[::order]))
     return walks
-
-
-def _fewest_hops(network: Network, forward: bool) -> dict[NodeId, tuple[int, NodeId] | None]:
-    """The edge and node that each node is first reached by: from the entries, or back from the targets."""
-    neighbours: dict[NodeId, list[tuple[int, NodeId]]] = {node.id: [] for node in network.nodes}
-    for index, edge in enumerate(network.edges):
-        near, far = _ends(edge) if forward else _ends(edge)[::-1]
-        neighbours[near].append((index, far))
-        if not edge.directed:
-            neighbours[far].append((index, near))
-    queue = [node.id for node in network.nodes if (node.is_entry if forward else node.is_target)]
-    came_by: dict[NodeId, tuple[int, NodeId] | None] = dict.fromkeys(queue)
-    for node in queue:
-        for index, far in neighbours[node]:
-            if far not in came_by:
-                came_by[far] = (index, node)
-                queue.append(far)
-    return came_by

@@ -98,11 +98,7 @@ def _decoys(
 
 
 def _matrix(attack: Attack, ranking: Ranking) -> tuple[MatrixColumn, ...]:
-    shown = [
-        technique
-        for technique in attack.techniques.values()
-        if not ranking.platforms or set(ranking.platforms).intersection(technique.platforms)
-    ]
+    shown = [technique for technique in attack.techniques.values() if technique.runs_on(ranking.platforms)]
     parents = {
         stage: sorted({parent_of(item.id) for item in shown if stage.key in item.tactics})
         for stage in ranking.stages

@@ -73,11 +73,7 @@ def build_model(attack: Attack, threats: Iterable[str] = (), platforms: Iterable
     actors = threat_profile(attack, one_or_many(threats))
     chosen = find_platforms(attack, one_or_many(platforms))
     techniques = sorted(
-        (
-            id_
-            for id_ in attack.prevalence
-            if not chosen or set(chosen) & set(attack.techniques[id_].platforms)
-        ),
+        (id_ for id_ in attack.prevalence if attack.techniques[id_].runs_on(chosen)),
         key=lambda id_: (-attack.prevalence[id_], id_),
     )
     in_tactic = {

@@ -29,12 +29,7 @@ def build_arena(network: Network) -> tuple[Arena, list[str]]:
     """The arena, and notes on what the attacker cannot reach."""
     validate_network(network)
     nodes, edges = network.nodes, network.edges
-    sources = np.array([network.index[edge.source] for edge in edges], np.int64)
-    targets = np.array([network.index[edge.target] for edge in edges], np.int64)
-    two_way = np.flatnonzero([not edge.directed for edge in edges])
-    tails, heads = np.concatenate([sources, targets[two_way]]), np.concatenate([targets, sources[two_way]])
-    edge_of = np.concatenate([np.arange(len(edges)), two_way])
-
+    tails, heads, edge_of = arcs_of(network)
     is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in nodes]).T
     values = np.array([node.value for node in nodes], np.float64)
     reached, reaching = _reachable(tails, heads, is_entry), _reachable(heads, tails, is_target)
@@ -73,17 +68,32 @@ def build_arena(network: Network) -> tuple[Arena, list[str]]:
     return arena, notes
 
 
+def arcs_of(network: Network) -> tuple[Ints, Ints, Ints]:
+    """Each arc's tail, head and edge. An undirected edge gives two arcs."""
+    edges = network.edges
+    sources = np.array([network.index[edge.source] for edge in edges], np.int64)
+    targets = np.array([network.index[edge.target] for edge in edges], np.int64)
+    two_way = np.flatnonzero([not edge.directed for edge in edges])
+    tails, heads = np.append(sources, targets[two_way]), np.append(targets, sources[two_way])
+    return tails, heads, np.append(np.arange(len(edges)), two_way)
+
+
 def usable_edges(arena: Arena) -> Ints:
     """The edges on which a decoy could catch anything."""
     return np.unique(arena.edge_of[arena.catches[arena.edge_of] > 0])
 
 
-def _reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:
+def fewest_hops(tails: Ints, heads: Ints, start: Bools) -> Ints:
+    """The node before each one on a shortest way from any of `start`; negative where there is none."""
     graph = csr_array((np.ones(len(tails)), (tails, heads)), shape=(len(start), len(start)))
-    reached: Bools = np.isfinite(
-        dijkstra(graph, indices=np.flatnonzero(start), unweighted=True, min_only=True)
+    found = dijkstra(
+        graph, indices=np.flatnonzero(start), unweighted=True, min_only=True, return_predecessors=True
     )
-    return reached
+    return np.asarray(found[1], np.int64)
+
+
+def _reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:
+    return start | (fewest_hops(tails, heads, start) >= 0)
 
 
 def _names(network: Network, which: Bools) -> str:

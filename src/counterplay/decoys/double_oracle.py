@@ -133,9 +133,7 @@ class _DoubleOracle:
             (),
             *(placements[index] for index in self.restarts.permutation(len(placements))[:RESTARTS]),
         ]:
-            kept = (
-                np.flatnonzero(np.isin(threat.edges, start, kind="table")) if start else np.empty(0, np.int64)
-            )
+            kept = np.flatnonzero(np.isin(threat.edges, start))
             chosen = np.append(kept, np.full(self.decoys - len(kept), -1))
             if defender.improve(threat, chosen) < to_beat:
                 grew |= self._add_placement(threat, chosen)

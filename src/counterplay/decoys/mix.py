@@ -21,9 +21,9 @@ class Mix(NamedTuple):
     def coverage(self) -> dict[int, float]:
         """The chance that each edge holds a decoy."""
         covered: dict[int, float] = {}
-        for placement, chance in zip(self.placements, self.chances, strict=True):
+        for placement, chance in zip(self.placements, self.chances.tolist(), strict=True):
             for edge in placement:
-                covered[edge] = covered.get(edge, 0.0) + chance
+                covered[edge] = min(covered.get(edge, 0.0) + chance, 1.0)
         return covered
 
     def topped_up(self, decoys: int, others: list[int]) -> "Mix":

@@ -39,6 +39,10 @@ class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
     strategies: tuple[str, ...] = ()  # detection strategy IDs
     log_sources: dict[str, tuple[str, ...]] = {}  # each with its platforms; none means any
 
+    def runs_on(self, platforms: tuple[str, ...]) -> bool:
+        """On any of `platforms`; with none named, anywhere will do."""
+        return not platforms or not set(platforms).isdisjoint(self.platforms)
+
 
 class Actor(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str

@@ -12,7 +12,6 @@ from counterplay.nets.packed import Indexes, PackedNet
 EXPONENTIAL_BASE = 1.75
 
 ONE = np.uint32(1)
-ZERO = np.uint32(0)
 
 
 class State(NamedTuple):
