@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterplay.core.arrays import Bools, Floats, Ints
-from counterplay.core.jit import inlined, kernel
+from counterplay.core.jit import kernel
 
 # Added to each s(a, k), so that a stage that is closed entirely still has a logarithm.
 TINY = 1e-20
@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     effort: Floats  # [technique]
 
 
-@inlined
+@kernel
 def _levels(problem: Problem, raised: Bools) -> tuple[Floats, Floats, Floats]:
     """Per menu: the habit term, and the largest and second largest chance of a miss."""
     menus = len(problem.awareness)
@@ -74,7 +74,7 @@ def unseen_with_each(problem: Problem, raised: Bools) -> tuple[float, Floats]:
     return max(total / actors, 1e-300), change / actors
 
 
-@inlined
+@kernel
 def _project(wish: Floats, effort: Floats, budget: float, point: Floats) -> float:
     """Set `point` to clip(wish - price * effort, 0, 1) at the lowest price that fits the budget."""
     low = high = 0.0
@@ -94,7 +94,7 @@ def _project(wish: Floats, effort: Floats, budget: float, point: Floats) -> floa
     return price
 
 
-@inlined
+@kernel
 def _knapsack(slope: Floats, effort: Floats, budget: float) -> tuple[float, Floats]:
     """The least of slope . x over fractional plans, and each item's reduced cost there."""
     price = 0.0

@@ -23,6 +23,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def worker_count(workers: int | None) -> int:
+    workers = usable_cores() if workers is None else workers
+    require_range("workers", workers, 1, MAX_WORKERS)
+    return workers
+
+
 def run_chunks(
     work: Callable[[int, np.random.Generator, StopFlag], Result],
     *,
@@ -36,8 +42,7 @@ def run_chunks(
     Only a few chunks are in flight at once, so memory does not grow with `total`.
     Closing the generator stops them.
     """
-    workers = usable_cores() if workers is None else workers
-    require_range("workers", workers, 1, MAX_WORKERS)
+    workers = worker_count(workers)
     require_range("seed", seed, 0)
     seeds = np.random.SeedSequence(seed)
     stop = np.zeros(1, np.bool_)

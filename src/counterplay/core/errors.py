@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 
@@ -73,6 +73,11 @@ def require_range(name: str, value: float, low: float, high: float = math.inf) -
         raise InputError(
             f"{name} is {'negative: ' if value < 0 <= low else ''}{value}; it must be {allowed}."
         )
+
+
+def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {quoted(value)}; it must be {' or '.join(choices)}.")
 
 
 def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:

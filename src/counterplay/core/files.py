@@ -26,8 +26,12 @@ writing = threading.Lock()
 
 def read_text(path: StrPath) -> str:
     """The text of a file, plain or gzipped."""
+    return decode(read_bytes(path))
+
+
+def read_bytes(path: StrPath) -> bytes:
     try:
-        data = _read_bytes(Path(path))
+        return _read_bytes(Path(path))
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:
@@ -36,6 +40,9 @@ def read_text(path: StrPath) -> str:
         raise InputError(f"the gzip data is truncated or damaged ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
+
+
+def decode(data: bytes) -> str:
     # A byte-order mark, then UTF-8, then Excel's default. Statistical guessing misreads short, valid UTF-8.
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
@@ -94,15 +101,15 @@ def check_format(document: object, name: str, version: int) -> dict[str, Any]:
     return {key: value for key, value in document.items() if key not in ("format", "version")}
 
 
-def write_atomically(contents: Mapping[Path, str]) -> None:
+def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
     """Write every file in full beside its place, and only then move them all in."""
     staged: dict[Path, Path] = {}
     with writing:
         try:
-            for path, text in contents.items():
+            for path, content in contents.items():
                 with in_file(path):
-                    staged[path] = path.with_name(f".{uuid.uuid4().hex}.tmp")
-                    _stage(path, staged[path], text)
+                    staged[path] = _beside(path)
+                    _stage(path, staged[path], content)
             for path, temporary in staged.items():
                 temporary.replace(path)
         finally:
@@ -111,15 +118,26 @@ def write_atomically(contents: Mapping[Path, str]) -> None:
                     temporary.unlink()
 
 
-def _stage(path: Path, temporary: Path, text: str) -> None:
+def require_writable(path: Path) -> None:
+    """Try the place before long work, which a failed write would lose."""
+    with in_file(path), writing:
+        _stage(path, temporary := _beside(path), b"")
+        temporary.unlink()
+
+
+def _beside(path: Path) -> Path:
+    return path.parent / f".{uuid.uuid4().hex}.tmp"
+
+
+def _stage(path: Path, temporary: Path, content: str | bytes) -> None:
     try:
         if path.exists() and not path.is_file():
             raise InputError("cannot write here: it exists and is not a plain file. Choose another place.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("x", encoding="utf-8", errors="replace", newline="\n") as file:
+        with temporary.open("xb") as file:
             if path.exists():
                 temporary.chmod(path.stat().st_mode)
-            file.write(text)
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:

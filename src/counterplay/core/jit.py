@@ -1,17 +1,20 @@
-"""Numba compilation, set up once.
+"""Numba compilation, set up once."""
 
-Numba's cache misses edits to a callee in another file, so a kernel's whole call graph stays in one file.
-"""
-
+import inspect
 import logging
+import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_homes: set[str] = set()  # the modules that hold compiled code
 
 
 def kernel(function: Function) -> Function:
@@ -28,7 +31,12 @@ def bare_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, *, counts_references: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=counts_references)(function)
+    _homes.add(function.__module__)
+    # Numba's cache misses edits to a callee in another file. It names its files after the function.
+    function.__qualname__ += f"_{_imported_kernels_checksum(function.__module__):08x}"
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counts_references)(
+        function
+    )
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -36,9 +44,30 @@ def _compile(function: Function, *, counts_references: bool) -> Function:
     return cast(Function, compiled)
 
 
+def specialised(compiled: Function, *arguments: object) -> Function:
+    """The kernel's code for arguments of just these types. It spares each call 8 us of finding the types."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
+@cache
+def _imported_kernels_checksum(module: str) -> int:
+    """A checksum of the source of every module from which `module` takes compiled functions."""
+    names = vars(sys.modules[module]).values()
+    sources = {
+        item.__module__ for item in names if inspect.isfunction(item) or numba.extending.is_jitted(item)
+    }
+    checksum = 0
+    for home in sorted(sources & _homes - {module}):
+        source = Path(inspect.getfile(sys.modules[home])).read_bytes()
+        checksum = zlib.crc32(source, checksum ^ _imported_kernels_checksum(home))
+    return checksum
+
+
 def inlined(function: Function) -> Function:
-    """A helper that is compiled into each kernel that calls it."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """A helper that allocates nothing, and is compiled into each kernel that calls it."""
+    _homes.add(function.__module__)
+    options = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
 @cache
