@@ -3,24 +3,15 @@ import threading
 import tracemalloc
 
 import msgspec
+import numba
 import numpy as np
 import pytest
 
 import counterplay as cp
 from counterplay.nets.firing import draw
-from tests.support.nets import random_net, solve_exactly
+from tests.support.nets import race, random_net, sketch, solve_exactly
 
 ENDLESS = cp.Net((cp.Place("p"),), (cp.Transition("source", 1, outputs={"p": 1}),), (cp.Player("A"),))
-
-
-def race(*rules, cost="linear"):
-    """A wins with chance rate / (rate + 3)."""
-    transitions = (
-        cp.Transition("win", 1, inputs={"start": 1}, outputs={"goal": 1}, player="A"),
-        cp.Transition("lose", 3, inputs={"start": 1}),
-    )
-    player = cp.Player("A", ("start",), ("goal",), strategy=rules)
-    return cp.Net((cp.Place("start", tokens=1), cp.Place("goal")), transitions, (player,), cost=cost)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -77,7 +68,10 @@ def test_the_error_bar_covers_the_truth_as_often_as_it_says():
 
 def test_the_random_stream_is_splitmix64():
     first_output_from_seed_zero = 0xE220A8397B1DCDAF
-    assert draw(np.uint64(0))[1] == ((first_output_from_seed_zero >> 11) + 1) / 2**53
+    assert (
+        numba.njit(lambda stream: draw(stream))(np.uint64(0))[1]
+        == ((first_output_from_seed_zero >> 11) + 1) / 2**53
+    )
 
 
 def test_a_seed_gives_one_answer_for_any_number_of_workers(examples):
@@ -131,3 +125,33 @@ def test_chunks_are_not_kept():
 
     cp.simulate(race(), episodes=2)
     assert peak(20_000_000) < peak(200_000) + 200_000
+
+
+def test_a_strategy_pays_nothing_once_nothing_can_fire():
+    net = race(cp.Rule({"win": 10}, {"start": 0}))
+    outcome = cp.simulate(net, episodes=1000).players["A"]
+    assert outcome.reward == pytest.approx(100 * outcome.goal_probability)
+
+
+def test_a_player_that_denies_loses_its_prize_to_the_other():
+    players = cp.Player("A", goals=("goal",)), cp.Player("D", goals=("out",), prize=10, aim="deny")
+    result = cp.simulate(sketch("win 1: start > goal", "lose 3: start > out", players=players), episodes=1000)
+    assert result.players["D"].reward == pytest.approx(-10 * result.players["A"].goal_probability)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_first_matching_rule_applies_in_a_long_table(seed):
+    choose = random.Random(seed)
+    marked = {f"p{at}": choose.randint(0, 2) for at in range(5)}
+    whens = [{name: choose.randint(0, 2) for name in list(marked)[: choose.randint(2, 5)]} for _ in range(30)]
+    whens.sort(key=lambda when: list(when.values()), reverse=seed % 2)
+    net = race(*(cp.Rule({"win": 2 + at / 10}, when) for at, when in enumerate(whens)))
+    places = (*net.places, *(cp.Place(name, tokens=tokens) for name, tokens in marked.items()))
+    net = msgspec.structs.replace(net, places=places).with_player("A", observes=tuple(marked))
+    assert cp.solve(net).players["A"].reward == pytest.approx(solve_exactly(net)[1]["A"])
+
+
+def test_short_episodes_on_a_large_net_start_afresh():
+    net = race()
+    net = msgspec.structs.replace(net, places=(*net.places, *(cp.Place(f"p{at}") for at in range(500))))
+    assert cp.simulate(net, episodes=1000).players == cp.simulate(race(), episodes=1000).players

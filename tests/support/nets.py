@@ -1,5 +1,9 @@
 """An exact solver for small nets, over every reachable marking. It shares no code with the simulator."""
 
+import re
+from collections import Counter
+
+import msgspec
 import numpy as np
 
 import counterplay as cp
@@ -35,18 +39,27 @@ def _step(net, tokens, rates):
     if any(won):
         return [*won, *(player.prize * w for player, w in zip(net.players, won, strict=True)), 0], []
     rates = dict(zip((item.name for item in net.transitions), rates, strict=True))
-    spent = _change_rates(net, marking, rates)
-    racing = []
+
+    def rate_of(item):
+        return rates[item.name] + sum(added for place, added in item.modifiers.items() if marking[place])
+
+    enabled = []
     for item in net.transitions:
         after = {p: n - item.inputs.get(p, 0) + item.outputs.get(p, 0) for p, n in marking.items()}
-        rate = rates[item.name] + sum(added for place, added in item.modifiers.items() if marking[place])
         if (
-            rate > 1e-9
-            and all(marking[place] >= weight for place, weight in item.inputs.items())
+            all(marking[place] >= weight for place, weight in item.inputs.items())
             and all(marking[place] < threshold for place, threshold in item.inhibitors.items())
             and all(place.bound is None or after[place.name] <= place.bound for place in net.places)
         ):
-            racing.append((item, rate, (tuple(after.values()), tuple(rates.values()))))
+            enabled.append((item, tuple(after.values())))
+    if not any(item.player or rate_of(item) > 1e-9 for item, _ in enabled):
+        return [0] * (2 * len(won) + 1), []
+    spent = _change_rates(net, marking, rates)
+    racing = [
+        (item, rate_of(item), (after, tuple(rates.values())))
+        for item, after in enabled
+        if rate_of(item) > 1e-9
+    ]
     total = sum(rate for _, rate, _ in racing)
     for item, rate, _ in racing:
         for payer in item.payers:
@@ -70,6 +83,73 @@ def _change_rates(net, marking, rates):
                     rates[item.name] = new
                 break
     return spent
+
+
+def race(*rules, cost="linear", rate=1):
+    """A wins with chance rate / (rate + 3)."""
+    transitions = (
+        cp.Transition("win", rate, inputs={"start": 1}, outputs={"goal": 1}, player="A"),
+        cp.Transition("lose", 3, inputs={"start": 1}),
+    )
+    player = cp.Player("A", ("start",), ("goal",), strategy=rules)
+    return cp.Net((cp.Place("start", tokens=1), cp.Place("goal")), transitions, (player,), cost=cost)
+
+
+def sketch(*arcs, players=(), marked="start", **details):
+    """A net from lines like "try 2 A: start flag > goal". `details` holds a transition's other fields."""
+    transitions = []
+    for arc in arcs:
+        (name, rate, *player), inputs, outputs = (part.split() for part in re.split("[:>]", arc))
+        fields = {"inputs": dict(Counter(inputs)), "outputs": dict(Counter(outputs)), **details.get(name, {})}
+        transitions.append(cp.Transition(name, float(rate), player=next(iter(player), None), **fields))
+    tokens = Counter(marked.split())
+    names = [*tokens, *(name for item in transitions for name in (*item.inputs, *item.outputs))]
+    names += [goal for player in players for goal in player.goals]
+    places = tuple(cp.Place(name, tokens=tokens[name]) for name in dict.fromkeys(names))
+    return cp.Net(places, tuple(transitions), tuple(players))
+
+
+def staged_net(draw):
+    """A token moves through stages, with loops and flags: the shape that the reductions act on."""
+    stages, flags = [f"s{number}" for number in range(5)], [f"f{number}" for number in range(4)]
+    transitions = []
+    for at, stage in enumerate(stages):
+        onward = [*stages, "goalA"][at + 1]
+        for end in (onward, draw.choice([onward, "goalB", "out"]), stages[max(0, at - draw.randint(0, 1))]):
+            is_extra = end != onward
+            transitions.append(
+                cp.Transition(
+                    f"t{len(transitions)}",
+                    rate=draw.choice([0, 1, 4] if is_extra else [1, 4]),
+                    inputs=dict.fromkeys([stage, *draw.sample(flags, is_extra and draw.random() < 0.3)], 1),
+                    outputs=dict.fromkeys([end, *draw.sample(flags, draw.randint(0, 1))], 1),
+                    inhibitors={flag: draw.randint(1, 2) for flag in draw.sample(flags, draw.random() < 0.2)},
+                    modifiers={flag: draw.choice([-1, 2]) for flag in draw.sample(flags, draw.randint(0, 2))},
+                    player=draw.choice([None, "A", "B"]),
+                    fire_cost=draw.choice([0, 0, 1]),
+                    paid_by=(draw.choice("AB"),) if draw.random() < 0.2 else None,
+                )
+            )
+        transitions.append(cp.Transition(f"quit{at}", 0.5, inputs={stage: 1}, outputs={"out": 1}))
+    transitions = [
+        msgspec.structs.replace(item, fire_cost=item.fire_cost * bool(item.payers)) for item in transitions
+    ]
+
+    def player(name):
+        own, seen = [item.name for item in transitions if item.player == name], draw.sample(stages + flags, 5)
+        rules = [
+            cp.Rule(
+                {t: draw.choice([0, 3]) for t in draw.sample(own, min(len(own), 1))},
+                {place: draw.choice([0, 1, 1]) for place in draw.sample(seen, 2)},
+            )
+            for _ in range(draw.choice([0, 0, 2]))
+        ]
+        return cp.Player(name, tuple(seen), (f"goal{name}",), strategy=tuple(rules))
+
+    places = [cp.Place(name, tokens=int(name == "s0")) for name in (*stages, "goalA", "goalB", "out")]
+    places += [cp.Place(flag, bound=draw.randint(1, 2)) for flag in flags]
+    cost = draw.choice(["linear", "exponential"])
+    return cp.Net(tuple(places), tuple(transitions), (player("A"), player("B")), cost=cost)
 
 
 def random_net(draw):

@@ -9,11 +9,14 @@ Gamma      Player.strategy
 C, D       Transition.fire_cost, change_cost, paid_by; Net.cost
 """
 
+from collections import Counter
 from typing import Literal
 
 import msgspec
 
 ChangeCost = Literal["linear", "exponential"]
+# Win the prize at one's own goal, or lose it for each other player that reaches its goal.
+Aim = Literal["goal", "deny"]
 
 PRIZE = 100.0
 MAX_RATE = 10.0
@@ -51,6 +54,17 @@ class Transition(_Record, frozen=True):
             return self.paid_by
         return (self.player,) if self.player else ()
 
+    @property
+    def token_changes(self) -> dict[str, int]:
+        """Net changes, removals first. A token that is taken and put back does not move."""
+        change = Counter(self.outputs)
+        change.subtract(self.inputs)
+        return {name: tokens for name, tokens in sorted(change.items(), key=lambda item: item[1]) if tokens}
+
+    @property
+    def reads(self) -> set[str]:
+        return {*self.inputs, *self.inhibitors, *self.modifiers}
+
 
 class Rule(_Record, frozen=True):
     """Set `rates` where each place of `when` holds at least that many tokens; 0 asks for an empty place."""
@@ -65,6 +79,7 @@ class Player(_Record, frozen=True):
     goals: tuple[str, ...] = ()  # marking any of these ends the episode and wins the prize
     prize: float = PRIZE
     strategy: tuple[Rule, ...] = ()  # before each firing, the first rule that matches applies
+    aim: Aim = "goal"
 
 
 class Strategy(_Record, frozen=True):
@@ -72,6 +87,9 @@ class Strategy(_Record, frozen=True):
 
     player: str
     rules: tuple[Rule, ...] = ()
+    # What the player had on the net that the rules were made for. Where given, another net must match.
+    observes: tuple[str, ...] | None = None
+    controls: tuple[str, ...] | None = None
 
 
 class Net(_Record, frozen=True):
@@ -83,10 +101,20 @@ class Net(_Record, frozen=True):
     notes: tuple[str, ...] = ()  # assumptions, and what a reader passed over
 
     def with_strategy(self, strategy: Strategy) -> "Net":
+        return self.with_player(strategy.player, strategy=strategy.rules)
+
+    def with_player(self, name: str, **changes: object) -> "Net":
         players = tuple(
-            msgspec.structs.replace(player, strategy=strategy.rules)
-            if player.name == strategy.player
-            else player
+            msgspec.structs.replace(player, **changes) if player.name == name else player
             for player in self.players
         )
         return msgspec.structs.replace(self, players=players)
+
+    def player(self, name: str) -> Player:
+        return self.players[self.player_index(name)]
+
+    def player_index(self, name: str) -> int:
+        return [player.name for player in self.players].index(name)
+
+    def controlled_by(self, player: str) -> list[Transition]:
+        return [item for item in self.transitions if item.player == player]

@@ -4,29 +4,23 @@ Indexes are unsigned, which spares the kernel Numba's check for negative ones.
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from counterplay.core.arrays import Floats, Ints, starts_of
+from counterplay.core.arrays import Floats, Ints
+from counterplay.nets.actions import Actions
+from counterplay.nets.match import Match
 from counterplay.nets.net import Net, Transition
+from counterplay.nets.packed_players import PackedPlayers, pack_players
+from counterplay.nets.records import GUARD, TERM, UNBOUNDED, Indexes, Records, entries, set_spans, spans
 
-Records = NDArray[Any]
-Indexes = NDArray[np.uint32]
-
-UNBOUNDED = np.iinfo(np.int64).max
-
-# Holds where low <= tokens in the place <= high.
-GUARD = np.dtype([("place", "u4"), ("low", "i8"), ("high", "i8")], align=True)
-# A rate modifier (of a place), a rate to set (of a transition), or a share of a cost (of a player).
-TERM = np.dtype([("index", "u4"), ("value", "f8")], align=True)
 MOVE = np.dtype([("place", "u4"), ("tokens", "i4")], align=True)
 # Where a transition's guards, modifiers and moves lie, and what its firing may call for.
 TRANSITION = np.dtype(
-    [(f"{part}_{end}", "u4") for part in ("guards", "modifiers", "moves") for end in ("start", "end")]
-    + [("is_plain", "?"), ("marks_goal", "?"), ("is_observed", "?"), ("has_cost", "?")]
+    [*spans("guards", "modifiers", "moves"), ("key", "u4")]
+    + [(flag, "?") for flag in ("is_plain", "marks_goal", "is_observed", "has_cost", "is_controlled")]
     + [("rounding", "f8")],  # A rate this small is what is left when modifiers cancel it: it is 0.
     align=True,
 )
@@ -48,19 +42,14 @@ class PackedNet(NamedTuple):
     fire_costs: Floats  # [transition, player]
     change_costs: Floats  # [transition, player]
     exponential: bool
-    goal_places: Indexes
-    goal_starts: Indexes  # [player + 1], into `goal_places`
-    prizes: Floats  # [player]
-    rule_starts: Indexes  # [player + 1]
-    when_starts: Indexes  # [rule + 1], into `guards`
-    setting_starts: Indexes  # [rule + 1], into `settings`
-    settings: Records
+    players: PackedPlayers
 
 
-def pack(net: Net) -> tuple[PackedNet, list[Transition]]:
-    """The arrays, and the transitions in the order that the arrays hold them."""
+def pack(match: Match, agents: Mapping[str, Actions] = {}) -> tuple[PackedNet, list[Transition]]:
+    """The arrays, and the transitions in the order that they hold them. `agents` act from outside."""
+    net = match.net
     place = {item.name: index for index, item in enumerate(net.places)}
-    bounds = {item.name: item.bound for item in net.places if item.bound is not None}
+    bounds = bounds_of(net)
     consumers = Counter(name for item in net.transitions for name in item.inputs)
 
     def key(transition: Transition) -> str | None:
@@ -71,82 +60,63 @@ def pack(net: Net) -> tuple[PackedNet, list[Transition]]:
         return len(place) if (name := key(transition)) is None else place[name]
 
     order = sorted(net.transitions, key=key_index)
-    position = {item.name: index for index, item in enumerate(order)}
-    changes = [_token_changes(item) for item in order]
-    rules = [rule for player in net.players for rule in player.strategy]
-    guards = [_limits(item, key(item), bounds) for item in order] + [
-        {name: (tokens, UNBOUNDED if tokens else 0) for name, tokens in rule.when.items()} for rule in rules
+    changes = [item.token_changes for item in order]
+    # Visiting the key already shows that it is marked.
+    guards = [
+        {
+            name: span
+            for name, span in limits(item, bounds).items()
+            if (name, span) != (key(item), (1, UNBOUNDED))
+        }
+        for item in order
     ]
-    guard_starts = _starts(guards)
     goals = {name for player in net.players for name in player.goals}
-    watched = {name for rule in rules for name in rule.when}
+    watched = {name for player in net.players for rule in player.strategy for name in rule.when}
     pays = np.array([[player.name in item.payers for player in net.players] for item in order], np.float64)
     fire_costs = pays * np.array([[item.fire_cost] for item in order])
 
     transitions = np.zeros(len(order), TRANSITION)
-    for part, starts in (
-        ("guards", guard_starts[: len(order) + 1]),
-        ("modifiers", _starts(item.modifiers for item in order)),
-        ("moves", _starts(changes)),
-    ):
-        transitions[f"{part}_start"], transitions[f"{part}_end"] = starts[:-1], starts[1:]
-    transitions["is_plain"] = [not (item.modifiers or row) for item, row in zip(order, guards, strict=False)]
+    set_spans(transitions, guards=guards, modifiers=[item.modifiers for item in order], moves=changes)
+    transitions["key"] = [*map(key_index, order)]
+    transitions["is_plain"] = [not (item.modifiers or row) for item, row in zip(order, guards, strict=True)]
     transitions["marks_goal"] = [
         any(change[name] > 0 for name in goals & change.keys()) for change in changes
     ]
-    transitions["is_observed"] = [not watched.isdisjoint(change) for change in changes]
+    # On an unchanged view, rules would only repeat themselves. A policy also sees its own last change.
+    transitions["is_observed"] = [bool(match.policies) or not watched.isdisjoint(row) for row in changes]
+    transitions["has_cost"] = fire_costs.any(axis=1)
+    transitions["is_controlled"] = [item.player is not None for item in order]
     transitions["rounding"] = [
         -1e-12 * sum(min(added, 0) for added in item.modifiers.values()) for item in order
     ]
-    transitions["has_cost"] = fire_costs.any(axis=1)
 
     packed = PackedNet(
         initial=np.array([*(item.tokens for item in net.places), 1], np.int64),
-        filed_starts=np.searchsorted([*map(key_index, order)], np.arange(len(place) + 2)).astype(np.uint32),
+        filed_starts=np.searchsorted(transitions["key"], np.arange(len(place) + 2)).astype(np.uint32),
         transitions=transitions,
         guards=np.array([(place[name], *span) for row in guards for name, span in row.items()], GUARD),
-        modifiers=_entries((item.modifiers for item in order), place, TERM),
-        moves=_entries(changes, place, MOVE),
+        modifiers=entries((item.modifiers for item in order), place, TERM),
+        moves=entries(changes, place, MOVE),
         rates=np.array([item.rate for item in order], np.float64),
         fire_costs=fire_costs,
         change_costs=pays * np.array([[item.change_cost] for item in order]),
         exponential=net.cost == "exponential",
-        goal_places=np.array([place[name] for player in net.players for name in player.goals], np.uint32),
-        goal_starts=_starts(player.goals for player in net.players),
-        prizes=np.array([player.prize for player in net.players], np.float64),
-        rule_starts=_starts(player.strategy for player in net.players),
-        when_starts=guard_starts[len(order) :].copy(),
-        setting_starts=_starts(rule.rates for rule in rules),
-        settings=_entries((rule.rates for rule in rules), position, TERM),
+        players=pack_players(match, agents, place, {item.name: at for at, item in enumerate(order)}),
     )
     return packed, order
 
 
-def _starts(rows: Iterable[Any]) -> Indexes:
-    return starts_of(rows).astype(np.uint32)
+def bounds_of(net: Net) -> dict[str, int]:
+    return {item.name: item.bound for item in net.places if item.bound is not None}
 
 
-def _entries(rows: Iterable[dict[str, Any]], index: dict[str, int], dtype: np.dtype[Any]) -> Records:
-    return np.array([(index[name], value) for row in rows for name, value in row.items()], dtype)
-
-
-def _token_changes(transition: Transition) -> dict[str, int]:
-    """Net changes, removals first. A token that is taken and put back does not move."""
-    change = Counter(transition.outputs)
-    change.subtract(transition.inputs)
-    return {name: tokens for name, tokens in sorted(change.items(), key=lambda item: item[1]) if tokens}
-
-
-def _limits(transition: Transition, key: str | None, bounds: dict[str, int]) -> dict[str, tuple[int, int]]:
+def limits(transition: Transition, bounds: dict[str, int]) -> dict[str, tuple[int, int]]:
     """The enabling rule, as the least and most tokens that each place may hold."""
     most = {name: threshold - 1 for name, threshold in transition.inhibitors.items()}
-    for name, tokens in _token_changes(transition).items():
+    for name, tokens in transition.token_changes.items():
         if tokens > 0 and name in bounds:
             most[name] = min(most.get(name, UNBOUNDED), bounds[name] - tokens)
-    limits = {
+    return {
         name: (transition.inputs.get(name, 0), most.get(name, UNBOUNDED))
         for name in [*transition.inputs, *most]
     }
-    if key is not None and limits[key] == (1, UNBOUNDED):
-        del limits[key]  # Visiting the key already shows that it is marked.
-    return limits

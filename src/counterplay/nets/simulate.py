@@ -1,23 +1,23 @@
 """Monte Carlo play of a net, on all cores."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
-from typing import get_args
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_chunks
-from counterplay.core.errors import InputError, quoted, require_range
+from counterplay.core.errors import InputError, require_range
 from counterplay.core.estimates import mean_and_stderr, wilson_interval
 from counterplay.core.progress import Progress, silent
 from counterplay.nets import firing
-from counterplay.nets.net import ChangeCost, Net, Strategy
+from counterplay.nets.episodes import Tally, new_tally, play_episodes
+from counterplay.nets.match import AnyStrategy, Match, set_up
+from counterplay.nets.net import ChangeCost, Net
 from counterplay.nets.packed import pack
-from counterplay.nets.validate import validate_net, validate_strategy
 
 EPISODES_A_CHUNK = 16_384
 NOTHING_FIRED = "Nothing fired: at the start a goal is marked, or no transition has its tokens and a rate."
@@ -49,7 +49,7 @@ def simulate(
     net: Net,
     *,
     episodes: int = defaults.EPISODES,
-    strategies: Iterable[Strategy] = (),
+    strategies: Iterable[AnyStrategy] = (),
     cost: ChangeCost | None = None,
     max_steps: int = defaults.MAX_STEPS,
     seed: int = defaults.SEED,
@@ -57,17 +57,23 @@ def simulate(
     progress: Progress = silent,
 ) -> Simulation:
     """Play the net. `strategies` and `cost` replace the net's own. Only `seconds` depends on `workers`."""
+    match = set_up(net, strategies, cost)
+    return play_match(match, episodes, max_steps=max_steps, seed=seed, workers=workers, progress=progress)
+
+
+def play_match(
+    match: Match, episodes: int, *, max_steps: int, seed: int, workers: int | None, progress: Progress
+) -> Simulation:
     require_range("episodes", episodes, 2, 1e15)
     require_range("the step limit", max_steps, 1, 1e9)
-    episodes = int(episodes)
-    net = _prepared(net, list(strategies), cost)
-    packed, transitions = pack(net)
-    first_keys = np.flatnonzero(packed.initial).astype(np.uint32)
+    net, episodes = match.net, int(episodes)
+    packed, transitions = pack(match)
+    start = firing.start_of(packed)
 
-    def play(count: int, random: np.random.Generator, stop: StopFlag) -> firing.Tally:
-        tally = firing.new_tally(packed)
+    def play(count: int, random: np.random.Generator, stop: StopFlag) -> Tally:
+        tally = new_tally(packed)
         stream = random.integers(2**64, dtype=np.uint64)
-        firing.play(packed, firing.new_state(packed), tally, first_keys, count, int(max_steps), stream, stop)
+        play_episodes(packed, firing.new_state(packed), tally, start, count, int(max_steps), stream, stop)
         return tally
 
     total = play(0, np.random.default_rng(0), np.zeros(1, np.bool_))  # Compiles before the clock starts.
@@ -80,8 +86,7 @@ def simulate(
                 np.add(sums, more, out=sums)
             progress("Playing episodes", int(total.endings.sum()) / episodes)
     seconds = time.perf_counter() - started
-    if not np.isfinite(total.rewards).all():
-        raise InputError("the costs are too large to add up. Lower the strategy's rates, or use linear cost.")
+    require_finite(total.rewards)
 
     fired = {item.name: count for item, count in zip(transitions, total.fired.tolist(), strict=True)}
     truncated = int(total.endings[firing.TRUNCATED])
@@ -102,21 +107,12 @@ def simulate(
     )
 
 
-def _prepared(net: Net, strategies: list[Strategy], cost: ChangeCost | None) -> Net:
-    net = msgspec.structs.replace(net, cost=cost or net.cost)
-    if net.cost not in get_args(ChangeCost):
-        raise InputError(f"the cost is {quoted(net.cost)}; it must be linear or exponential.")
-    validate_net(net)
-    for player, count in Counter(strategy.player for strategy in strategies).items():
-        if count > 1:
-            raise InputError(f"{count} strategies are for the player {quoted(player)}. Give each player one.")
-    for strategy in strategies:
-        validate_strategy(net, strategy)
-        net = net.with_strategy(strategy)
-    return net
+def require_finite(rewards: ArrayLike) -> None:
+    if not np.isfinite(rewards).all():
+        raise InputError("the costs are too large to add up. Lower the strategy's rates, or use linear cost.")
 
 
-def _outcome(total: firing.Tally, player: int, episodes: int) -> PlayerOutcome:
+def _outcome(total: Tally, player: int, episodes: int) -> PlayerOutcome:
     reward, stderr = mean_and_stderr(total.rewards[0, player], total.rewards[1, player], episodes)
     wins = int(total.wins[player])
     goal, goal_stderr = mean_and_stderr(wins, wins, episodes)

@@ -3,13 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import get_args
 
-from counterplay.core.errors import InputError, Problems, listed, quoted, require_range
-from counterplay.nets.net import Net, Player, Strategy, Transition
+from counterplay.core.errors import InputError, Problems, listed, quoted, require_choice, require_range
+from counterplay.nets.actions import Policy, names_of
+from counterplay.nets.net import Aim, Net, Player, Strategy, Transition
 
 # Far above any model, and low enough that no sum of them overflows.
 MAX_TOKENS = 10**9
 MAX_NUMBER = 1e100
+MAX_WEIGHT = 1e6
 
 
 def validate_net(net: Net) -> None:
@@ -38,13 +41,39 @@ def validate_net(net: Net) -> None:
             _check_names(f"{where}, goals", "place", player.goals, places, problems)
             with problems.at(where):
                 require_range("prize", player.prize, 0, MAX_NUMBER)
+                require_choice("aim", player.aim, get_args(Aim))
             _check_rules(net, player, problems)
 
 
-def validate_strategy(net: Net, strategy: Strategy) -> None:
+def validate_strategy(net: Net, strategy: Strategy | Policy) -> None:
     with Problems() as problems:
         _check_names("player", "player", [strategy.player], [player.name for player in net.players], problems)
-    validate_net(net.with_strategy(strategy))
+    observed = net.player(strategy.player).observes
+    with Problems() as problems:
+        for verb, made_for, here in (
+            ("observes", strategy.observes, observed),
+            ("controls", strategy.controls, names_of(net.controlled_by(strategy.player))),
+        ):
+            if made_for is not None and (odd := sorted(set(made_for) ^ set(here))):
+                problems.add(
+                    f"what {quoted(strategy.player)} {verb}",
+                    f"the strategy was made for another net; they differ in {listed(map(quoted, odd), 5)}.",
+                )
+    if isinstance(strategy, Policy):
+        _check_layers(strategy)
+    else:
+        validate_net(net.with_strategy(strategy))
+
+
+def _check_layers(policy: Policy) -> None:
+    """The kernel trusts these shapes."""
+    width = len(policy.observes) + len(policy.controls)
+    fits = len(policy.layers) > 0 and len(set(policy.controls)) == len(policy.controls) > 0
+    for layer in policy.layers:
+        fits = fits and layer.ndim == 2 and len(layer) == width + 1 and bool((abs(layer) < MAX_WEIGHT).all())
+        width = layer.shape[1] if fits else 0
+    if not fits or width != policy.actions.count(len(policy.controls)):
+        raise InputError("the policy's weights are damaged, or do not fit its inputs and actions.")
 
 
 def _check_names(
@@ -83,7 +112,7 @@ def _check_transition(
 
 
 def _check_rules(net: Net, player: Player, problems: Problems) -> None:
-    controlled = {item.name: item for item in net.transitions if item.player == player.name}
+    controlled = {item.name: item for item in net.controlled_by(player.name)}
     observed = set(player.observes)
     for number, rule in enumerate(player.strategy, 1):
         where = f"player {quoted(player.name)}, rule {number}"

@@ -55,6 +55,14 @@ def net_to_toml(net: Net) -> str:
     return "\n".join(parts)
 
 
+def strategy_to_toml(strategy: Strategy) -> str:
+    body = msgspec.to_builtins(strategy)
+    rules = [f"[[rules]]\n{_key_lines(dict(reversed(rule.items())))}" for rule in body.pop("rules", ())]
+    return "\n".join(
+        [tomli_w.dumps({"format": STRATEGY_FORMAT, "version": STRATEGY_VERSION, **body}), *rules]
+    )
+
+
 def _key_lines(item: dict[str, Any]) -> str:
     def line(key: str, value: object) -> str:
         if isinstance(value, dict):
