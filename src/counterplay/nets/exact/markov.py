@@ -1,0 +1,137 @@
+"""The Markov chain that a graph becomes once its levels have values."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import SuperLU, splu
+
+from counterplay.core import defaults
+from counterplay.core.arrays import Floats
+from counterplay.nets.exact import sweeps
+from counterplay.nets.exact.graph import Graph, OutOfReach, strong_components
+from counterplay.nets.levels import Objective
+
+LARGEST_LOOP_FACTORED = 50_000
+
+
+class Markov:
+    """A loop that can never be left counts as an end, and its states are marked `endless`."""
+
+    def __init__(self, graph: Graph, values: Floats, edge_rates: Floats | None = None) -> None:
+        """`edge_rates` replaces the rates that `values` gives, wherever it is not NaN."""
+        self.graph, self.values, net = graph, values, graph.levels.packed
+        self.rates, self._sums = np.empty(len(graph.edges)), np.empty((2, graph.states))
+        floors = net.transitions["rounding"][graph.levels.transitions]
+        sweeps.race(graph.edge_starts, graph.edges, values, floors, self.rates, self._sums)
+        if edge_rates is not None:
+            self._set_rates(np.where(np.isnan(edge_rates), self.rates, edge_rates))
+        self._changes = np.empty((3, len(graph.changes)))
+        sweeps.measure_changes(graph.changes, values, net.exponential, self._changes)
+        self._racing = self.rates, self.totals  # before endless loops are cut
+        self.endless = np.zeros(graph.states, np.bool_)
+        self.visits = np.zeros(graph.states)
+        is_trapped = bool(((self._sums[1] == 0) & (self.totals > 0)).any())
+        if is_trapped or not self._find_visits():
+            self._cut_endless_loops()
+            if not self._find_visits():
+                self.visits = self._factors.solve(self._at_start(), "T")
+
+    @property
+    def totals(self) -> Floats:
+        return self._sums[0]  # type: ignore[no-any-return]
+
+    def change_costs(self, weights: Floats) -> Floats:
+        costs: Floats = self.graph.changed @ (self._prices(weights) * self._changes[0])
+        return costs
+
+    def costs(self, weights: Floats) -> Floats:
+        """The mean cost of a visit to each state, with each player's costs weighted."""
+        graph, (rates, totals) = self.graph, self._racing
+        costs = self.change_costs(weights)
+        if (of_firing := self._firing_costs(weights)).any():
+            spent = np.bincount(graph.sources(), rates * of_firing[graph.edges["level"]], graph.states)
+            costs += spent / np.where(totals > 0, totals, 1)
+        return costs
+
+    def gains(self, objective: Objective) -> Floats:
+        costs = self.costs(objective.costs)
+        costs[self.endless] *= defaults.MAX_STEPS  # About what a simulation would have paid by its limit.
+        gains: Floats = self.graph.won @ objective.goals - costs
+        return gains
+
+    def value(self, objective: Objective) -> float:
+        return float(self.visits @ self.gains(objective))
+
+    def gradient(self, objective: Objective) -> Floats:
+        """[level]"""
+        graph, slopes = self.graph, np.zeros(len(self.values))
+        worth, firing_gains = self._worth(self.gains(objective)), -self._firing_costs(objective.costs)
+        chain = graph.edge_starts, graph.edges, self.rates, self.totals, self.visits
+        sweeps.add_slopes(*chain, worth, self.values, firing_gains, slopes)
+        paid = (self.visits @ graph.changed) * self._prices(objective.costs)
+        for end, slope in zip(("old", "new"), self._changes[1:], strict=True):
+            slopes -= np.bincount(graph.changes[end], paid * slope, len(slopes))
+        return slopes
+
+    def _prices(self, weights: Floats) -> Floats:
+        levels = self.graph.levels
+        prices: Floats = (levels.packed.change_costs @ weights)[levels.transitions[self.graph.changes["new"]]]
+        return prices
+
+    def _firing_costs(self, weights: Floats) -> Floats:
+        costs: Floats = (self.graph.levels.packed.fire_costs @ weights)[self.graph.levels.transitions]
+        return costs
+
+    def _worth(self, gains: Floats) -> Floats:
+        graph, worth = self.graph, np.zeros(self.graph.states)
+        if sweeps.sweep_back(
+            graph.block_starts, graph.edge_starts, graph.edges, self.rates, self._sums, gains, worth
+        ):
+            return worth
+        self._cut_endless_loops()
+        return self._factors.solve(gains)  # type: ignore[no-any-return]
+
+    def _find_visits(self) -> bool:
+        graph, self.visits = self.graph, np.zeros(self.graph.states)
+        chain = graph.block_starts, graph.edge_starts, graph.edges, self.rates, self._sums
+        return sweeps.sweep_on(*chain, self._at_start(), self.visits)
+
+    def _at_start(self) -> Floats:
+        return np.eye(1, self.graph.states, self.graph.start).ravel()
+
+    def _set_rates(self, rates: Floats) -> None:
+        graph, sources = self.graph, self.graph.sources()
+        leaving = rates * (sources != graph.edges["target"])
+        self.rates = rates
+        self._sums = np.array(
+            [np.bincount(sources, each, graph.states) for each in (rates, leaving)], np.float64
+        )
+
+    def _cut_endless_loops(self) -> None:
+        graph, sources = self.graph, self.graph.sources()
+        parts = strong_components(graph.edge_starts, graph.edges["target"], self.rates)
+        exits = (self.rates > 0) & (parts[sources] != parts[graph.edges["target"]])
+        self.endless |= ~np.isin(parts, parts[sources[exits]]) & (self.totals > 0)
+        self._set_rates(self.rates * ~self.endless[sources])
+
+    @cached_property
+    def _factors(self) -> SuperLU:
+        """For loops that drain too slowly to be swept."""
+        graph, sources = self.graph, self.graph.sources()
+        if (largest := np.diff(graph.block_starts).max()) > LARGEST_LOOP_FACTORED:
+            raise OutOfReach(
+                f"the net has a slow loop through {largest:,} states, and the limit is "
+                f"{LARGEST_LOOP_FACTORED:,}. Estimate it with `net simulate`."
+            )
+        totals, leaving = np.where(self.totals > 0, self._sums, 1.0)
+        moves = self.rates * (sources != graph.edges["target"]) / totals[sources]
+        onward = sparse.csc_array((moves, (sources, graph.edges["target"])), (graph.states,) * 2)
+        try:
+            factors = splu(sparse.diags_array(leaving / totals, format="csc") - onward)
+        except RuntimeError:
+            factors = None
+        # Rounding costs about one digit for each power of ten in the number of firings.
+        if factors is None or not abs(factors.solve(self._at_start(), "T")).sum() < 1e9:
+            raise OutOfReach("a loop is left so rarely that rounding would spoil the result. Slow it down.")
+        return factors

@@ -1,0 +1,71 @@
+"""Exact chances, rewards and time."""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.errors import quoted
+from counterplay.core.progress import Progress, silent
+from counterplay.core.text import percent
+from counterplay.nets.exact.graph import OutOfReach, build_graph
+from counterplay.nets.exact.markov import Markov
+from counterplay.nets.match import AnyStrategy, Match, set_up
+from counterplay.nets.net import ChangeCost, Net
+from counterplay.nets.simulate import require_finite
+
+
+class ExactOutcome(msgspec.Struct, frozen=True):
+    reward: float
+    goal_probability: float
+
+
+class Solution(msgspec.Struct, frozen=True):
+    players: dict[str, ExactOutcome]
+    states: int
+    duration: float | None  # the mean model time of an episode; None if some never end
+    stuck: float  # the chance of ending with nothing left to fire
+    endless: float  # the chance of never ending
+    residual: float  # how far the chances of all endings are from adding up to 1
+    notes: tuple[str, ...]
+
+
+def solve(
+    net: Net,
+    *,
+    strategies: Iterable[AnyStrategy] = (),
+    cost: ChangeCost | None = None,
+    max_states: int = defaults.MAX_STATES,
+    reduce: bool = True,
+    progress: Progress = silent,
+) -> Solution:
+    """Solve the net's Markov chain. `strategies` and `cost` replace the net's own."""
+    return solve_match(set_up(net, strategies, cost), max_states, reduce=reduce, progress=progress)
+
+
+def solve_match(
+    match: Match, max_states: int, *, reduce: bool = True, progress: Progress = silent
+) -> Solution:
+    graph = build_graph(match, max_states, reduce=reduce, progress=progress)
+    chain, levels = Markov(graph, graph.levels.values), graph.levels
+    visits, is_end = chain.visits, chain.totals == 0
+    players = {}
+    for name in (player.name for player in match.net.players):
+        if chain.costs(levels.reward_of(name).costs)[chain.endless].any():
+            raise OutOfReach(
+                f"{quoted(name)} pays for ever in an endless loop, so its reward has no finite value. "
+                "Mend the loop (see `net check`), or cut episodes short with `net simulate`."
+            )
+        players[name] = ExactOutcome(chain.value(levels.reward_of(name)), chain.value(levels.goal_of(name)))
+        require_finite(players[name].reward)
+    endless = float(visits[chain.endless].sum())
+    return Solution(
+        players=players,
+        states=graph.states,
+        duration=None if chain.endless.any() else float(np.sum(visits[~is_end] / chain.totals[~is_end])),
+        stuck=float(visits[is_end & ~chain.endless & ~graph.won.any(axis=1)].sum()),
+        endless=endless,
+        residual=abs(1 - float(visits[is_end].sum())),
+        notes=(*match.net.notes, *([f"{percent(endless)} of episodes never end."] if endless else [])),
+    )

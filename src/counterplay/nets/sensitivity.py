@@ -1,0 +1,94 @@
+"""Which rates move the outcome most."""
+
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.arrays import Floats
+from counterplay.core.errors import InputError
+from counterplay.core.progress import Progress, silent
+from counterplay.nets.effort import Effort
+from counterplay.nets.exact.graph import OutOfReach, build_graph
+from counterplay.nets.exact.markov import Markov
+from counterplay.nets.levels import Levels, Objective
+from counterplay.nets.match import AnyStrategy, set_up
+from counterplay.nets.net import Net
+from counterplay.nets.sampler import Sampler
+
+BATCHES, FIRINGS_A_BATCH = 40, 2_000_000
+
+
+class Influence(msgspec.Struct, frozen=True):
+    """Each field is by player, and about its chance of reaching its goal."""
+
+    transition: str
+    rate: float
+    slope: dict[str, float]  # the derivative by the rate
+    stderr: dict[str, float]  # of the slope
+    effect: dict[str, float]  # of a rate 10% higher, to first order
+
+
+class Sensitivity(msgspec.Struct, frozen=True):
+    rates: tuple[Influence, ...]  # the largest effect first
+    is_exact: bool
+    seed: int
+    notes: tuple[str, ...]
+
+
+def sensitivity(
+    net: Net,
+    *,
+    strategies: Iterable[AnyStrategy] = (),
+    max_steps: int = defaults.MAX_STEPS,
+    max_states: int = defaults.MAX_STATES,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Sensitivity:
+    """Differentiate each player's chance of its goal by each rate above 0, with the strategies held."""
+    match, effort = set_up(net, strategies), Effort(seed, workers, max_steps, max_states, progress)
+    players = [player.name for player in net.players if player.goals]
+    if not players:
+        raise InputError("no player has a goal, so there is no outcome for a rate to move.")
+    if match.policies:
+        raise InputError(
+            "a neural strategy reacts to its own rates, so it cannot be held. Give one with rules."
+        )
+    try:
+        graph = build_graph(match, max_states, progress=progress)
+        levels, chain = graph.levels, Markov(graph, graph.levels.values)
+        slopes = np.array([chain.gradient(levels.goal_of(name)) for name in players])
+        errors, is_exact = np.zeros_like(slopes), True
+    except OutOfReach:
+        levels, is_exact = Levels(match), False
+        slopes, errors = np.stack(
+            [_sampled(levels, levels.goal_of(name), effort) for name in players], axis=1
+        )
+
+    def by_player(values: Floats) -> dict[str, float]:
+        return dict(zip(players, values.tolist(), strict=True))
+
+    rates = [
+        Influence(
+            item.name,
+            item.rate,
+            *map(by_player, (slopes[:, at], errors[:, at], slopes[:, at] * item.rate / 10)),
+        )
+        for at, item in enumerate(levels.order)
+        if item.rate > 0
+    ]
+    rates.sort(key=lambda influence: -max(map(abs, influence.effect.values())))
+    return Sensitivity(tuple(rates), is_exact, seed, net.notes)
+
+
+def _sampled(levels: Levels, objective: Objective, effort: Effort) -> Floats:
+    """The slopes, and their standard errors."""
+    sampler = Sampler(levels, np.arange(len(levels.values)) < len(levels.order), effort)
+    sampler.sample(levels.values, objective, FIRINGS_A_BATCH)  # for the baselines
+    batches = []
+    for batch in range(BATCHES):
+        effort.progress("Sampling slopes", batch / BATCHES)
+        batches.append(sampler.sample(levels.values, objective, FIRINGS_A_BATCH).slopes)
+    return np.array([np.mean(batches, axis=0), np.std(batches, axis=0, ddof=1) / BATCHES**0.5])
