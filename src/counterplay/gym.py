@@ -1,0 +1,28 @@
+"""Importing this registers `counterplay/Net-v0`. Its `net` is a `Net`, or the path of one."""
+
+from typing import Any
+
+import gymnasium
+
+from counterplay.core.files import StrPath
+from counterplay.formats.nets import read_net
+from counterplay.nets.envs.single import NetEnv
+from counterplay.nets.envs.vector import NetVectorEnv
+from counterplay.nets.net import Net
+
+
+def make_env(net: Net | StrPath, player: str, **options: Any) -> NetEnv:
+    return NetEnv(_as_net(net), player, **options)
+
+
+def make_vector_env(net: Net | StrPath, player: str, **options: Any) -> NetVectorEnv:
+    return NetVectorEnv(_as_net(net), player, **options)
+
+
+def _as_net(net: Net | StrPath) -> Net:
+    return net if isinstance(net, Net) else read_net(net)
+
+
+gymnasium.register(
+    "counterplay/Net-v0", f"{__name__}:make_env", vector_entry_point=f"{__name__}:make_vector_env"
+)

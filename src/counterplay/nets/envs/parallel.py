@@ -1,0 +1,85 @@
+"""The PettingZoo parallel environment."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, listed, quoted
+from counterplay.nets.actions import Actions, Weights
+from counterplay.nets.envs.arena import Arena, Credit
+from counterplay.nets.envs.seat import ABSOLUTE_RATES, Seat
+from counterplay.nets.match import AnyStrategy, controllers, set_up
+from counterplay.nets.net import ChangeCost, Net
+
+Infos = dict[str, dict[str, Any]]
+
+
+class NetParallelEnv(ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
+    """Every player that controls a transition and is not among `opponents` is an agent, as in `NetEnv`."""
+
+    metadata = {"name": "counterplay_net_v0", "render_modes": []}  # noqa: RUF012
+    render_mode = None
+
+    def __init__(
+        self,
+        net: Net,
+        *,
+        actions: Actions = ABSOLUTE_RATES,
+        opponents: Iterable[AnyStrategy] = (),
+        cost: ChangeCost | None = None,
+        rollouts: int = 0,
+        credit: Credit = "step",
+        max_steps: int = defaults.MAX_STEPS,
+    ) -> None:
+        opponents = list(opponents)
+        match = set_up(net, opponents, cost)
+        taken = {opponent.player for opponent in opponents}
+        self.possible_agents = [name for name in controllers(net) if name not in taken]
+        if not self.possible_agents:
+            raise InputError("no player is left to be an agent: each must control a transition.")
+        agents = dict.fromkeys(self.possible_agents, actions)
+        self._arena = Arena(match, agents, 1, rollouts=rollouts, credit=credit, max_steps=max_steps)
+        self._seats = {name: Seat(self._arena, name) for name in agents}
+        self._random = np.random.default_rng()
+        self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self._seats[agent].observation_space
+
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self._seats[agent].action_space
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Weights], Infos]:
+        self._random = self._random if seed is None else np.random.default_rng(seed)
+        self._arena.reset(self._random)
+        self.agents = list(self.possible_agents)
+        return self._observations(), {name: {} for name in self._seats}
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[dict[str, Weights], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
+        if actions.keys() != self._seats.keys():
+            raise InputError(f"give one action for each agent: {listed(map(quoted, self.agents))}.")
+        for name, seat in self._seats.items():
+            seat.choose(actions[name])
+        self._arena.step()
+        terminated, truncated = (bool(ends[0]) for ends in self._arena.ends())
+        self.agents = [] if terminated or truncated else self.agents
+        return (
+            self._observations(),
+            {name: seat.reward() for name, seat in self._seats.items()},
+            dict.fromkeys(self._seats, terminated),
+            dict.fromkeys(self._seats, truncated),
+            {name: {} for name in self._seats},
+        )
+
+    def _observations(self) -> dict[str, Weights]:
+        return {name: seat.observation() for name, seat in self._seats.items()}

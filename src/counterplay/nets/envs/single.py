@@ -1,0 +1,45 @@
+"""The Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+
+from counterplay.nets.actions import Weights
+from counterplay.nets.envs.seat import take_seat
+from counterplay.nets.firing import RUNNING, TRUNCATED
+from counterplay.nets.net import Net
+
+
+class NetEnv(gymnasium.Env[Weights, Any]):
+    """One player of a net. The others follow their strategies.
+
+    Observation  The tokens in the places of `observes`, then the rates of `controls`. `info` is empty.
+    Action       See `Actions`. After it, the other players act and one transition fires.
+    Reward       The prize, less the costs. With `rollouts`, also the change in the mean outcome of that many
+                 plays from the current state.
+    Terminated   A goal is marked, or nothing can fire.
+    Truncated    After `max_steps` firings.
+
+    Options: `actions`, `opponents`, `cost`, `aim`, `rollouts` and `max_steps`.
+    """
+
+    def __init__(self, net: Net, player: str, *, render_mode: None = None, **options: Any) -> None:
+        self._seat = seat = take_seat(net, player, 1, **options)
+        self.observes, self.controls, self.render_mode = seat.observes, seat.controls, render_mode
+        self.observation_space, self.action_space = seat.observation_space, seat.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Weights, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._seat.arena.reset(self.np_random)
+        return self._seat.observation(), {}
+
+    def step(self, action: Any) -> tuple[Weights, float, bool, bool, dict[str, Any]]:
+        seat = self._seat
+        if seat.arena.batch.endings.item(0) != RUNNING:
+            raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
+        seat.choose(action)
+        seat.arena.step()
+        ending = seat.arena.batch.endings.item(0)
+        return seat.observation(), seat.reward(), ending < TRUNCATED, ending == TRUNCATED, {}

@@ -1,0 +1,62 @@
+"""The Stable-Baselines3 vector environment."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from counterplay.nets.actions import Weights
+from counterplay.nets.envs.seat import take_seat
+from counterplay.nets.net import Net
+
+
+class NetVecEnv(VecEnv):
+    """`num_envs` copies of `NetEnv` in one compiled call. An episode that ends restarts at once."""
+
+    render_mode = None
+
+    def __init__(self, net: Net, player: str, num_envs: int = 1, **options: Any) -> None:
+        self.seat = take_seat(net, player, num_envs, **options)
+        self.num_envs = num_envs
+        self._random = np.random.default_rng()
+        super().__init__(num_envs, self.seat.observation_space, self.seat.action_space)
+
+    def reset(self) -> Weights:
+        self._random = self._random if self._seeds[0] is None else np.random.default_rng(self._seeds[0])
+        self._reset_seeds()
+        self.seat.arena.reset(self._random)
+        return self.seat.observations()
+
+    def step_async(self, actions: np.ndarray[Any, Any]) -> None:
+        self.seat.choose(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        seat = self.seat
+        seat.arena.step()
+        last, rewards, (terminated, truncated) = seat.observations(), seat.rewards(), seat.arena.ends()
+        done = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for row in np.flatnonzero(done).tolist():
+            infos[row] = {"terminal_observation": last[row], "TimeLimit.truncated": truncated.item(row)}
+        seat.arena.restart_ended()
+        return seat.observations(), rewards.astype(np.float32), done, infos
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    # The copies are rows of arrays and not objects, so this one answers for each of them.
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        raise NotImplementedError("The copies have no methods of their own. Use NetEnv for that.")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
