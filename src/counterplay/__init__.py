@@ -17,37 +17,66 @@ if TYPE_CHECKING:
     from counterplay.decoys.place import DecoyPlan, place_decoys
     from counterplay.formats.attack_stix import read_attack
     from counterplay.formats.coverage import read_coverage
-    from counterplay.formats.nets import read_net, read_strategy, write_net
+    from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks import network_from_node_link, read_network
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
+    from counterplay.nets.actions import Actions, Policy
+    from counterplay.nets.check import NetCheck, check_net
+    from counterplay.nets.envs.parallel import NetParallelEnv
+    from counterplay.nets.envs.single import NetEnv
+    from counterplay.nets.envs.vector import NetVectorEnv
+    from counterplay.nets.exact.solve import Solution, solve
+    from counterplay.nets.learn.vec_env import NetVecEnv
     from counterplay.nets.net import Net, Place, Player, Rule, Strategy, Transition
+    from counterplay.nets.sensitivity import Sensitivity, sensitivity
     from counterplay.nets.simulate import Simulation, simulate
+    from counterplay.nets.strategies.equilibrium import Equilibrium, find_equilibrium
+    from counterplay.nets.strategies.moves import moves_of
+    from counterplay.nets.strategies.optimize import Optimized, optimize
+    from counterplay.report.net_drawing import draw_net
     from counterplay.report.page import write_report
+    from counterplay.reproduce.nets import reproduce_nets
 
 __all__ = [
+    "Actions",
     "Assessment",
     "Attack",
     "Coverage",
     "DecoyPlan",
     "Edge",
+    "Equilibrium",
     "FixPlan",
     "InputError",
     "Net",
+    "NetCheck",
+    "NetEnv",
+    "NetParallelEnv",
+    "NetVecEnv",
+    "NetVectorEnv",
     "Network",
     "Node",
+    "Optimized",
     "Place",
     "PlaySettings",
     "Player",
+    "Policy",
     "Ranking",
     "Rule",
+    "Sensitivity",
     "Simulation",
+    "Solution",
     "Strategy",
     "Transition",
+    "check_net",
     "coverage_from_scores",
+    "draw_net",
+    "find_equilibrium",
     "fix_first",
+    "moves_of",
     "net_from_chain",
     "network_from_node_link",
+    "optimize",
     "place_decoys",
     "rank_chains",
     "read_assessment",
@@ -56,11 +85,15 @@ __all__ = [
     "read_net",
     "read_network",
     "read_strategy",
+    "reproduce_nets",
     "run_assessment",
     "run_demo",
+    "sensitivity",
     "simulate",
+    "solve",
     "write_net",
     "write_report",
+    "write_strategy",
 ]
 
 _HOMES = {
@@ -74,13 +107,26 @@ _HOMES = {
     "decoys.place": ("DecoyPlan", "place_decoys"),
     "formats.attack_stix": ("read_attack",),
     "formats.coverage": ("read_coverage",),
-    "formats.nets": ("read_net", "read_strategy", "write_net"),
+    "formats.nets": ("read_net", "read_strategy", "write_net", "write_strategy"),
     "formats.networks": ("network_from_node_link", "read_network"),
     "knowledge.attack": ("Attack",),
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),
+    "nets.actions": ("Actions", "Policy"),
+    "nets.check": ("NetCheck", "check_net"),
+    "nets.envs.parallel": ("NetParallelEnv",),
+    "nets.envs.single": ("NetEnv",),
+    "nets.envs.vector": ("NetVectorEnv",),
+    "nets.exact.solve": ("Solution", "solve"),
+    "nets.learn.vec_env": ("NetVecEnv",),
     "nets.net": ("Net", "Place", "Player", "Rule", "Strategy", "Transition"),
+    "nets.sensitivity": ("Sensitivity", "sensitivity"),
     "nets.simulate": ("Simulation", "simulate"),
+    "nets.strategies.equilibrium": ("Equilibrium", "find_equilibrium"),
+    "nets.strategies.moves": ("moves_of",),
+    "nets.strategies.optimize": ("Optimized", "optimize"),
+    "report.net_drawing": ("draw_net",),
     "report.page": ("write_report",),
+    "reproduce.nets": ("reproduce_nets",),
 }
 
 

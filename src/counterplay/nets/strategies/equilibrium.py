@@ -1,0 +1,147 @@
+"""Strategies from which no player gains much by departing."""
+
+import time
+
+import msgspec
+
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, require_range
+from counterplay.core.progress import Progress, silent
+from counterplay.nets.effort import Effort
+from counterplay.nets.match import Match, controllers, find_player, set_up
+from counterplay.nets.net import Aim, ChangeCost, Net, Strategy
+from counterplay.nets.strategies.climb import Climb
+from counterplay.nets.strategies.gradient import gradient_strategy
+from counterplay.nets.strategies.moves import Move, sample_moves
+from counterplay.nets.strategies.optimize import exact_rewards, reward_range
+from counterplay.nets.strategies.referee import Gain, sampled_gain
+from counterplay.nets.strategies.tables import Tables, strategy_for
+
+SETTLED = 5e-4  # of the prize
+
+
+class Side(msgspec.Struct, frozen=True):
+    reward: float  # over fresh episodes
+    stderr: float
+    goal_probability: float
+    gain: float  # by the best response that was found
+    gain_stderr: float
+    gain_bound: float | None  # No response gains more, even one that sees the whole marking.
+    moves: tuple[Move, ...]
+
+
+class Equilibrium(msgspec.Struct, frozen=True):
+    strategies: tuple[Strategy, ...]
+    players: dict[str, Side]
+    is_settled: bool  # No response that was found gains over 0.05% of the prize.
+    rounds: int
+    episodes: int
+    seconds: float
+    seed: int
+    notes: tuple[str, ...]
+
+
+class _Response(msgspec.Struct, frozen=True):
+    strategy: Strategy
+    gain: Gain
+    share: float  # the gain, as a share of the prize
+    room: float | None  # the most that any response gains
+
+
+def find_equilibrium(
+    net: Net,
+    *,
+    cost: ChangeCost | None = None,
+    aims: dict[str, Aim] | None = None,
+    rounds: int = defaults.ROUNDS,
+    episodes: int = defaults.FINAL_EPISODES,
+    max_steps: int = defaults.MAX_STEPS,
+    max_states: int = defaults.MAX_STATES,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Equilibrium:
+    """All players climb at once. Then, in each round, the one with most to gain takes its best response.
+
+    Best responses can go round in circles, so the result is the profile at which the largest gain was least.
+    """
+    require_range("rounds", rounds, 1, 1000)
+    require_range("episodes", episodes, 2, 1e15)
+    match, players = set_up(net, (), cost), controllers(net)
+    if len(players) < 2:
+        raise InputError(
+            "an equilibrium needs two players that control transitions. For one, use `net optimize`."
+        )
+    for name, aim in (aims or {}).items():
+        match = match.aiming(find_player(net, name), aim)
+    effort, started = Effort(seed, workers, max_steps, max_states, progress), time.perf_counter()
+    match = _climb_together(match, players, effort)
+
+    tried: list[tuple[Match, dict[str, _Response]]] = []
+    responses: dict[str, _Response] = {}
+    while len(tried) < rounds:
+        responses = {name: responses.get(name) or _respond(match, name, effort) for name in players}
+        tried.append((match, responses))
+        keenest = max(responses.values(), key=lambda response: response.share)
+        if keenest.share <= SETTLED:
+            break
+        match = match.playing(keenest.strategy)
+        room = None if keenest.room is None else max(keenest.room - keenest.gain.value, 0.0)
+        responses = {keenest.strategy.player: _Response(keenest.strategy, Gain(0.0), 0.0, room)}
+    match, responses = min(tried, key=lambda entry: max(response.share for response in entry[1].values()))
+    seconds = time.perf_counter() - started
+
+    final = effort.play(match, episodes)
+    sides = {
+        name: Side(
+            final.players[name].reward,
+            final.players[name].stderr,
+            final.players[name].goal_probability,
+            *response.gain,
+            response.room,
+            sample_moves(match, name, effort),
+        )
+        for name, response in responses.items()
+    }
+    is_settled = all(response.share <= SETTLED for response in responses.values())
+    unsettled = (
+        "The players did not settle. This is the steadiest profile that was met; see what each still gains."
+    )
+    return Equilibrium(
+        strategies=tuple(strategy_for(net, name, match.net.player(name).strategy) for name in players),
+        players=sides,
+        is_settled=is_settled,
+        rounds=len(tried),
+        episodes=final.episodes,
+        seconds=seconds,
+        seed=seed,
+        notes=(*final.notes, *([] if is_settled else [unsettled])),
+    )
+
+
+def _climb_together(match: Match, players: list[str], effort: Effort) -> Match:
+    """A race of rates is a mixed strategy, so this finds equilibria that no best response would."""
+    tables = {name: Tables(match, name, effort) for name in players}
+    for name in players:
+        match = match.playing(Strategy(name, tables[name].refine((), "cues")))
+    climb = Climb(match, players, effort)
+    values = climb.settle("Adapting all players")
+    for name in players:
+        match = match.playing(Strategy(name, tables[name].prune(climb.levels.rules_of(name, values))))
+    return match
+
+
+def _respond(match: Match, player: str, effort: Effort) -> _Response:
+    within = reward_range(match, player, effort)
+    room = within.bound - within.static if within else None
+    strategy = gradient_strategy(match.playing(Strategy(player)), player, room, effort)
+    now = exact_rewards(match, effort) if within else None
+    then = exact_rewards(match.playing(strategy), effort) if now else None
+    gain = (
+        Gain(then[player] - now[player])
+        if now and then
+        else sampled_gain(match, match.playing(strategy), player, effort)
+    )
+    gain = Gain(max(gain.value, 0.0), gain.stderr)  # Staying put is a response too.
+    share = max(gain.value - 2 * gain.stderr, 0.0) / (match.net.player(player).prize or 1.0)
+    return _Response(strategy, gain, share, max(within.bound - now[player], 0.0) if within and now else None)
