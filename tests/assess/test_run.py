@@ -47,6 +47,13 @@ def test_files_of_format_version_1_still_open():
     )
 
 
+def test_the_stored_policy_of_version_1_still_plays():
+    net = cp.read_net(STORED / "net-1.toml")
+    policy = cp.read_strategy(STORED / "policy-1.safetensors", net)
+    (move, *_) = cp.moves_of(net, "Attacker", strategies=[policy])
+    assert [(change.transition, change.after) for change in move.changes] == [("mail", 7), ("call", 0.5)]
+
+
 def test_a_large_network_is_drawn_in_part_with_todays_decoys():
     network = cp.network_from_node_link(make_network("random", 300, seed=2))
     decoys = cp.run_assessment(cp.coverage_from_scores({}), network, budget=0).decoys

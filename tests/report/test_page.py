@@ -6,7 +6,7 @@ from playwright.sync_api import sync_playwright
 import counterplay as cp
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-SECTIONS = ["monday", "reach", "matrix", "chains", "fixes", "play", "decoys", "assumptions"]
+SECTIONS = ["monday", "reach", "matrix", "chains", "fixes", "play", "adapt", "decoys", "assumptions"]
 MARKUP = '</svg><script>window.ran = 1</script><img src="x">'
 
 

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from counterplay.assess.adapt import Adaptation
 from counterplay.assess.chain_net import PlaySettings
 from counterplay.assess.network_view import NetworkView
 from counterplay.assess.play import Play
@@ -36,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True):
     seed: int | None
 
 
-class Assessment(msgspec.Struct, frozen=True):
+class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     created: str  # the date
     counterplay: str  # the version that made it
     is_example: bool
@@ -47,6 +48,7 @@ class Assessment(msgspec.Struct, frozen=True):
     fixes: FixPlan
     play: Play
     decoys: Decoys | None
+    adaptation: Adaptation | None = None
 
     def __repr__(self) -> str:
         return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"

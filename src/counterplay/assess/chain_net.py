@@ -124,13 +124,18 @@ def build_chain_net(coverage: Coverage, actor: RankedActor, phases: list[Phase],
     )
 
 
+def alert_rate(detection: float) -> float:
+    """Against success and failure, whose rates sum to 1, this wins the race with chance `detection`."""
+    detection = min(detection, HIGHEST_DETECTION)
+    return detection / (1 - detection)
+
+
 def _branch(
     coverage: Coverage, phase: Phase, technique: str, onward: str, play: PlaySettings
 ) -> tuple[list[Place], list[Transition]]:
     name = coverage.attack.full_name(technique)
     trying, alerted, failed = (phase.name(technique, kind) for kind in ("trying", "alerted", "failed"))
-    detection = min(coverage.detection[technique], HIGHEST_DETECTION)
-    alert_rate = detection / (1 - detection)
+    alerting = alert_rate(coverage.detection[technique])
 
     def step(kind: str, rate: float, what: str, start: str, *ends: str) -> Transition:
         return Transition(
@@ -139,7 +144,7 @@ def _branch(
 
     replace, missed = msgspec.structs.replace, 1 - play.block
     attempt = step("attempt", phase.habit[technique], "the attacker tries it", phase.name(), trying)
-    detect = step("detect", alert_rate, "it raises an alert", trying, alerted)
+    detect = step("detect", alerting, "it raises an alert", trying, alerted)
     return [
         Place(trying, f"{name}: under way"),
         Place(alerted, f"{name}: under way, and an alert is open"),
@@ -148,7 +153,7 @@ def _branch(
         replace(attempt, inhibitors={failed: 1}, player=ATTACKER),
         step("succeed", play.success, "it works", trying, onward),
         step("fail", 1 - play.success, "it fails", trying, phase.name(), failed),
-        replace(detect, player=DEFENDER, max_rate=max(MAX_RATE, alert_rate)),
+        replace(detect, player=DEFENDER, max_rate=max(MAX_RATE, alerting)),
         step("block", play.block, "the defender acts on the alert", alerted, BLOCKED),
         step("succeed-alerted", missed * play.success, "it works despite the alert", alerted, onward),
         step(

@@ -6,6 +6,7 @@ from importlib import metadata, resources
 
 import msgspec
 
+from counterplay.assess.adapt import adapt
 from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Settings
 from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
 from counterplay.assess.network_view import view_network
@@ -14,6 +15,7 @@ from counterplay.chains.fix import fix_first
 from counterplay.chains.model import one_or_many
 from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.core import defaults
+from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import loss_curve, place_decoys
@@ -37,6 +39,7 @@ def run_assessment(
     to: float = defaults.FIX_TO,
     exclude: Iterable[str] = (),
     play: PlaySettings = DEFAULT_PLAY,
+    monitoring: float = defaults.MONITORING,
     decoys: int = defaults.DECOYS,
     time_limit: float | None = None,
     seed: int | None = None,
@@ -47,6 +50,7 @@ def run_assessment(
 
     With no `seed`, every number is still the same from run to run; only today's draw of decoys is fresh.
     """
+    require_range("monitoring", monitoring, 0, 1e6)
     threats, platforms = one_or_many(threats), one_or_many(platforms)
     ranking = rank_chains(coverage, threats=threats, platforms=platforms, awareness=awareness)
     fixes = fix_first(
@@ -73,6 +77,7 @@ def run_assessment(
             coverage, ranking, fixes, settings=play, seed=play_seed, workers=workers, progress=progress
         ),
         decoys=_decoys(network, decoys, seed, time_limit, progress) if network else None,
+        adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
     )
 
 

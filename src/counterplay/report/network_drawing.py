@@ -1,16 +1,15 @@
-"""The geometry of the network drawing. Graphviz gets only sizes and numbers, never a user's text."""
+"""The geometry of the network drawing."""
 
 import textwrap
 from typing import NamedTuple
 
 import numpy as np
-import pygraphviz
 
 from counterplay.assess.network_view import NetworkView, ViewEdge
 from counterplay.core.text import amount
 from counterplay.decoys.network import Node
+from counterplay.report.layout import lay_out, svg_path
 
-POINTS_AN_INCH = 72
 LETTER_WIDTH, LINE_HEIGHT, PADDING = 7.0, 14, 12
 PAGE_WIDTH = 1080
 BADGE_SIZE = (40, 19)
@@ -53,42 +52,25 @@ def _label(node: Node) -> list[str]:
 
 
 def _lay_out(view: NetworkView, direction: str) -> Drawing:
-    graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.32, ranksep=0.8)
-    number = {node.id: str(position) for position, node in enumerate(view.nodes)}
+    number = {node.id: position for position, node in enumerate(view.nodes)}
     names = {node.id: node.name for node in view.nodes}
-    sizes = {}
-    for node in view.nodes:
-        lines = _label(node)
-        width = max(map(len, ["four", *lines])) * LETTER_WIDTH + PADDING
-        sizes[node.id] = width, len(lines) * LINE_HEIGHT + PADDING
-        width, height = (side / POINTS_AN_INCH for side in sizes[node.id])
-        graph.add_node(number[node.id], shape="box", label="", fixedsize=True, width=width, height=height)
-    entries = [number[node.id] for node in view.nodes if node.is_entry]
-    graph.add_subgraph(entries, rank="min")
-    for key, item in enumerate(view.edges):
-        graph.add_edge(number[item.edge.source], number[item.edge.target], key=str(key), dir="none")
-    graph.layout("dot")
-    _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
-
-    def point(text: str) -> tuple[float, float]:
-        x, y = map(float, text.split(","))
-        return round(x, 1), round(height - y, 1)
-
-    boxes = [
-        Box(node, _label(node), *point(graph.get_node(number[node.id]).attr["pos"]), *sizes[node.id])
-        for node in view.nodes
+    labels = [_label(node) for node in view.nodes]
+    sizes = [
+        (max(map(len, ["four", *lines])) * LETTER_WIDTH + PADDING, len(lines) * LINE_HEIGHT + PADDING)
+        for lines in labels
     ]
+    links = [(number[item.edge.source], number[item.edge.target]) for item in view.edges]
+    entries = [number[node.id] for node in view.nodes if node.is_entry]
+    layout = lay_out(sizes, links, entries, rankdir=direction, nodesep=0.32, ranksep=0.8)
+    boxes = [Box(node, labels[at], *layout.centres[at], *sizes[at]) for at, node in enumerate(view.nodes)]
     curves: list[Curve] = []
-    for key, item in enumerate(view.edges):
-        edge = graph.get_edge(number[item.edge.source], number[item.edge.target], key=str(key))
-        points = [point(text) for text in edge.attr["pos"].split()]
-        start, *controls = (f"{x},{y}" for x, y in points)
+    for item, points in zip(view.edges, layout.curves, strict=True):
         hint = f"{names[item.edge.source]} to {names[item.edge.target]} {item.edge.technique}".strip()
         badge = _free_spot(
             points, [curve.badge for curve in curves if curve.edge.coverage or curve.edge.steps > 1]
         )
-        curves.append(Curve(item, f"M{start} C{' '.join(controls)}", badge, hint))
-    return Drawing(width, height, boxes, sorted(curves, key=lambda curve: curve.edge.coverage))
+        curves.append(Curve(item, svg_path(points), badge, hint))
+    return Drawing(layout.width, layout.height, boxes, sorted(curves, key=lambda curve: curve.edge.coverage))
 
 
 def _free_spot(points: list[tuple[float, float]], taken: list[tuple[float, float]]) -> tuple[float, float]:

@@ -3,16 +3,14 @@
 import json
 from pathlib import Path
 
-import jinja2
-
 from counterplay.assess.assessment import Assessment
 from counterplay.assess.play import Share
-from counterplay.core.errors import listed
 from counterplay.core.files import StrPath, write_atomically
-from counterplay.core.text import amount, counted, percent
+from counterplay.core.text import percent
 from counterplay.knowledge.attack import MITRE_NOTICE
 from counterplay.report import charts
 from counterplay.report.matrix import SHADE_FROM, matrix_columns
+from counterplay.report.rendering import template_environment
 
 
 def write_report(assessment: Assessment, out: StrPath) -> Path:
@@ -24,15 +22,8 @@ def write_report(assessment: Assessment, out: StrPath) -> Path:
 
 
 def render_page(assessment: Assessment) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("counterplay.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        percent=percent, amount=amount, counted=counted, listed=listed, estimate=_estimate, interval=_interval
-    )
+    environment = template_environment()
+    environment.filters.update(estimate=_estimate, interval=_interval)
     network = None
     if assessment.decoys:
         # Graphviz is slow to load, and a page with no network does not need it.
@@ -44,6 +35,7 @@ def render_page(assessment: Assessment) -> str:
         chains=assessment.chains,
         fixes=assessment.fixes,
         play=assessment.play,
+        adaptation=assessment.adaptation,
         decoys=assessment.decoys,
         charts=charts,
         matrix=matrix_columns(assessment),
