@@ -39,6 +39,17 @@ def cli(capsys, tmp_path, monkeypatch, examples):
         (f"chains rank {COVERAGE} --novelty 0 --awareness 1", "unseen actors", "The worst chain"),
         (f"chains fix {COVERAGE} --budget 2 --to 90%", "unseen_before unseen_after techniques", "Next best"),
         (f"net simulate {NET} --episodes 99 --cost exponential", "players firings seconds", "Defender"),
+        (f"net solve {NET} --cost exponential", "players states", "after reduction"),
+        (f"net optimize {NET} --player attacker --out s.toml --episodes 999", "reward stderr bound", "mail"),
+        (
+            f"net equilibrium {NET} --episodes 999 --deny Defender --out eq",
+            "players is_settled",
+            "eq/defender.toml",
+        ),
+        (f"net explain {NET} --strategy examples/vigilant-defender.toml", "moves", "report"),
+        (f"net sensitivity {NET}", "rates is_exact", "click"),
+        (f"net check {NET} --count-markings", "places transitions findings markings", "bounced"),
+        (f"net draw {NET}", "out", "Wrote net.svg"),
         (f"net from-chain {COVERAGE} --out net.toml", "places transitions", "Wrote net.toml"),
         (f"decoys place {NETWORK} --decoys 1 --game interception", "value gap placements", "The mix"),
     ],
@@ -74,6 +85,11 @@ def test_options_reach_the_engines(cli):
         f"assess {COVERAGE} --attack {{}} --out out",
         "net from-chain --coverage {} --out out",
         "net simulate {} --json",
+        "net solve {}",
+        "net check {}",
+        "net draw {} --out out",
+        "net optimize {} --player A --out out",
+        f"net optimize {NET} --player Attacker --strategy {{}} --out out",
         f"net simulate {NET} --strategy {{}}",
         "decoys place {} --json",
     ],
@@ -99,6 +115,17 @@ def test_bad_input_names_the_file_and_writes_nothing(cli, command, content):
         f"net simulate {NET} --episodes 0",
         f"net simulate {NET} --workers 0",
         f"net simulate {NET} --seed -1",
+        f"net solve {NET} --max-states 3",
+        f"net optimize {NET} --player Nobody --out s.toml",
+        f"net optimize {NET} --player Attacker --out {NET}",
+        f"net optimize {NET} --player Attacker --out examples",
+        f"net optimize {NET} --player Attacker --out s.toml --steps 5",
+        f"net optimize {NET} --player Attacker --out s.toml --method ppo --actions pair",
+        f"net optimize {NET} --player Defender --out s.toml --strategy examples/vigilant-defender.toml",
+        f"net equilibrium {NET} --rounds 0",
+        f"net draw {NET} --out {NET}",
+        "reproduce nets --nets examples",
+        f"assess {COVERAGE} --monitoring -1",
         f"net from-chain {COVERAGE} --out examples/coverage.csv",
         f"decoys place {NETWORK} --decoys -1",
         f"decoys place {NETWORK} --target db=lots",
@@ -112,6 +139,38 @@ def test_bad_options_exit_with_2(cli, examples, command):
     code, _, err = cli(command)
     assert (code, "Error: " in err) == (2, True)
     assert Path("examples/coverage.csv").read_text() == (examples / "coverage.csv").read_text()
+
+
+def test_check_exits_with_1_on_a_net_that_cannot_run(cli):
+    Path("broken.toml").write_text(
+        Path(NET).read_text().replace('outputs = ["foothold"]', 'outputs = ["typo"]')
+    )
+    code, out, _ = cli("net check broken.toml --json")
+    assert (code, [finding["severity"] for finding in json.loads(out)["findings"]]) == (1, ["error"])
+
+
+@pytest.mark.parametrize("method", ["gradient", "static", "monte-carlo --steps 50000", "dqn --steps 300"])
+def test_a_saved_strategy_earns_what_was_reported(cli, method):
+    _, out, _ = cli(f"net optimize {NET} --player Defender --method {method} --out s --episodes 50000 --json")
+    _, played, _ = cli(f"net simulate {NET} --strategy s --episodes 50000 --json")
+    reported = json.loads(out)
+    assert json.loads(played)["players"]["Defender"]["reward"] == pytest.approx(
+        reported["reward"], abs=6 * reported["stderr"]
+    )
+
+
+def test_without_pytorch_only_training_is_refused(examples, tmp_path):
+    def without(*arguments):
+        hide = "import sys; sys.modules.update(torch=None, stable_baselines3=None, matplotlib=None)"
+        script = f"{hide}; from counterplay.cli import run; sys.exit(run(sys.argv[1:]))"
+        command = [sys.executable, "-c", script, "net", *arguments, ROOT / NET, "--episodes", "99"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    optimize = "optimize", "--player", "Attacker", "--out", tmp_path / "s"
+    assert without(*optimize).returncode == 0
+    assert without("simulate", "--strategy", ROOT / "tests/stored/policy-1.safetensors").returncode == 0
+    refused = without(*optimize, "--method", "ppo")
+    assert (refused.returncode, "pip install '.[learn]'" in refused.stderr) == (2, True)
 
 
 def test_users_text_cannot_drive_the_terminal(cli, write):

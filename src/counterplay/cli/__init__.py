@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import typer
 
-from counterplay.cli import assess, attack, chains, coverage, decoys, net
+from counterplay.cli import assess, attack, chains, coverage, decoys, net, reproduce
 from counterplay.cli.terminal import say
 from counterplay.core.errors import InputError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 app.command()(assess.demo)
 app.command()(assess.assess)
-for module in (attack, coverage, chains, net, decoys):
+for module in (attack, coverage, chains, net, decoys, reproduce):
     app.add_typer(module.app)
 
 

@@ -45,6 +45,9 @@ def assess(
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,
     block: options.Block = defaults.BLOCK,
+    monitoring: Annotated[
+        float, typer.Option(metavar="RATE", help="Added detection rate to spread over the worst chain.")
+    ] = defaults.MONITORING,
     decoys: options.DecoyCount = defaults.DECOYS,
     entry: options.Entries = None,
     target: options.Targets = None,
@@ -77,6 +80,7 @@ def assess(
             to=to,
             exclude=exclude or (),
             play=counterplay.PlaySettings(branches, success, give_up, block),
+            monitoring=monitoring,
             decoys=decoys,
             time_limit=time_limit,
             seed=seed,

@@ -1,45 +1,40 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
+import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import net_strategies, options
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
-from counterplay.core.errors import InputError
-from counterplay.core.text import percent
+from counterplay.core.errors import in_file
+from counterplay.core.text import counted, percent
+
+CANNOT_RUN = 1
 
 app = options.group("net", "Attacker against defender on a Petri net.")
 
 
 @app.command()
 def simulate(
-    file: Annotated[
-        Path, typer.Argument(metavar="NET", help="Counterplay's TOML or the PNPSC authors' JSON.")
-    ],
-    episodes: Annotated[int, typer.Option(metavar="N", help="Episodes to play.")] = defaults.EPISODES,
-    strategy: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A player's strategy, in place of the net's. Repeatable."),
-    ] = None,
-    cost: Annotated[
-        Literal["linear", "exponential"] | None,
-        typer.Option(help="The cost of changing a rate; the net's by default."),
-    ] = None,
-    max_steps: Annotated[int, typer.Option(metavar="N", help="Cut an episode here.")] = defaults.MAX_STEPS,
+    file: options.NetFile,
+    episodes: options.Episodes = defaults.EPISODES,
+    strategy: options.Strategies = None,
+    cost: options.Cost = None,
+    max_steps: options.MaxSteps = defaults.MAX_STEPS,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
     as_json: options.Json = False,
 ) -> None:
     """Estimate each player's reward and chance of reaching its goal."""
     with progress_shown() as progress:
-        net = counterplay.read_net(file)
+        net, strategies = net_strategies.load(file, strategy)
         result = counterplay.simulate(
             net,
             episodes=episodes,
-            strategies=[counterplay.read_strategy(path, net) for path in strategy or ()],
+            strategies=strategies,
             cost=cost,
             max_steps=max_steps,
             seed=seed,
@@ -72,6 +67,134 @@ def simulate(
 
 
 @app.command()
+def solve(
+    file: options.NetFile,
+    strategy: options.Strategies = None,
+    cost: options.Cost = None,
+    max_states: options.MaxStates = defaults.MAX_STATES,
+    as_json: options.Json = False,
+) -> None:
+    """Compute each player's exact reward and chance of reaching its goal."""
+    with progress_shown() as progress, in_file(file):
+        net, strategies = net_strategies.load(file, strategy)
+        result = counterplay.solve(
+            net, strategies=strategies, cost=cost, max_states=max_states, progress=progress
+        )
+
+    def for_people() -> None:
+        table(
+            ["Player", ">Reward", ">Reaches goal"],
+            (
+                [name, f"{at.reward:.6f}", percent(at.goal_probability, 8)]
+                for name, at in result.players.items()
+            ),
+        )
+        line(f"\n{percent(result.stuck, 4)} of episodes end with nothing to fire.")
+        line(f"Mean duration {'infinite' if result.duration is None else format(result.duration, '.6g')}.")
+        line(f"{counted(result.states, 'state')}, after reduction.")
+
+    show(result, result.notes, as_json, for_people)
+
+
+for command in (net_strategies.optimize, net_strategies.equilibrium, net_strategies.explain):
+    app.command()(command)
+
+
+@app.command()
+def sensitivity(
+    file: options.NetFile,
+    strategy: options.Strategies = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Rates to print; --json has them all.")] = 15,
+    max_steps: options.MaxSteps = defaults.MAX_STEPS,
+    max_states: options.MaxStates = defaults.MAX_STATES,
+    seed: options.Seed = defaults.SEED,
+    workers: options.Workers = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank the rates by how much they move each player's chance of its goal."""
+    with progress_shown() as progress:
+        net, strategies = net_strategies.load(file, strategy)
+        result = counterplay.sensitivity(
+            net,
+            strategies=strategies,
+            max_steps=max_steps,
+            max_states=max_states,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
+
+    def for_people() -> None:
+        descriptions = {item.name: item.description for item in net.transitions}
+        players = [player.name for player in net.players if player.goals]
+
+        def points(effect: float, stderr: float) -> str:
+            return f"{100 * effect:+.3g}" + ("" if result.is_exact else f" +- {100 * stderr:.1g}")
+
+        how = "exact" if result.is_exact else "sampled, as the net is too large to solve"
+        line(f"Percentage points gained in the chance of the goal, from a rate 10% higher ({how}):\n")
+        table(
+            ["Transition", ">Rate", *(f">{name}" for name in players), ""],
+            (
+                [
+                    at.transition,
+                    f"{at.rate:.4g}",
+                    *(points(at.effect[name], at.stderr[name] * at.rate / 10) for name in players),
+                    descriptions[at.transition],
+                ]
+                for at in result.rates[:top]
+            ),
+        )
+
+    show(result, result.notes, as_json, for_people)
+
+
+@app.command()
+def check(
+    file: options.NetFile,
+    count_markings: Annotated[
+        bool, typer.Option("--count-markings", help="Count the reachable markings.")
+    ] = False,
+    max_states: options.MaxStates = defaults.MAX_STATES,
+    as_json: options.Json = False,
+) -> None:
+    """Look for slips in a net. Exits with 1 if it cannot run."""
+    with progress_shown() as progress:
+        net = counterplay.read_net(file, validate=False)
+        result = counterplay.check_net(
+            net, count_markings=count_markings, max_states=max_states, progress=progress
+        )
+
+    def for_people() -> None:
+        for finding in result.findings:
+            line(f"{finding.severity.capitalize()}, {finding.kind.replace('-', ' ')}: {finding.message}")
+        markings = "" if result.markings is None else f", {counted(result.markings, 'reachable marking')}"
+        size = f"{counted(result.places, 'place')}, {counted(result.transitions, 'transition')}{markings}"
+        line(f"{size}. {counted(len(result.findings), 'finding')}.")
+
+    show(result, result.notes, as_json, for_people)
+    if not result.can_run:
+        raise typer.Exit(CANNOT_RUN)
+
+
+@app.command()
+def draw(
+    file: options.NetFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the SVG.")] = Path("net.svg"),
+    strategy: options.Strategies = None,
+    seed: options.Seed = defaults.SEED,
+    as_json: options.Json = False,
+) -> None:
+    """Draw the net, with its phases, players and strategies."""
+    with progress_shown():
+        net, strategies = net_strategies.load(file, strategy)
+        options.check_output(out, file, *strategy or ())
+        named = msgspec.structs.replace(net, name=net.name or file.stem)
+        counterplay.draw_net(named, out, strategies=strategies, seed=seed)
+    show({"out": str(out)}, net.notes, as_json, lambda: line(f"Wrote {out}"))
+
+
+@app.command()
 def from_chain(
     coverage: options.CoverageFile,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the net, as TOML.")],
@@ -88,8 +211,7 @@ def from_chain(
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
     covered = load(coverage, scale, attack)
-    if out.exists() and any(source and out.samefile(source) for source in (*coverage, attack)):
-        raise InputError(f"{out}: --out would overwrite an input. Choose another file.")
+    options.check_output(out, *coverage, attack)
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
         covered, threats=threat or (), platforms=platform or (), awareness=awareness, play=play

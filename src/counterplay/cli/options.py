@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
@@ -18,6 +18,14 @@ def only(files: list[Path], option: str) -> Path:
     if len(files) > 1:
         raise InputError(f"{option} is given {len(files)} times, and it takes one file.")
     return files[0]
+
+
+def check_output(out: Path, *inputs: Path | None) -> None:
+    from counterplay.core.files import require_writable
+
+    if out.exists() and any(source and out.samefile(source) for source in inputs):
+        raise InputError(f"{out}: --out would overwrite an input. Choose another file.")
+    require_writable(out)
 
 
 def chance(text: str | float) -> float:
@@ -70,6 +78,19 @@ Exclude = Annotated[
     list[str] | None,
     Option(metavar="ID", help="Never recommend this technique or its sub-techniques. Repeatable."),
 ]
+
+NetFile = Annotated[
+    Path, typer.Argument(metavar="NET", help="Counterplay's TOML or the PNPSC authors' JSON.")
+]
+Strategies = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A player's strategy, in place of the net's. Repeatable.")
+]
+Cost = Annotated[
+    Literal["linear", "exponential"] | None, Option(help="The cost of changing a rate; the net's by default.")
+]
+Episodes = Annotated[int, Option(metavar="N", help="Episodes to play for the result.")]
+MaxSteps = Annotated[int, Option(metavar="N", help="Cut an episode after this many firings.")]
+MaxStates = Annotated[int, Option(metavar="N", help="The most states that an exact method may list.")]
 
 Branches = Annotated[
     int, Option(metavar="N", help="Techniques on offer at each stage of the play; 0 for all.")
