@@ -4,9 +4,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, simulator, solvers
+from benchmarks import commands, simulator, solvers, strategies
 
-SUITES = {"simulator": simulator.run, "commands": commands.run, "solvers": solvers.run}
+SUITES = {
+    "simulator": simulator.run,
+    "commands": commands.run,
+    "solvers": solvers.run,
+    "exact": strategies.run_exact,
+    "environments": strategies.run_environments,
+    "search": strategies.run_search,
+}
 
 corpus = Path(os.environ["COUNTERPLAY_CORPUS"]).resolve() if os.environ.get("COUNTERPLAY_CORPUS") else None
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")

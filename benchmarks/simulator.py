@@ -5,28 +5,24 @@ import statistics
 import rebop
 
 import counterplay as cp
-from benchmarks.measure import COUNTERPLAY, EXAMPLE, heading, process, row, spread, timed
+from benchmarks.measure import COUNTERPLAY, heading, process, row, spread, timed
+from benchmarks.nets import chain, copies, published, ring
 
 RUNS = 5
 
 
 def run(corpus, scratch):
-    nets = {
-        name: cp.read_net(corpus / f"nets/{name}.json")
-        for name in ("capec63", "capec66", "capec163")
-        if corpus
+    nets = {name: cp.read_net(path) for name, path in published(corpus).items()} | {"APT29's chain": chain()}
+    small = next(iter(nets))
+    large = {
+        "5,000 transitions, a ring": (ring(5000), 100_000),
+        f"5,000, {small} in a row": (copies(nets[small], 5000, at_once=False), 2_000_000),
+        f"5,000, {small} side by side": (copies(nets[small], 5000, at_once=True), 10_000),
     }
-    nets["APT29's chain"] = cp.net_from_chain(cp.read_coverage(EXAMPLE / "coverage.csv"), threats="APT29")
-    nets["ring of 5,000"] = ring(5000)
     columns = "One core", "All cores", "rebop, episodes", "rebop, inner loop", "One core / inner loop"
     heading("Simulator, million firings a second", "Net", *columns)
     for name, net in nets.items():
-        is_ring = name.startswith("ring")
-        episodes = 100_000 if is_ring else 2_000_000
-        one, every = ([speed(net, episodes, workers) for _ in range(RUNS)] for workers in (1, None))
-        if is_ring:
-            row(name, spread(one, 1), spread(every, 1), "", "", "")
-            continue
+        one, every = ([speed(net, 2_000_000, workers) for _ in range(RUNS)] for workers in (1, None))
         inner = [rebop_inner_loop(net) for _ in range(3)]
         ratio = statistics.median(one) / statistics.median(inner)
         row(
@@ -37,6 +33,9 @@ def run(corpus, scratch):
             spread(inner),
             f"{ratio:.1f}",
         )
+    for name, (net, episodes) in large.items():
+        one, every = ([speed(net, episodes, workers) for _ in range(RUNS)] for workers in (1, None))
+        row(name, spread(one, 1), spread(every, 1), "", "", "")
 
     heading("`net simulate`, whole process", "Episodes", "Seconds", "Peak MB")
     cp.write_net(next(iter(nets.values())), scratch / "net.toml")
@@ -48,19 +47,6 @@ def run(corpus, scratch):
 def speed(net, episodes, workers):
     result = cp.simulate(net, episodes=episodes, workers=workers)
     return result.firings / result.seconds / 1e6
-
-
-def ring(transitions):
-    """One token walks round a ring with shortcuts, for 200 firings on average."""
-    count = transitions // 3
-    steps = [
-        cp.Transition(
-            f"t{at}+{hop}", rate, inputs={f"p{at}": 1}, outputs={f"p{(at + hop) % count}": 1} if hop else {}
-        )
-        for at in range(count)
-        for hop, rate in ((1, 1.5), (7, 0.49), (0, 0.01))
-    ]
-    return cp.Net(tuple(cp.Place(f"p{at}", tokens=int(at == 0)) for at in range(count)), tuple(steps))
 
 
 def as_reactions(net):

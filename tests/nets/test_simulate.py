@@ -155,3 +155,15 @@ def test_short_episodes_on_a_large_net_start_afresh():
     net = race()
     net = msgspec.structs.replace(net, places=(*net.places, *(cp.Place(f"p{at}") for at in range(500))))
     assert cp.simulate(net, episodes=1000).players == cp.simulate(race(), episodes=1000).players
+
+
+def test_a_crowded_race_keeps_its_odds_and_its_time():
+    rates = [0.01 * at for at in range(1, 41)]
+    arcs = [f"t{at} {rate} A: p{at} > {'goal' if at % 2 else 'out'}" for at, rate in enumerate(rates)]
+    players = cp.Player("A", goals=("goal",), strategy=(cp.Rule({"t1": 5}),)), cp.Player("B", goals=("out",))
+    net = sketch(*arcs, "late 9: p0 never >", marked=" ".join(f"p{at}" for at in range(40)), players=players)
+    exact, played = cp.solve(net), cp.simulate(net)
+    assert played.duration == pytest.approx(exact.duration, abs=4 * played.duration_stderr)
+    assert played.players["A"].reward == pytest.approx(
+        exact.players["A"].reward, abs=4 * played.players["A"].stderr
+    )

@@ -24,9 +24,11 @@ from counterplay.nets.firing import (
     pay_out,
     restart,
     scramble,
+    thin,
     winner,
 )
-from counterplay.nets.packed import PackedNet
+from counterplay.nets.packed import CROWD, PackedNet
+from counterplay.nets.records import signed
 
 
 class Tally(NamedTuple):
@@ -68,17 +70,22 @@ def play_episodes(
         while not won_at_start:
             if seen_change and steps < max_steps and can_go_on(net, state, key_count):
                 follow_strategies(net, state)
-            stream, uniform = draw(stream)
-            total = line_up(net, state, key_count)
-            if total <= 0 or steps == max_steps or stop[0]:
-                ending = TRUNCATED if steps == max_steps and can_go_on(net, state, key_count) else STUCK
-                break
-            index = winner(state, total, uniform)
+            index, wait = -1, 0.0
+            if key_count > CROWD and steps < max_steps and not stop[0]:
+                stream, index, wait = thin(net, state, key_count, net.key_ceilings, stream)
+            if index < 0:
+                stream, uniform = draw(stream)
+                total = line_up(net, state, key_count)
+                if total <= 0 or steps == max_steps or stop[0]:
+                    ending = TRUNCATED if steps == max_steps and can_go_on(net, state, key_count) else STUCK
+                    break
+                # The mean wait has the same expectation as a drawn one, and less noise.
+                index, wait = signed(winner(state, total, uniform)), wait + 1 / total
             key_count = fire(net, state, key_count, index)
             note_firing(state, steps, index)
             tally.fired[index] += 1
             steps += 1
-            duration += 1 / total  # The mean wait has the same expectation as a drawn one, and less noise.
+            duration += wait
             if net.transitions[index].marks_goal:
                 break
             seen_change = net.transitions[index].is_observed

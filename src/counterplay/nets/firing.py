@@ -8,7 +8,7 @@ from counterplay.core.arrays import Floats, Ints
 from counterplay.core.jit import inlined
 from counterplay.nets.actions import Weights
 from counterplay.nets.packed import PackedNet
-from counterplay.nets.records import Indexes
+from counterplay.nets.records import Indexes, signed
 
 ONE = np.uint32(1)
 AT_GOAL, STUCK, TRUNCATED, RUNNING = range(4)
@@ -95,13 +95,13 @@ def effective(net: PackedNet, index: int, rate: float) -> float:
 
 
 @inlined
-def line_up(net: PackedNet, state: State, key_count: int) -> float:
+def line_up(net: PackedNet, state: State, key_count: int, first: int = 0) -> float:
     """Enter the transitions of the marked keys in the race. Returns their total rate.
 
     A disabled transition races at rate 0, and so never wins.
     """
     count, total = 0, 0.0
-    for at in range(key_count):
+    for at in range(first, key_count):
         key = state.keys[at]
         for index in range(net.filed_starts[key], net.filed_starts[key + ONE]):
             if net.transitions[index].is_plain:
@@ -136,6 +136,27 @@ def winner(state: State, total: float, uniform: float) -> int:
     while state.cumulative[at] < drawn:
         at += np.uint64(1)
     return state.racing[at]  # type: ignore[no-any-return]
+
+
+@inlined
+def thin(
+    net: PackedNet, state: State, key_count: int, ceilings: Floats | None, stream: np.uint64
+) -> tuple[np.uint64, int, float]:
+    """Run a crowded race without visiting every key. Returns the stream, the winner or -1, and the mean wait.
+
+    Each key gets a clock at the top ceiling, and a ring counts in proportion to the key's true rate
+    (Lewis and Shedler). Clocks have no memory, so after too many false rings a plain race can take over.
+    """
+    if ceilings is None:
+        return stream, -1, 0.0
+    for rings in range(1, 4 * key_count + 1):
+        stream, uniform = draw(stream)
+        spot = (1 - uniform) * key_count
+        at = int(spot)
+        height = (at + 1 - spot) * net.top_ceiling
+        if height < ceilings[state.keys[np.uint32(at)]] and height <= line_up(net, state, at + 1, at):
+            return stream, signed(winner(state, height, 1.0)), rings / (key_count * net.top_ceiling)
+    return stream, -1, 4 / net.top_ceiling
 
 
 @inlined

@@ -16,6 +16,8 @@ from counterplay.nets.net import Net, Transition
 from counterplay.nets.packed_players import PackedPlayers, pack_players
 from counterplay.nets.records import GUARD, TERM, UNBOUNDED, Indexes, Records, entries, set_spans, spans
 
+CROWD = 12  # With more marked keys than this, a race is faster by thinning.
+
 MOVE = np.dtype([("place", "u4"), ("tokens", "i4")], align=True)
 # Where a transition's guards, modifiers and moves lie, and what its firing may call for.
 TRANSITION = np.dtype(
@@ -34,6 +36,9 @@ class PackedNet(NamedTuple):
 
     initial: Ints  # [place + 1]
     filed_starts: Indexes  # [place + 2]: the transitions filed under each place
+    # The most that those transitions' rates can add up to. None leaves `thin` out of the compiled kernel.
+    key_ceilings: Floats | None
+    top_ceiling: float
     transitions: Records
     guards: Records
     modifiers: Records
@@ -90,9 +95,17 @@ def pack(match: Match, agents: Mapping[str, Actions] = {}) -> tuple[PackedNet, l
         -1e-12 * sum(min(added, 0) for added in item.modifiers.values()) for item in order
     ]
 
+    players = pack_players(match, agents, place, {item.name: at for at, item in enumerate(order)})
+    ceilings = _key_ceilings(order, transitions["key"], players.changing)
+    keys = {*map(key, order)}
+    forks = sum(max(0, len(keys & item.outputs.keys()) - 1) for item in order)
+    may_crowd = forks + sum(item.tokens for item in net.places if item.name in keys) > 2 * CROWD
+
     packed = PackedNet(
         initial=np.array([*(item.tokens for item in net.places), 1], np.int64),
         filed_starts=np.searchsorted(transitions["key"], np.arange(len(place) + 2)).astype(np.uint32),
+        key_ceilings=ceilings if may_crowd else None,
+        top_ceiling=float(ceilings.max()),
         transitions=transitions,
         guards=np.array([(place[name], *span) for row in guards for name, span in row.items()], GUARD),
         modifiers=entries((item.modifiers for item in order), place, TERM),
@@ -101,9 +114,16 @@ def pack(match: Match, agents: Mapping[str, Actions] = {}) -> tuple[PackedNet, l
         fire_costs=fire_costs,
         change_costs=pays * np.array([[item.change_cost] for item in order]),
         exponential=net.cost == "exponential",
-        players=pack_players(match, agents, place, {item.name: at for at, item in enumerate(order)}),
+        players=players,
     )
     return packed, order
+
+
+def _key_ceilings(order: list[Transition], keys: Indexes, changing: Indexes) -> Floats:
+    rates = np.array([item.rate for item in order], np.float64)
+    rates[changing] = [order[at].max_rate for at in changing]
+    added = [sum(max(value, 0) for value in item.modifiers.values()) for item in order]
+    return np.asarray(np.bincount(keys, rates + added) * (1 + 1e-9), np.float64)
 
 
 def bounds_of(net: Net) -> dict[str, int]:
