@@ -87,6 +87,22 @@ def test_the_slips_of_capec63(corpus):
     assert report.markings is None
 
 
-def test_a_chains_net_has_no_slip_but_its_blind_spots(examples):
+def test_a_chains_net_has_no_slip(examples):
     net = cp.net_from_chain(cp.read_coverage(examples / "coverage.csv"))
     assert found(net) == set()
+
+
+def test_nothing_counts_behind_a_transition_that_no_rate_can_open():
+    arcs = "shut 1 A: start > mid", "win 1: mid > goal", "quit 1: start > out"
+    net = sketch(*arcs, players=[A], shut={"modifiers": {"start": -10}})
+    assert found(net) == {
+        ("dead-transition", "shut"),
+        ("dead-transition", "win"),
+        ("unreachable-goal", "goal"),
+    }
+    assert cp.check_net(net, count_markings=True).markings == 2
+
+
+def test_a_closed_exit_is_no_part_of_a_loop():
+    net = sketch("there 1: start > mid", "back 1: mid > start", "exit 0 A: start > goal", players=[A])
+    assert found(net) == {("endless-loop", "there", "back")}

@@ -198,3 +198,32 @@ def test_in_a_contest_both_rates_settle_at_the_closed_form():
         [pytest.approx(5, abs=0.15)]
     ] * 2
     assert found.is_settled
+
+
+LOCKED = {"modifiers": {"lock": -2}}
+RETRIES = [arc for at in range(4) for arc in (f"on{at} 0 A: s{at} > s{at + 1}", f"back{at} 5: s{at} > s0")]
+
+
+@pytest.mark.parametrize(
+    ("arcs", "details", "cost", "reachable"),
+    [
+        (["go 1: s0 > s1", "back 1: s1 > s0", "win 0 A: s1 > s4"], {}, "linear", 98.9),
+        (["a 0 A: s0 > s1", "b 0 A: s1 > s4"], {}, "linear", 99.9),
+        (
+            ["a 1 A: s0 > s1", "b 1 A: s1 > s4", "q 1: s0 >", "r 1: s1 >"],
+            {"a": LOCKED, "b": LOCKED},
+            "linear",
+            77,
+        ),
+        (RETRIES, {}, "linear", 95),
+        (["a 1 A: s0 > s4", "q 3: s0 >"], {"a": {"max_rate": 1000}}, "exponential", 65),
+        (["a 1 A: s0 > s4", "q 3: s0 >"], {"a": {"max_rate": 1e6}}, "linear", 89),
+        (["a 1e-4 A: s0 > s4", "q 3e-4: s0 >"], {"a": {"change_cost": 1000}}, "linear", 89),
+    ],
+    ids=["endless", "unopposed", "locked", "slow loop", "steep", "wide range", "tiny rates"],
+)
+def test_awkward_nets_are_solved_too(arcs, details, cost, reachable):
+    net = sketch(*arcs, marked="s0 lock", players=[cp.Player("A", ("s0",), ("s4",))], **details)
+    found = cp.optimize(net, "A", cost=cost, episodes=2000)
+    assert reachable <= found.exact_reward <= found.bound + 1e-9
+    assert found.reward == pytest.approx(found.exact_reward, abs=4 * found.stderr + 1e-6)

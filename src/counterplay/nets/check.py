@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from counterplay.core import defaults
-from counterplay.core.arrays import Bools
 from counterplay.core.errors import InputError, listed
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
@@ -100,7 +99,7 @@ def _found(kind: str, names: Iterable[str], *, together: bool = False) -> list[F
 def _dead_parts(net: Net, flow: Flow, graph: Graph | None) -> list[Finding]:
     goals = dict.fromkeys(goal for player in net.players for goal in player.goals)
     if graph:
-        live = [graph.levels.order[at] for at in np.unique(graph.edge_transitions()[_can_race(graph)])]
+        live = [graph.levels.order[at] for at in np.unique(graph.edge_transitions())]
     else:
         live = [item for item in net.transitions if item.inputs.keys() <= flow.depth.keys()]
         live = [item for item in live if item.rate or item.player or item.modifiers]
@@ -111,12 +110,6 @@ def _dead_parts(net: Net, flow: Flow, graph: Graph | None) -> list[Finding]:
         *_found("dead-transition", (item.name for item in net.transitions if item.name not in fired)),
         *_found("unreachable-goal", (goal for goal in goals if goal not in marked)),
     ]
-
-
-def _can_race(graph: Graph) -> Bools:
-    is_controlled = graph.levels.packed.transitions["is_controlled"][graph.edge_transitions()]
-    fastest = graph.levels.most[graph.edges["level"]] + graph.edges["added"]
-    return ~is_controlled | (fastest > 0)  # type: ignore[no-any-return]
 
 
 def _loose_ends(net: Net, flow: Flow) -> Iterator[Finding]:
@@ -144,7 +137,7 @@ def _unbounded(graph: Graph) -> list[str]:
     """A place whose tokens matter is counted in the states, so round a loop it falls as far as it rises."""
     blocks = np.repeat(np.arange(len(graph.block_starts) - 1), np.diff(graph.block_starts))
     sources, transitions = blocks[graph.sources()], graph.edge_transitions()
-    looping = (sources == blocks[graph.edges["target"]]) & _can_race(graph)
+    looping = sources == blocks[graph.edges["target"]]
     net, shape = graph.levels.net, (len(graph.block_starts), len(graph.levels.order))
     fired = sparse.csr_array((np.ones(looping.sum()), (sources[looping], transitions[looping])), shape)
     moves = _incidence(msgspec.structs.replace(net, transitions=tuple(graph.levels.order))).T
@@ -195,10 +188,8 @@ def _in_play(net: Net, graph: Graph, max_states: int, notes: list[str]) -> list[
     )
     trapped = chain.endless & (chain.visits > 0)
     if trapped.any():
-        looping = {
-            graph.levels.order[at].name
-            for at in np.unique(graph.edge_transitions()[chain.endless[graph.sources()]])
-        }
+        in_loop = chain.endless[graph.sources()] & (chain.uncut_rates > 0)
+        looping = {graph.levels.order[at].name for at in np.unique(graph.edge_transitions()[in_loop])}
         names = tuple(item.name for item in net.transitions if item.name in looping)
         share = percent(chain.visits[trapped].sum())
         message = f"{share} of episodes never end: they loop through {listed(names)}."

@@ -50,7 +50,7 @@ class Store(NamedTuple):
 
 class Search(NamedTuple):
     is_reducing: bool
-    is_free: Bools  # [transition]: keep its edges even at rate 0
+    free_rates: Floats  # [transition]: the most that a free player may set, or -inf
     levels: Ints  # [setting]
     used_rules: Bools
     # Room to work in: the state being left and the state being entered.
@@ -84,8 +84,9 @@ def expand(net: PackedNet, readers: Readers, search: Search, state: State, store
             _follow_rules(net, search, state, store, node)
             for at in range(key_count):
                 for index in range(net.filed_starts[state.keys[at]], net.filed_starts[state.keys[at] + 1]):
-                    rate = effective(net, index, modified(net, state, index, state.rates[index]))
-                    if guards_hold(net, state, index) and (rate > 0 or search.is_free[index]):
+                    fastest = max(state.rates[index], search.free_rates[index] + search.extras[0, index])
+                    fastest = effective(net, index, modified(net, state, index, fastest))
+                    if guards_hold(net, state, index) and fastest > 0:
                         edge = store.edges[counts.edges]
                         edge.level = search.extras[0, transitions + index] or index
                         edge.added = modified(net, state, index, search.extras[0, index])

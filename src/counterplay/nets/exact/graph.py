@@ -126,7 +126,8 @@ def _explore(
     ]
     used_rules = np.zeros(len(net.players.setting_starts) - 1, np.bool_)
     room = net.initial.copy(), np.zeros((2, 2 * len(order)))
-    search = Search(reduce, is_free, np.array(setting_levels, np.int64), used_rules, *room)
+    free_rates = np.where(is_free, levels.most[: len(order)], -np.inf)
+    search = Search(reduce, free_rates, np.array(setting_levels, np.int64), used_rules, *room)
 
     store = _grown(None, net, max_states)
     while True:

@@ -16,19 +16,21 @@ LARGEST_LOOP_FACTORED = 50_000
 
 
 class Markov:
-    """A loop that can never be left counts as an end, and its states are marked `endless`."""
+    """A loop that can never be left counts as an end: its states are `endless`, and its `rates` are 0."""
 
     def __init__(self, graph: Graph, values: Floats, edge_rates: Floats | None = None) -> None:
-        """`edge_rates` replaces the rates that `values` gives, wherever it is not NaN."""
+        """`edge_rates` replaces the rates that `values` gives."""
         self.graph, self.values, net = graph, values, graph.levels.packed
-        self.rates, self._sums = np.empty(len(graph.edges)), np.empty((2, graph.states))
-        floors = net.transitions["rounding"][graph.levels.transitions]
-        sweeps.race(graph.edge_starts, graph.edges, values, floors, self.rates, self._sums)
-        if edge_rates is not None:
-            self._set_rates(np.where(np.isnan(edge_rates), self.rates, edge_rates))
+        if edge_rates is None:
+            edge_rates, floors = (
+                np.empty(len(graph.edges)),
+                net.transitions["rounding"][graph.levels.transitions],
+            )
+            sweeps.rate_edges(graph.edges, values, floors, edge_rates)
+        self._set_rates(edge_rates)
+        self.uncut_rates, self._uncut_totals = self.rates, self.totals
         self._changes = np.empty((3, len(graph.changes)))
         sweeps.measure_changes(graph.changes, values, net.exponential, self._changes)
-        self._racing = self.rates, self.totals  # before endless loops are cut
         self.endless = np.zeros(graph.states, np.bool_)
         self.visits = np.zeros(graph.states)
         is_trapped = bool(((self._sums[1] == 0) & (self.totals > 0)).any())
@@ -47,7 +49,7 @@ class Markov:
 
     def costs(self, weights: Floats) -> Floats:
         """The mean cost of a visit to each state, with each player's costs weighted."""
-        graph, (rates, totals) = self.graph, self._racing
+        graph, rates, totals = self.graph, self.uncut_rates, self._uncut_totals
         costs = self.change_costs(weights)
         if (of_firing := self._firing_costs(weights)).any():
             spent = np.bincount(graph.sources(), rates * of_firing[graph.edges["level"]], graph.states)
@@ -101,12 +103,8 @@ class Markov:
         return np.eye(1, self.graph.states, self.graph.start).ravel()
 
     def _set_rates(self, rates: Floats) -> None:
-        graph, sources = self.graph, self.graph.sources()
-        leaving = rates * (sources != graph.edges["target"])
-        self.rates = rates
-        self._sums = np.array(
-            [np.bincount(sources, each, graph.states) for each in (rates, leaving)], np.float64
-        )
+        self.rates, self._sums = rates, np.empty((2, self.graph.states))
+        sweeps.sum_rates(self.graph.edge_starts, self.graph.edges, rates, self._sums)
 
     def _cut_endless_loops(self) -> None:
         graph, sources = self.graph, self.graph.sources()
@@ -133,5 +131,5 @@ class Markov:
             factors = None
         # Rounding costs about one digit for each power of ten in the number of firings.
         if factors is None or not abs(factors.solve(self._at_start(), "T")).sum() < 1e9:
-            raise OutOfReach("a loop is left so rarely that rounding would spoil the result. Slow it down.")
+            raise OutOfReach("a loop is left so rarely that rounding would spoil the result.")
         return factors

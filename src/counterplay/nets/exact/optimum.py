@@ -24,7 +24,7 @@ class Optimum:
         ]
         levels, own = graph.edges["level"], self._is_own
         self._options = options = np.zeros(len(graph.edges), OPTION)
-        options["added"] = np.where(own, graph.edges["added"], self._chain.rates)
+        options["added"] = np.where(own, graph.edges["added"], self._chain.uncut_rates)
         # Below `low`, modifiers hold the rate at 0.
         options["low"] = np.maximum(-options["added"], 0)
         options["start"] = np.maximum(values[levels] * own, options["low"])

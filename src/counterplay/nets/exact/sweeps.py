@@ -13,15 +13,20 @@ SETTLED = 1e-15
 
 
 @bare_kernel
-def race(starts: Ints, edges: Records, values: Floats, floors: Floats, rates: Floats, sums: Floats) -> None:
-    """Fill each edge's rate, and each state's total rate and rate of leaving."""
+def rate_edges(edges: Records, values: Floats, floors: Floats, rates: Floats) -> None:
+    for at in range(len(edges)):
+        rate = values[edges[at].level] + edges[at].added
+        rates[at] = rate if rate > floors[edges[at].level] else 0.0
+
+
+@bare_kernel
+def sum_rates(starts: Ints, edges: Records, rates: Floats, sums: Floats) -> None:
+    """Fill each state's total rate, and its rate of leaving."""
     for state in range(len(starts) - 1):
         total = leaving = 0.0
         for at in range(starts[state], starts[state + 1]):
-            rate = values[edges[at].level] + edges[at].added
-            rates[at] = rate = rate if rate > floors[edges[at].level] else 0.0
-            total += rate
-            leaving += rate if edges[at].target != state else 0.0
+            total += rates[at]
+            leaving += rates[at] if edges[at].target != state else 0.0
         sums[0, state], sums[1, state] = total, leaving
 
 

@@ -1,10 +1,12 @@
 """Gradient ascent on the rates in players' rules."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from counterplay.core.arrays import Floats
+from counterplay.nets.choices import LOG_BASE
 from counterplay.nets.effort import Effort
 from counterplay.nets.exact.graph import Graph, OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
@@ -17,35 +19,45 @@ STEPS = 150
 FIRINGS_A_STEP = 400_000
 MOST_STATES = 120_000  # Beyond about this, a sampled step takes less time than an exact one.
 FIRST_STEP, LAST_STEP = 0.05, 0.001  # of a rate's range
+FIRINGS_AT_STAKE = 100  # A change may be worth making to save firing costs.
 # While climbing, no rate is 0: a race of nothing has no slope, and what never fires is never sampled.
 EXACT_FLOOR, SAMPLED_FLOOR = 1e-4, 1e-2
 
 
 class Climb:
-    """Each of `players` follows the gradient of its own reward."""
+    """Each of `players` follows the gradient of its own reward. They come in the net's order."""
 
     def __init__(
         self, match: Match, players: Sequence[str], effort: Effort, *, may_be_exact: bool = True
     ) -> None:
         self.match, self.players, self.effort = match, players, effort
         self.graph: Graph | None = None
-        try:
-            if may_be_exact:
-                self.graph = build_graph(match, min(MOST_STATES, effort.max_states), free=players)
-        except OutOfReach:
-            pass
+        if may_be_exact:
+            with suppress(OutOfReach):
+                graph = build_graph(match, min(MOST_STATES, effort.max_states), free=players)
+                self.graph = Markov(graph, graph.levels.values).graph
         self.levels = levels = self.graph.levels if self.graph else Levels(match)
         self._settings = {player: levels.settings_of(player) for player in players}
         self._samplers = {player: Sampler(levels, levels.mask_of(player), effort) for player in players}
         self._moving = np.flatnonzero(np.any([levels.mask_of(player) for player in players], axis=0))
-        self._most = levels.most[self._moving]
+        self._own = levels.packed.rates[levels.transitions[self._moving]]
+        self._most = np.concatenate([_affordable(levels, player) for player in players])
         self._least = (EXACT_FLOOR if self.graph else SAMPLED_FLOOR) * self._most
 
-    def run(self, task: str, start: Floats | None = None, *, costs_grow: bool = False) -> Floats:
-        """Adam, with shrinking steps. Returns the values of all levels.
+    def from_all_starts(self, task: str) -> list[Floats]:
+        """Climbs that cross the valleys which one from the present rates would not."""
+        # Closing a branch may pay where slowing it a little does not.
+        found = [*self.run(task), *self.run(task, costs_grow=True)]
+        # Where modifiers hold a rate at 0 there is no slope, so come at it from above.
+        if self.levels.packed.transitions["rounding"][self.levels.transitions[self._moving]].any():
+            found += self.run(task, self.levels.most)
+        return found
 
-        Closing a branch may pay where slowing it a little does not. With `costs_grow`, changes are free
-        at first, which crosses such valleys.
+    def run(self, task: str, start: Floats | None = None, *, costs_grow: bool = False) -> list[Floats]:
+        """Adam, with shrinking steps. With `costs_grow`, changes are free at first.
+
+        Returns the values of all levels: with the slowest rates closed and, if any were, with them open. A rate
+        that nothing races against is best barely open.
         """
         rates = self._moved((self.levels.values if start is None else start)[self._moving], 0.0)
         mean, square = np.zeros((2, len(rates)))
@@ -55,7 +67,9 @@ class Climb:
             mean += (slopes - mean) / min(step + 1, 3)
             square += (slopes**2 - square) / min(step + 1, 10)
             rates = self._moved(rates, size * mean / np.sqrt(square + 1e-30))
-        return self._tidy(rates, digits=2)
+        closed = self._tidy(rates, digits=2)
+        ajar = np.where(closed == 0, _rounded(self._least, 2), closed)
+        return [self._values(each) for each in ((closed, ajar) if (closed != ajar).any() else (closed,))]
 
     def settle(self, task: str) -> Floats:
         """Extragradient steps (Korpelevich) spiral in where plain ones circle a mixed equilibrium."""
@@ -70,7 +84,7 @@ class Climb:
                 steepest = np.maximum(steepest, abs(slopes))
                 ahead = self._moved(rates, size * slopes / steepest)
             rates = ahead
-        return self._tidy(rates, digits=3)
+        return self._values(self._tidy(rates, digits=3))
 
     def playing(self, values: Floats) -> Match:
         match = self.match
@@ -88,7 +102,9 @@ class Climb:
 
     def _slopes(self, rates: Floats, cost_weight: float) -> Floats:
         values = self._values(rates)
-        chain, slopes = Markov(self.graph, values) if self.graph else None, np.zeros(len(values))
+        chain, slopes = None, np.zeros(len(values))
+        with suppress(OutOfReach):  # Slow rates in a row can make a loop too slow to solve.
+            chain = Markov(self.graph, values) if self.graph else None
         for player, own in self._settings.items():
             objective = self.levels.reward_of(player, cost_weight)
             if chain:
@@ -100,9 +116,21 @@ class Climb:
     def _tidy(self, rates: Floats, digits: int) -> Floats:
         """Round, so that rates which hover at 0 or at their own value cost nothing."""
         most, hover = self._most, 4 * LAST_STEP * self._most
-        own = self.levels.packed.rates[self.levels.transitions[self._moving]]
-        rounded = np.minimum([float(f"{rate:.{digits}g}") for rate in rates], most)
-        rounded = np.where(
-            rates <= self._least + hover / 4, 0, np.where(rates >= most - hover, most, rounded)
-        )
-        return self._values(np.where(abs(rates - own) <= hover, own, rounded))
+        rounded = np.where(rates >= most - hover, most, _rounded(rates, digits))
+        rounded = np.where(rates <= self._least + hover / 4, 0, np.minimum(rounded, most))
+        return np.where(abs(rates - self._own) <= hover, self._own, rounded)
+
+
+def _rounded(rates: Floats, digits: int) -> Floats:
+    return np.array([float(f"{rate:.{digits}g}") for rate in rates])
+
+
+def _affordable(levels: Levels, player: str) -> Floats:
+    """For each of its settings, the maximum or, if lower, the rate that would cost all that is at stake."""
+    net, objective, own = levels.packed, levels.reward_of(player), levels.settings_of(player)
+    transitions = levels.transitions[own]
+    stake = abs(objective.goals).sum() + FIRINGS_AT_STAKE * (net.fire_costs @ objective.costs).max()
+    rates, prices = net.rates[transitions], (net.change_costs @ objective.costs)[transitions]
+    units = np.divide(stake, prices, out=np.full(len(prices), np.inf), where=prices * stake > 0)
+    highest = np.logaddexp(LOG_BASE * rates, np.log(units)) / LOG_BASE if net.exponential else rates + units
+    return np.minimum(levels.most[own], highest)
