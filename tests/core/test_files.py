@@ -55,6 +55,14 @@ def test_a_failed_write_changes_nothing(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["first", "second"]
 
 
+def test_trying_a_place_leaves_no_folder_behind(tmp_path):
+    files.require_writable(tmp_path / "new" / "deeper" / "file")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "plain").touch()
+    with pytest.raises(InputError, match="cannot write"):
+        files.require_writable(tmp_path / "plain" / "deeper" / "file")
+
+
 def test_a_private_file_stays_private_when_replaced(write):
     path = write("old")
     path.chmod(0o600)

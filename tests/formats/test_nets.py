@@ -69,7 +69,7 @@ def test_toml_holds_the_whole_net(draw, name):
         ("inhibitors =", "inhibitor =", "transition 'mail'.*Did you mean 'inhibitors'"),
         ("rate = 5", "rate = 50", "above max_rate"),
         ("rate = 5", "rate = nan", "rate is nan"),
-        ("rate = 5", "rate =", "line 48"),
+        ("rate = 5", "rate =", "line 51"),
         ('name = "call"', 'name = "mail"', "2 transitions have this name"),
         ("bound = 2", "bound = 2\ntokens = 3", "place 'alerts'"),
         ("{ alerts = 2 }", "{ alerts = 0 }", "weight of 'alerts'"),

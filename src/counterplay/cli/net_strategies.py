@@ -1,7 +1,6 @@
 """The `net` commands that find and show strategies."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -226,18 +225,21 @@ def print_moves(net: "counterplay.Net", moves: Sequence["Move"], most: int = MOV
         return
     descriptions = {item.name: item.description for item in net.transitions}
     meanings = {place.name: place.description for place in net.places}
+
+    def titled(name: str, description: str) -> str:
+        return f"{name}: {description}" if description else name
+
     commonest = sorted(moves, key=lambda move: -move.share)[:most]
     rows = []
     for move in (move for move in moves if move in commonest):
         seen = [
-            (f"{name} x{tokens}" if tokens > 1 else name, meanings[name])
+            titled(f"{name} x{tokens}" if tokens > 1 else name, meanings[name])
             for name, tokens in move.marking.items()
         ]
-        for at, (place, change) in enumerate(zip_longest(seen or [("No token", "")], move.changes)):
-            rows.append(["" if at else percent(move.share), *(place or ("", ""))])
-            if change:
-                amounts = f"{change.after - change.before:+.3g}", f"{change.after:g}"
-                rows[-1] += [change.transition, *amounts, descriptions[change.transition]]
-    table([">Episodes", "On seeing", "", "It changes", ">By", ">To", ""], rows)
+        rows.append([percent(move.share), "\n".join(seen) or "No token"])
+        for change in move.changes:
+            title = f"  -> {titled(change.transition, descriptions[change.transition])}"
+            rows.append(["", title, f"{change.after - change.before:+.3g}", f"{change.after:g}"])
+    table([">Episodes", "What it sees, and -> the rates that it changes", ">By", ">To"], rows)
     if len(moves) > most:
         line(f"And {counted(len(moves) - most, 'rarer view')}; --json has them all.")

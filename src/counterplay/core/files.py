@@ -121,7 +121,11 @@ def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
 def require_writable(path: Path) -> None:
     """Try the place before long work, which a failed write would lose."""
     with in_file(path), writing:
-        _stage(path, temporary := _beside(path), b"")
+        # Work that is then refused must leave no new folder behind.
+        first_new = next(
+            at for at in (path.absolute(), *path.absolute().parents) if os.path.lexists(at.parent)
+        )
+        _stage(first_new, temporary := _beside(first_new), b"")
         temporary.unlink()
 
 

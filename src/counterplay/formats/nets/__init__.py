@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
+
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.files import StrPath, decode, parse_json, read_bytes, read_text, write_atomically
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
@@ -9,6 +11,7 @@ from counterplay.formats.nets.authors_json import net_from_authors_json
 from counterplay.formats.nets.native import net_from_toml, net_to_toml, strategy_from_toml, strategy_to_toml
 from counterplay.formats.nets.policy_file import looks_like_safetensors, policy_to_bytes, read_policy
 from counterplay.nets.actions import Policy
+from counterplay.nets.match import find_player
 from counterplay.nets.net import Net, Strategy
 from counterplay.nets.validate import validate_net, validate_strategy
 
@@ -44,6 +47,8 @@ def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
                 "this is a zip or a pickle, which could run code. Give a file from `net optimize`."
             )
         strategy = read_policy(path) if looks_like_safetensors(data) else strategy_from_toml(decode(data))
+        if isinstance(strategy, Strategy):
+            strategy = msgspec.structs.replace(strategy, player=find_player(net, strategy.player))
         validate_strategy(net, strategy)
         return strategy
 

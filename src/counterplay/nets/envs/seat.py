@@ -39,9 +39,7 @@ class Seat:
     def choose(self, actions: ArrayLike) -> None:
         given = np.asarray(actions)
         if given.size != self._action_count:
-            raise InputError(
-                f"{given.size:,} numbers are given as the action; it takes {self._action_count:,}."
-            )
+            raise InputError(f"the action has the size {given.size:,}; it must have {self._action_count:,}.")
         self.arena.batch.actions[:, self._acted] = given.reshape(len(self.arena.batch.actions), -1)
 
     def observations(self) -> Weights:

@@ -56,8 +56,8 @@ class Climb:
     def run(self, task: str, start: Floats | None = None, *, costs_grow: bool = False) -> list[Floats]:
         """Adam, with shrinking steps. With `costs_grow`, changes are free at first.
 
-        Returns the values of all levels: with the slowest rates closed and, if any were, with them open. A rate
-        that nothing races against is best barely open.
+        Returns the values of all levels: with the slowest rates closed and, if any were, with them open. A
+        rate that nothing races against is best barely open.
         """
         rates = self._moved((self.levels.values if start is None else start)[self._moving], 0.0)
         mean, square = np.zeros((2, len(rates)))
@@ -133,4 +133,5 @@ def _affordable(levels: Levels, player: str) -> Floats:
     rates, prices = net.rates[transitions], (net.change_costs @ objective.costs)[transitions]
     units = np.divide(stake, prices, out=np.full(len(prices), np.inf), where=prices * stake > 0)
     highest = np.logaddexp(LOG_BASE * rates, np.log(units)) / LOG_BASE if net.exponential else rates + units
-    return np.minimum(levels.most[own], highest)
+    affordable: Floats = np.minimum(levels.most[own], highest)
+    return affordable
