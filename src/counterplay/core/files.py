@@ -6,7 +6,8 @@ import os
 import threading
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,8 +31,15 @@ def read_text(path: StrPath) -> str:
 
 
 def read_bytes(path: StrPath) -> bytes:
-    try:
+    with opening():
         return _read_bytes(Path(path))
+
+
+@contextmanager
+def opening() -> Iterator[None]:
+    """Word the errors of reading a file."""
+    try:
+        yield
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:

@@ -1,0 +1,136 @@
+"""Many games on one topology, each with its exact answer."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.arrays import Floats
+from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.progress import Progress, silent
+from counterplay.decoys.network import MAX_VALUE, Network
+from counterplay.decoys.path_reward.exploitability import Certificate, certify
+from counterplay.decoys.path_reward.game import Game, Payoffs, Profile, build_topology, make_game, node_values
+from counterplay.decoys.path_reward.simplex import solve_batch
+
+DEFAULT_PAYOFFS = Payoffs()
+MAX_BYTES = 4 * 2**30
+CELLS_A_CHUNK, LEAST_CHUNK = 100_000, 16
+EXACT = 1e-9  # of the largest pay-off of a step
+
+
+class DecoyGames(msgspec.Struct, frozen=True, eq=False):
+    """Games of path reward that differ only in their nodes' values. Arrays keep the network's order."""
+
+    network: Network
+    payoffs: Payoffs
+    decoys: int
+    node_values: Floats  # [game, node]
+    coverage: Floats  # [game, edge]: the chance of a decoy, at an equilibrium
+    value: Floats  # [game]
+    seed: int
+    gap: float  # the largest of any game
+    resolved: int  # games whose first answer failed its certificate, and went to HiGHS
+    seconds: float  # of solving and certifying
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, which: slice) -> "DecoyGames":
+        parts = {name: getattr(self, name)[which] for name in ("node_values", "coverage", "value")}
+        return msgspec.structs.replace(self, **parts)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} games on a network of {len(self.network.nodes)} nodes>"
+
+
+class Answers(NamedTuple):
+    coverage: Floats  # [game, arc]
+    certificate: Certificate
+    resolved: int
+
+
+def solve_exactly(games: Game) -> Answers:
+    profile = solve_batch(games)
+    certificate = certify(games, profile)
+    scale = np.maximum(np.abs(games.bare), games.gain).max(-1, initial=0)
+    failed = np.flatnonzero(~(certificate.gap <= EXACT * scale))
+    if len(failed):
+        from counterplay.decoys.path_reward.compact_lp import solve_lp
+
+        for game in failed.tolist():
+            profile.coverage[game], profile.flow[game] = solve_lp(games.at(game))
+        again = certify(games.at(failed), Profile(profile.coverage[failed], profile.flow[failed]))
+        certificate.value[failed], certificate.ceiling[failed] = again
+    return Answers(profile.coverage, certificate, len(failed))
+
+
+def decoy_games(
+    network: Network,
+    games: int,
+    *,
+    decoys: int = 1,
+    payoffs: Payoffs = DEFAULT_PAYOFFS,
+    low: float = defaults.LOWEST_VALUE,
+    high: float = defaults.HIGHEST_VALUE,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> DecoyGames:
+    """Draw the values of all nodes but the targets, uniformly from `low` to `high`, and solve each game."""
+    payoffs.check()
+    require_range("the number of games", games, 1)
+    require_range("the number of decoys", decoys, 0)
+    require_range("the lowest value", low, 0, MAX_VALUE)
+    require_range("the highest value", high, low, MAX_VALUE)
+    with in_file(network.source):
+        (topology, notes), own_values = build_topology(network), node_values(network)
+    nodes, edges = len(network.nodes), len(network.edges)
+    if games > (most := MAX_BYTES // (8 * (nodes + edges + 1))):
+        raise InputError(
+            f"a data set holds at most {MAX_BYTES // 2**30} GB, which is {most:,} games of this network. "
+            "Make several, each with its own --seed."
+        )
+
+    def label(size: int, generator: np.random.Generator, _stop: StopFlag) -> tuple[Floats, Answers]:
+        values = np.where(topology.is_target, own_values, generator.uniform(low, high, (size, nodes)))
+        return values, solve_exactly(make_game(topology, values, payoffs, decoys))
+
+    solve_batch(make_game(topology, np.empty((0, nodes)), payoffs, decoys))  # Loads the kernel off the clock.
+    values, coverage, value = np.empty((games, nodes)), np.zeros((games, edges)), np.empty(games)
+    started, done, gap, resolved = time.perf_counter(), 0, 0.0, 0
+    size = max(CELLS_A_CHUNK // edges, LEAST_CHUNK)
+    for drawn, answers in run_chunks(label, total=games, chunk_size=size, seed=seed, workers=workers):
+        rows = slice(done, done := done + len(drawn))
+        values[rows], value[rows] = drawn, answers.certificate.value
+        coverage[rows, topology.edge_of] = answers.coverage
+        gap, resolved = max(gap, float(answers.certificate.gap.max())), resolved + answers.resolved
+        progress("Solving games", done / games)
+    seconds = time.perf_counter() - started
+    return DecoyGames(
+        network,
+        payoffs,
+        decoys,
+        values,
+        coverage,
+        value,
+        seed,
+        gap,
+        resolved,
+        seconds,
+        (*network.notes, *notes),
+    )
+
+
+def sets_for_a_model(games: DecoyGames | Sequence[DecoyGames]) -> list[DecoyGames]:
+    sets = [games] if isinstance(games, DecoyGames) else list(games)
+    if not sets or not all(map(len, sets)):
+        raise InputError("there are no games.")
+    if any(item.decoys != 1 for item in sets):
+        raise InputError("a model places one decoy. Make the data set with --decoys 1.")
+    return sets

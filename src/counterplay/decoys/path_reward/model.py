@@ -1,0 +1,109 @@
+"""A trained network and its settings, as records that need no PyTorch."""
+
+import hashlib
+from typing import Any, Literal, Protocol, get_args
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, require_choice, require_range
+from counterplay.decoys.path_reward.game import Payoffs, Topology
+
+Architecture = Literal["transformer", "gatv2", "gcn"]
+Features = Literal["values", "roles", "matrix", "responses"]
+Loss = Literal["labels", "payoff"]
+Optimizer = Literal["lamb", "adam", "adamw", "lion", "soap"]
+Schedule = Literal["one-cycle", "cosine-restarts", "plateau"]
+DeviceName = Literal["auto", "cpu", "cuda"]
+Tensors = dict[str, NDArray[Any]]
+
+ATTENTION_HEADS = 4
+
+
+class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    architecture: Architecture = "transformer"
+    features: Features = "responses"
+    embed: bool = True  # Fourier features and embedding tables, in place of the raw numbers
+    width: int = 0  # 0 gives one that suits the features
+    layers: int = 0  # likewise
+
+    def __post_init__(self) -> None:
+        width, layers = defaults.ROUNDS_MODEL if self.features == "responses" else defaults.LAYERED_MODEL
+        msgspec.structs.force_setattr(self, "width", self.width or width)
+        msgspec.structs.force_setattr(self, "layers", self.layers or layers)
+
+    def check(self) -> None:
+        require_choice("the architecture", self.architecture, get_args(Architecture))
+        require_choice("the features", self.features, get_args(Features))
+        require_range("the width", self.width, ATTENTION_HEADS, 1024)
+        require_range("layers", self.layers, 1, 64)
+        if self.width % ATTENTION_HEADS:
+            raise InputError(f"the width is {self.width}; it must be a multiple of {ATTENTION_HEADS}.")
+        if self.architecture != "transformer" and self.features in ("matrix", "responses"):
+            raise InputError(f"{self.architecture} takes no edge features. Use --features roles or values.")
+
+
+class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    epochs: int = defaults.MODEL_EPOCHS
+    batch: int = defaults.MODEL_BATCH
+    loss: Loss = "labels"
+    optimizer: Optimizer = "soap"
+    schedule: Schedule = "one-cycle"
+    learning_rate: float | None = None  # by default, one that suits the optimiser
+    ema: float = defaults.MODEL_EMA  # the decay of the weights' running mean; 0 keeps the last weights
+    seed: int = defaults.SEED
+
+    def check(self) -> None:
+        require_range("epochs", self.epochs, 1, 1e6)
+        require_range("the batch", self.batch, 1, 1e6)
+        require_choice("the loss", self.loss, get_args(Loss))
+        require_choice("the optimizer", self.optimizer, get_args(Optimizer))
+        require_choice("the schedule", self.schedule, get_args(Schedule))
+        require_range("the learning rate", 1 if self.learning_rate is None else self.learning_rate, 1e-9, 1)
+        require_range("ema", self.ema, 0, 0.99999)
+        require_range("seed", self.seed, 0, 2**63)
+
+
+class DecoyModel(msgspec.Struct, frozen=True, eq=False):
+    design: Design
+    training: Training
+    payoffs: Payoffs  # of the games that it learnt from
+    topology: str | None  # the fingerprint of the only one that it serves; None if it serves any
+    paths: int  # the columns of its reward matrix
+    losses: tuple[float, ...]  # by epoch
+    seconds: float
+    weights: Tensors
+
+    def __repr__(self) -> str:
+        return (
+            f"<DecoyModel: {self.design.architecture} on {self.design.features}, {len(self.losses)} epochs>"
+        )
+
+
+class Checkpoint(msgspec.Struct, frozen=True, eq=False):
+    """Training as it stood at the end of an epoch."""
+
+    run: str  # the fingerprint of its games and settings
+    losses: tuple[float, ...]
+    seconds: float
+    state: dict[str, Any]  # of the network, the optimiser and the schedule; it names its arrays
+    weights: Tensors
+
+
+class Checkpoints(Protocol):
+    def load(self, run: str) -> Checkpoint | None: ...
+
+    def save(self, checkpoint: Checkpoint) -> None: ...
+
+
+def fingerprint(*parts: NDArray[Any] | bytes) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else part.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def shape_of(topology: Topology) -> str:
+    return fingerprint(topology.tails, topology.heads, topology.entries, np.flatnonzero(topology.is_target))
