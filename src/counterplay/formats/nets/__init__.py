@@ -9,7 +9,8 @@ from counterplay.core.files import StrPath, decode, parse_json, read_bytes, read
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.nets.authors_json import net_from_authors_json
 from counterplay.formats.nets.native import net_from_toml, net_to_toml, strategy_from_toml, strategy_to_toml
-from counterplay.formats.nets.policy_file import looks_like_safetensors, policy_to_bytes, read_policy
+from counterplay.formats.nets.policy_file import policy_to_bytes, read_policy
+from counterplay.formats.tensors import looks_like_safetensors
 from counterplay.nets.actions import Policy
 from counterplay.nets.match import find_player
 from counterplay.nets.net import Net, Strategy

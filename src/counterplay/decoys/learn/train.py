@@ -1,0 +1,199 @@
+"""Train a network on solved games, or on the game's own pay-off."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+from pytorch_optimizer import SOAP, Lamb, Lion
+from torch import Tensor
+from torch.optim import lr_scheduler
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from counterplay.core.arrays import Ints
+from counterplay.core.errors import InputError
+from counterplay.core.progress import Progress, silent
+from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.device import (
+    arrays_of,
+    choose_device,
+    tensors_of,
+    with_tensors,
+    without_tensors,
+)
+from counterplay.decoys.learn.placer import Guess, Placer
+from counterplay.decoys.path_reward.dataset import DecoyGames, sets_for_a_model
+from counterplay.decoys.path_reward.model import (
+    Checkpoint,
+    Checkpoints,
+    DecoyModel,
+    Design,
+    DeviceName,
+    Training,
+    fingerprint,
+    shape_of,
+)
+
+OPTIMIZERS: dict[str, tuple[Callable[..., torch.optim.Optimizer], float]] = {
+    "lamb": (Lamb, 1.5e-2),
+    "adam": (torch.optim.Adam, 4e-3),
+    "adamw": (torch.optim.AdamW, 4e-3),
+    "lion": (Lion, 1e-3),
+    "soap": (partial(SOAP, weight_decay=0.0), 1.2e-2),
+}
+SAVED_PARTS = ("placer", "average", "optimizer", "schedule")
+TOPOLOGIES_A_BATCH = 8
+EARLY_GUESSES = 0.3  # their weight in the loss, all together
+PAYOFF_TEMPERATURE = 2  # which of the soft responses the pay-off is taken against
+
+
+def train_decoy_model(
+    games: DecoyGames | Sequence[DecoyGames],
+    design: Design = Design(),  # noqa: B008
+    training: Training = Training(),  # noqa: B008
+    *,
+    device: DeviceName = "auto",
+    checkpoints: Checkpoints | None = None,
+    progress: Progress = silent,
+) -> DecoyModel:
+    """A run that `checkpoints` holds goes on from its last epoch, and ends as if it had never stopped."""
+    design.check()
+    training.check()
+    sets = sets_for_a_model(games)
+    if len(sets) > 1 and design.features != "responses":
+        raise InputError("only the features 'responses' serve several topologies. Give one data set.")
+    trainer = _Trainer(sets, design, training, choose_device(device))
+    shapes = [shape_of(board.topology).encode() for board in trainer.boards]
+    settings = msgspec.json.encode([design, training, [item.payoffs for item in sets]])
+    run = fingerprint(settings, *shapes, *(item.node_values for item in sets))
+    losses, started = list[float](), time.perf_counter()
+    if checkpoints and (saved := checkpoints.load(run)):
+        trainer.restore(saved)
+        losses, started = list(saved.losses), started - saved.seconds
+    for epoch in range(len(losses), training.epochs):
+        losses.append(trainer.epoch(epoch, progress))
+        if checkpoints:
+            checkpoints.save(Checkpoint(run, tuple(losses), time.perf_counter() - started, *trainer.state()))
+    return DecoyModel(
+        design=design,
+        training=training,
+        payoffs=sets[0].payoffs,
+        topology=None if design.features == "responses" else shapes[0].decode(),
+        paths=trainer.paths,
+        losses=tuple(losses),
+        seconds=time.perf_counter() - started,
+        weights=arrays_of(trainer.average.module.state_dict()),
+    )
+
+
+class _Trainer:
+    def __init__(
+        self, sets: list[DecoyGames], design: Design, training: Training, device: torch.device
+    ) -> None:
+        self.sets, self.training, self.device = sets, training, device
+        self.boards = [Board(item.network, item.payoffs) for item in sets]
+        self.paths = self.boards[0].paths.crosses.shape[1] if design.features == "matrix" else 0
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(training.seed)
+            self.placer = Placer(design, self.paths).to(device)
+        self.steps = sum(1 for _ in self._batches(0))
+        # In a short run, a long memory would keep the first, random weights.
+        decay = min(training.ema, max(1 - 30 / (self.steps * training.epochs), 0.0))
+        blend = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+        self.average = AveragedModel(self.placer, multi_avg_fn=blend)
+        kind, usual_rate = OPTIMIZERS[training.optimizer]
+        self.optimizer = kind(self.placer.parameters(), lr=training.learning_rate or usual_rate)
+        self.schedule = _schedule(self.optimizer, training, self.steps)
+
+    def epoch(self, number: int, progress: Progress) -> float:
+        total = 0.0
+        for step, parts in enumerate(self._batches(number)):
+            boards = [self.boards[at] for at, _ in parts]
+            batch = Batch(boards, [self.sets[at].node_values[rows] for at, rows in parts], self.device)
+            guesses = self.placer(batch)
+            if self.training.loss == "labels":
+                coverages = [
+                    self.sets[at].coverage[rows][:, self.boards[at].topology.edge_of] for at, rows in parts
+                ]
+                labels = batch.actions(coverages)
+                losses = [
+                    -(labels * torch.log(guess.chances + 1e-12)).sum(0).mean() / batch.graphs
+                    for guess in guesses
+                ]
+            else:
+                losses = [_shortfall(batch, guess) for guess in guesses]
+            self._descend(losses[-1] + EARLY_GUESSES * sum(losses[:-1]) / len(losses))
+            total += losses[-1].item()
+            progress(
+                f"Epoch {number + 1} of {self.training.epochs}",
+                (number + step / self.steps) / self.training.epochs,
+            )
+        if not math.isfinite(total):
+            raise InputError("the training has diverged. Lower --learning-rate.")
+        if self.training.schedule == "plateau":
+            self.schedule.step(total)
+        return total / self.steps
+
+    def _descend(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.placer.parameters(), 1.0, foreach=True)
+        self.optimizer.step()
+        self.average.update_parameters(self.placer)
+        if self.training.schedule != "plateau":
+            self.schedule.step()
+
+    def _batches(self, epoch: int) -> Iterator[list[tuple[int, Ints]]]:
+        """Each is some sets, with as many games of each. A set's last part is filled from its first."""
+        draw = np.random.default_rng([self.training.seed, epoch])
+        together = min(len(self.sets), TOPOLOGIES_A_BATCH)
+        size = min(max(self.training.batch // together, 1), max(map(len, self.sets)))
+        parts = [
+            (at, rows)
+            for at, item in enumerate(self.sets)
+            for rows in np.resize(draw.permutation(len(item)), (math.ceil(len(item) / size), size))
+        ]
+        order = draw.permutation(len(parts))
+        for first in range(0, len(parts), together):
+            yield [parts[at] for at in order[first : first + together]]
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Plain data, and the arrays that it names."""
+        tensors: dict[str, Tensor] = {}
+        plain = {part: without_tensors(getattr(self, part).state_dict(), tensors) for part in SAVED_PARTS}
+        return plain, arrays_of(tensors)
+
+    def restore(self, saved: Checkpoint) -> None:
+        tensors = tensors_of(saved.weights)
+        try:
+            for part in SAVED_PARTS:
+                getattr(self, part).load_state_dict(with_tensors(saved.state[part], tensors))
+        except (KeyError, TypeError, ValueError, RuntimeError):
+            raise InputError("the checkpoint is damaged. Delete it to start again.") from None
+
+
+def _shortfall(batch: Batch, guess: Guess) -> Tensor:
+    """What the best decoy would earn above the guess, against the attacker's answer to the guess.
+
+    The answer is held still, which makes this loss's gradient that of the pay-off itself. No label is used.
+    """
+    coverage = guess.chances[: len(batch.gain)]
+    responses = batch.responses(coverage) if guess.responses is None else guess.responses
+    earned = responses[..., PAYOFF_TEMPERATURE].detach() * batch.gain - batch.price
+    best = earned.new_zeros(batch.graphs, earned.shape[1]).scatter_reduce(
+        0, batch.graph_of_arc[:, None].expand_as(earned), earned, "amax"
+    )
+    return (best.sum(0) - (earned * coverage).sum(0)).mean() / batch.graphs
+
+
+def _schedule(optimizer: torch.optim.Optimizer, training: Training, steps: int) -> Any:
+    if training.schedule == "one-cycle":
+        most, total = optimizer.defaults["lr"], max(steps * training.epochs, 20)
+        return lr_scheduler.OneCycleLR(optimizer, most, total, pct_start=0.1, cycle_momentum=False)
+    if training.schedule == "cosine-restarts":
+        return lr_scheduler.CosineAnnealingWarmRestarts(optimizer, math.ceil(steps * training.epochs / 7), 2)
+    return lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=1, threshold=0.01)

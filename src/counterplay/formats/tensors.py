@@ -1,0 +1,35 @@
+"""Arrays as safetensors, with the rest as JSON in the metadata. Loading one runs no code."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from counterplay.core.errors import InputError
+from counterplay.core.files import StrPath, check_format, parse_json
+
+
+def looks_like_safetensors(data: bytes) -> bool:
+    """It opens with the length of its JSON header, in eight bytes."""
+    return data[4:9] == b"\0\0\0\0{"
+
+
+def tensors_to_bytes(name: str, version: int, header: object, tensors: Mapping[str, NDArray[Any]]) -> bytes:
+    document = {"format": name, "version": version, **msgspec.to_builtins(header)}
+    arrays = {key: np.asarray(array, order="C") for key, array in tensors.items()}
+    return save(arrays, {"counterplay": json.dumps(document)})
+
+
+def read_tensors(path: StrPath, name: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    try:
+        with safe_open(os.fspath(path), "numpy") as file:
+            header = check_format(parse_json((file.metadata() or {}).get("counterplay", "{}")), name, version)
+            return header, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        raise InputError(f"the weights are truncated or damaged ({error}).") from None
