@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, simulator, solvers, strategies
+from benchmarks import commands, decoys, simulator, solvers, strategies
 
 SUITES = {
     "simulator": simulator.run,
@@ -13,6 +13,9 @@ SUITES = {
     "exact": strategies.run_exact,
     "environments": strategies.run_environments,
     "search": strategies.run_search,
+    "batches": decoys.run_batches,
+    "interception": decoys.run_interception,
+    "path-reward": decoys.run_path_reward,
 }
 
 corpus = Path(os.environ["COUNTERPLAY_CORPUS"]).resolve() if os.environ.get("COUNTERPLAY_CORPUS") else None

@@ -15,7 +15,7 @@ COUNTERPLAY = Path(sys.executable).with_name("counterplay")
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[2:], check=True, stdout=open(sys.argv[1], "w"))
 kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1024 if sys.platform == "darwin" else 1)
 print(time.perf_counter() - started, kilobytes / 1024)
 """
@@ -49,11 +49,11 @@ def timed(work):
     return time.perf_counter() - started, result
 
 
-def process(command, *, runs=5, warm=True, **environment):
+def process(command, *, runs=5, warm=True, printed=os.devnull, **environment):
     """Seconds and peak megabytes of a whole process."""
 
     def once():
-        launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+        launch = [sys.executable, "-S", "-c", LAUNCHER, str(printed), *map(str, command)]
         ended = subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment)
         if ended.returncode:
             raise RuntimeError(ended.stderr)
