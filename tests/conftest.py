@@ -1,11 +1,14 @@
 import json
 import os
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import counterplay as cp
+from counterplay.cli import run
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -40,3 +43,15 @@ def write(tmp_path):
         return tmp_path / name
 
     return written
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch, examples):
+    shutil.copytree(examples, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def called(command):
+        code = run(shlex.split(command))
+        return code, *capsys.readouterr()
+
+    return called

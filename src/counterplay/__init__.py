@@ -13,12 +13,24 @@ if TYPE_CHECKING:
     from counterplay.chains.fix import FixPlan, fix_first
     from counterplay.chains.rank import Ranking, rank_chains
     from counterplay.core.errors import InputError
-    from counterplay.decoys.network import Edge, Network, Node
-    from counterplay.decoys.place import DecoyPlan, place_decoys
+    from counterplay.decoys.evaluate import DecoyEvaluation, evaluate_decoys
+    from counterplay.decoys.learn.predict import predict_decoy, score_decoy_model
+    from counterplay.decoys.learn.train import train_decoy_model
+    from counterplay.decoys.network import AttackerKind, Edge, Network, Node
+    from counterplay.decoys.own import OwnDecoys, decoys_on
+    from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
+    from counterplay.decoys.path_reward.game import Payoffs
+    from counterplay.decoys.path_reward.model import DecoyModel, Design, Training
+    from counterplay.decoys.path_reward.topologies import random_games
+    from counterplay.decoys.place import place_decoys
+    from counterplay.decoys.plan import DecoyPlan
     from counterplay.formats.attack_stix import read_attack
     from counterplay.formats.coverage import read_coverage
+    from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
+    from counterplay.formats.decoy_models import CheckpointFile, read_decoy_model, write_decoy_model
     from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks import network_from_node_link, read_network
+    from counterplay.formats.networks.placements import read_placement
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
     from counterplay.nets.actions import Actions, Policy
@@ -36,14 +48,21 @@ if TYPE_CHECKING:
     from counterplay.nets.strategies.optimize import Optimized, optimize
     from counterplay.report.net_drawing import draw_net
     from counterplay.report.page import write_report
+    from counterplay.reproduce.decoys import reproduce_decoys
     from counterplay.reproduce.nets import reproduce_nets
 
 __all__ = [
     "Actions",
     "Assessment",
     "Attack",
+    "AttackerKind",
+    "CheckpointFile",
     "Coverage",
+    "DecoyEvaluation",
+    "DecoyGames",
+    "DecoyModel",
     "DecoyPlan",
+    "Design",
     "Edge",
     "Equilibrium",
     "FixPlan",
@@ -57,6 +76,8 @@ __all__ = [
     "Network",
     "Node",
     "Optimized",
+    "OwnDecoys",
+    "Payoffs",
     "Place",
     "PlaySettings",
     "Player",
@@ -67,10 +88,14 @@ __all__ = [
     "Simulation",
     "Solution",
     "Strategy",
+    "Training",
     "Transition",
     "check_net",
     "coverage_from_scores",
+    "decoy_games",
+    "decoys_on",
     "draw_net",
+    "evaluate_decoys",
     "find_equilibrium",
     "fix_first",
     "moves_of",
@@ -78,19 +103,29 @@ __all__ = [
     "network_from_node_link",
     "optimize",
     "place_decoys",
+    "predict_decoy",
+    "random_games",
     "rank_chains",
     "read_assessment",
     "read_attack",
     "read_coverage",
+    "read_decoy_games",
+    "read_decoy_model",
     "read_net",
     "read_network",
+    "read_placement",
     "read_strategy",
+    "reproduce_decoys",
     "reproduce_nets",
     "run_assessment",
     "run_demo",
+    "score_decoy_model",
     "sensitivity",
     "simulate",
     "solve",
+    "train_decoy_model",
+    "write_decoy_games",
+    "write_decoy_model",
     "write_net",
     "write_report",
     "write_strategy",
@@ -103,12 +138,24 @@ _HOMES = {
     "chains.fix": ("FixPlan", "fix_first"),
     "chains.rank": ("Ranking", "rank_chains"),
     "core.errors": ("InputError",),
-    "decoys.network": ("Edge", "Network", "Node"),
-    "decoys.place": ("DecoyPlan", "place_decoys"),
+    "decoys.evaluate": ("DecoyEvaluation", "evaluate_decoys"),
+    "decoys.learn.predict": ("predict_decoy", "score_decoy_model"),
+    "decoys.learn.train": ("train_decoy_model",),
+    "decoys.network": ("AttackerKind", "Edge", "Network", "Node"),
+    "decoys.own": ("OwnDecoys", "decoys_on"),
+    "decoys.path_reward.dataset": ("DecoyGames", "decoy_games"),
+    "decoys.path_reward.game": ("Payoffs",),
+    "decoys.path_reward.model": ("DecoyModel", "Design", "Training"),
+    "decoys.path_reward.topologies": ("random_games",),
+    "decoys.place": ("place_decoys",),
+    "decoys.plan": ("DecoyPlan",),
     "formats.attack_stix": ("read_attack",),
     "formats.coverage": ("read_coverage",),
+    "formats.decoy_games": ("read_decoy_games", "write_decoy_games"),
+    "formats.decoy_models": ("CheckpointFile", "read_decoy_model", "write_decoy_model"),
     "formats.nets": ("read_net", "read_strategy", "write_net", "write_strategy"),
     "formats.networks": ("network_from_node_link", "read_network"),
+    "formats.networks.placements": ("read_placement",),
     "knowledge.attack": ("Attack",),
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),
     "nets.actions": ("Actions", "Policy"),
@@ -126,6 +173,7 @@ _HOMES = {
     "nets.strategies.optimize": ("Optimized", "optimize"),
     "report.net_drawing": ("draw_net",),
     "report.page": ("write_report",),
+    "reproduce.decoys": ("reproduce_decoys",),
     "reproduce.nets": ("reproduce_nets",),
 }
 

@@ -35,10 +35,19 @@ def test_a_saved_assessment_opens_whole(demo, tmp_path):
     assert render_page(opened) == page.read_text(encoding="utf-8")
 
 
+def holds(opened, stored):
+    """Whether all that was stored is there. Keys that came later may stand beside it."""
+    if isinstance(stored, dict):
+        return all(holds(opened[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(opened) == len(stored) and all(map(holds, opened, stored))
+    return opened == stored
+
+
 def test_files_of_format_version_1_still_open():
     assessment = cp.read_assessment(STORED / "assessment-1.json")
     stored = json.loads((STORED / "assessment-1.json").read_text())
-    assert json.loads(msgspec.json.encode(assessment.to_document())) == stored
+    assert holds(json.loads(msgspec.json.encode(assessment.to_document())), stored)
     assert "What to do on Monday" in render_page(assessment)
     net = cp.read_net(STORED / "net-1.toml")
     assert net.players[0].strategy == (cp.Rule({"call": 6}, {"bounced": 1}),)

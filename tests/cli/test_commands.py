@@ -1,7 +1,5 @@
 import json
 import re
-import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,23 +8,11 @@ from pathlib import Path
 import pytest
 
 import counterplay as cp
-from counterplay.cli import run
 
 ROOT = Path(__file__).parents[2]
 COVERAGE, NETWORK, NET = "--coverage examples/coverage.csv", "examples/network.json", "examples/phishing.toml"
+GRAPH = "examples/attack-graph.csv"
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.fixture
-def cli(capsys, tmp_path, monkeypatch, examples):
-    shutil.copytree(examples, tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-
-    def called(command):
-        code = run(shlex.split(command))
-        return code, *capsys.readouterr()
-
-    return called
 
 
 @pytest.mark.parametrize(
@@ -52,6 +38,14 @@ def cli(capsys, tmp_path, monkeypatch, examples):
         (f"net draw {NET}", "out", "Wrote net.svg"),
         (f"net from-chain {COVERAGE} --out net.toml", "places transitions", "Wrote net.toml"),
         (f"decoys place {NETWORK} --decoys 1 --game interception", "value gap placements", "The mix"),
+        (f"decoys place {NETWORK} --budget 1 --periods 3", "schedule cover budget", "The schedule"),
+        (f"decoys place {NETWORK} --decoys 2 --fixed", "rotating_value", "not rotating costs"),
+        (f"decoys place {NETWORK} --attackers examples/attackers.csv --decoys 1", "attacks", "spy: vpn"),
+        (f"decoys place {GRAPH} --game path-reward --capture 3", "value gap placements", "pay-off"),
+        (f"decoys place {GRAPH} --game path-reward --method fictitious-play", "value gap", "pay-off"),
+        (f"decoys evaluate {NETWORK} --on 'jump->db'", "value regret contenders", "betweenness"),
+        (f"decoys evaluate {NETWORK} --placement examples/my-decoys.csv", "value attacks", "yours"),
+        (f"decoys dataset {GRAPH} --games 50 --out games.npz", "games gap seconds", "Solved 50 games"),
     ],
 )
 def test_each_command_prints_for_people_and_as_json(cli, command, keys, printed):
@@ -208,7 +202,9 @@ def test_every_public_name_loads_and_is_documented():
 )
 def test_the_docs_examples_run(cli, page):
     text = page.read_text()
-    for command in re.findall(r"^counterplay (.*examples/.*|net simulate chain.*)$", text, re.MULTILINE):
+    for command in re.findall(
+        r"^counterplay (.*examples/.*|net simulate chain.*|decoys .*safetensors.*)$", text, re.MULTILINE
+    ):
         assert cli(command)[0] == 0, command
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,7 +10,8 @@ from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
 from counterplay.core.errors import in_file
 from counterplay.core.files import StrPath, check_format, convert, parse_json, read_text
-from counterplay.decoys.place import DecoyPlan, LossPoint
+from counterplay.decoys.interception.place import LossPoint
+from counterplay.decoys.plan import DecoyPlan
 from counterplay.knowledge.attack import Tactic
 from counterplay.knowledge.coverage import CoverageSummary
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 
-from counterplay.decoys.arena import arcs_of, fewest_hops
+from counterplay.decoys.graph import arcs_of, fewest_hops
 from counterplay.decoys.mix import Mix
 from counterplay.decoys.network import Edge, Network, Node, NodeId
-from counterplay.decoys.place import DecoyPlan
+from counterplay.decoys.plan import DecoyPlan
 
 MOST_NODES, MOST_EDGES = 45, 90
 

@@ -17,8 +17,9 @@ from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
+from counterplay.decoys.interception.place import loss_curve
 from counterplay.decoys.network import Network
-from counterplay.decoys.place import loss_curve, place_decoys
+from counterplay.decoys.place import place_decoys
 from counterplay.formats.coverage import read_coverage
 from counterplay.formats.networks import read_network
 from counterplay.knowledge.attack import Attack, parent_of

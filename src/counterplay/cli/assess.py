@@ -7,7 +7,7 @@ import counterplay
 from counterplay.cli import options
 from counterplay.cli.chains import print_plan_headline as print_fixes
 from counterplay.cli.coverage import load
-from counterplay.cli.decoys import print_plan_headline as print_decoys
+from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
 from counterplay.cli.terminal import line, progress_shown, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
@@ -51,6 +51,7 @@ def assess(
     decoys: options.DecoyCount = defaults.DECOYS,
     entry: options.Entries = None,
     target: options.Targets = None,
+    attackers: options.Attackers = None,
     undirected: options.Undirected = False,
     time_limit: options.TimeLimit = None,
     scale: options.Scale = None,
@@ -60,17 +61,14 @@ def assess(
     as_json: options.Json = False,
 ) -> None:
     """Report on your coverage and network, in one page."""
-    if not network and (entry or target or undirected):
-        raise InputError("--entry, --target and --undirected describe a network. Pass it with --network.")
+    if not network and (entry or target or attackers or undirected):
+        raise InputError(
+            "--entry, --target, --attackers and --undirected describe a network. Pass it with --network."
+        )
     with progress_shown() as progress:
         assessment = counterplay.run_assessment(
             load(coverage, scale, attack),
-            counterplay.read_network(
-                options.only(network, "--network"),
-                entries=entry or (),
-                targets=target or (),
-                undirected=undirected,
-            )
+            options.network(options.only(network, "--network"), entry, target, undirected, attackers)
             if network
             else None,
             threats=threat or (),

@@ -1,66 +1,125 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import options
-from counterplay.cli.terminal import line, progress_shown, show, table
+from counterplay.cli import decoy_models, options
+from counterplay.cli import decoy_options as decoy
+from counterplay.cli.decoy_printing import print_evaluation, print_plan
+from counterplay.cli.terminal import progress_shown, show
 from counterplay.core import defaults
-from counterplay.core.text import amount, counted, percent
+from counterplay.core.errors import InputError
 
 app = options.group("decoys", "Where your honeypots go.")
-
-MOST_PLACEMENTS_PRINTED = 25
 
 
 @app.command()
 def place(
-    file: Annotated[
-        Path, typer.Argument(metavar="NETWORK", help="Node-link JSON, GraphML or a CSV of edges.")
-    ],
-    decoys: options.DecoyCount = defaults.DECOYS,
-    game: Annotated[Literal["interception"], typer.Option(help="The game to solve.")] = "interception",
+    file: decoy.NetworkFile,
+    decoys: decoy.Count = None,
+    budget: decoy.Budget = None,
+    game: decoy.Game = "interception",
+    fixed: Annotated[bool, Option("--fixed", help="The best placement that never moves.")] = False,
+    periods: Annotated[int, Option(metavar="N", help="Draw a rotation schedule this long.")] = 0,
     entry: options.Entries = None,
     target: options.Targets = None,
+    attackers: options.Attackers = None,
     undirected: options.Undirected = False,
+    capture: decoy.Capture = None,
+    escape: decoy.Escape = None,
+    attack_cost: decoy.AttackCost = None,
+    placement_cost: decoy.PlacementCost = None,
+    method: Annotated[
+        Literal["lp", "fictitious-play"], Option(help="Path reward: exact, or as the paper.")
+    ] = "lp",
     time_limit: options.TimeLimit = None,
     seed: options.DrawSeed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the mix of placements with the least expected loss, and draw one to deploy."""
+    """Find the best mix of placements, and draw one to deploy."""
     with progress_shown() as progress:
-        network = counterplay.read_network(
-            file, entries=entry or (), targets=target or (), undirected=undirected
+        plan = counterplay.place_decoys(
+            options.network(file, entry, target, undirected, attackers),
+            decoys,
+            game=game,
+            budget=budget,
+            fixed=fixed,
+            periods=periods,
+            payoffs=decoy.payoffs(capture, escape, attack_cost, placement_cost),
+            method=method,
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
         )
-        plan = counterplay.place_decoys(network, decoys, seed=seed, time_limit=time_limit, progress=progress)
-
-    def for_people() -> None:
-        print_plan_headline(plan)
-        if plan.deploy.edges:
-            line("\nThe mix. Draw from it again whenever you move the decoys:")
-            shown = plan.placements[:MOST_PLACEMENTS_PRINTED]
-            rows = ([percent(item.probability, 3), ", ".join(item.descriptions)] for item in shown)
-            table([">Chance", "Decoys on"], rows)
-            if hidden := len(plan.placements) - len(shown):
-                line(f"and {hidden} more; --json lists them all.")
-        if plan.attacks:
-            line("\nThe attacker's best routes against it:")
-            table(
-                [">Attacks", ">Loss", "Route"],
-                (
-                    [percent(item.share), amount(item.loss), " -> ".join(item.names)]
-                    for item in plan.attacks[:MOST_PLACEMENTS_PRINTED]
-                ),
-            )
-
-    show(plan, plan.notes, as_json, for_people)
+    show(plan, plan.notes, as_json, lambda: print_plan(plan))
 
 
-def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
-    line(
-        f"Expected loss: {amount(plan.undefended)} with no decoys, {amount(plan.value)} with "
-        f"{counted(plan.decoys, 'decoy')} (gap {plan.gap:.2g})."
-    )
-    for edge in plan.deploy.descriptions:
-        line(f"  Deploy today: {edge}")
+@app.command()
+def evaluate(
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="A network or, with --model, a data set.")
+    ] = None,
+    on: Annotated[
+        list[str] | None,
+        Option(metavar="SPOT", help="One of your decoys: 'source->target' or a site. Repeatable."),
+    ] = None,
+    placement: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Your decoys: a CSV, or the JSON of `decoys place`.")
+    ] = None,
+    decoys: Annotated[
+        int | None, Option(metavar="K", help="Decoys for the others; by default as many as yours, or 3.")
+    ] = None,
+    budget: decoy.Budget = None,
+    game: decoy.Game = "interception",
+    entry: options.Entries = None,
+    target: options.Targets = None,
+    attackers: options.Attackers = None,
+    undirected: options.Undirected = False,
+    capture: decoy.Capture = None,
+    escape: decoy.Escape = None,
+    attack_cost: decoy.AttackCost = None,
+    placement_cost: decoy.PlacementCost = None,
+    time_limit: options.TimeLimit = None,
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="Score this model, in place of a placement.")
+    ] = None,
+    random_topologies: decoy.RandomTopologies = 0,
+    games: decoy.TopologyGames = defaults.TOPOLOGY_GAMES,
+    nodes: decoy.TopologyNodes = defaults.TOPOLOGY_NODES,
+    device: decoy.Device = "auto",
+    seed: options.Seed = defaults.SEED,
+    as_json: options.Json = False,
+) -> None:
+    """Score your placement beside the best one and the rules of thumb, or score a trained model."""
+    payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost)
+    if model:
+        if any([on, placement, decoys, budget, entry, target, attackers, undirected, payoffs, time_limit]):
+            raise InputError("with --model, the data set describes the games. Drop the options of a network.")
+        decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
+        return
+    if file is None or random_topologies:
+        raise InputError("name a network, or give --model with a data set or --random-topologies.")
+    if on and placement:
+        raise InputError("give --on or --placement, not both.")
+    with progress_shown() as progress:
+        network = options.network(file, entry, target, undirected, attackers)
+        own = counterplay.decoys_on(network, on) if on else None
+        if placement:
+            own = counterplay.read_placement(options.only(placement, "--placement"), network)
+        result = counterplay.evaluate_decoys(
+            network,
+            own,
+            decoys=decoys,
+            budget=budget,
+            game=game,
+            payoffs=payoffs,
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
+        )
+    show(result, result.notes, as_json, lambda: print_evaluation(result))
+
+
+for command in (decoy_models.dataset, decoy_models.train, decoy_models.predict):
+    app.command()(command)

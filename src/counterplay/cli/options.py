@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+import counterplay
 from counterplay.core.errors import InputError
 
 
@@ -26,6 +27,19 @@ def check_output(out: Path, *inputs: Path | None) -> None:
     if out.exists() and any(source and out.samefile(source) for source in inputs):
         raise InputError(f"{out}: --out would overwrite an input. Choose another file.")
     require_writable(out)
+
+
+def network(
+    file: Path,
+    entries: list[str] | None,
+    targets: list[str] | None,
+    undirected: bool = False,
+    attackers: list[Path] | None = None,
+) -> "counterplay.Network":
+    kinds = only(attackers, "--attackers") if attackers else None
+    return counterplay.read_network(
+        file, entries=entries or (), targets=targets or (), undirected=undirected, attackers=kinds
+    )
 
 
 def chance(text: str | float) -> float:
@@ -107,6 +121,10 @@ Entries = Annotated[
 Targets = Annotated[
     list[str] | None,
     Option(metavar="NODE[=VALUE]", help="A target; replaces the file's targets. Repeatable."),
+]
+Attackers = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="A CSV of kinds of attacker, with their entries and targets."),
 ]
 Undirected = Annotated[bool, Option("--undirected", help="Let every edge run both ways.")]
 TimeLimit = Annotated[

@@ -2,12 +2,13 @@ import os
 import statistics
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import decoy_options, options
+from counterplay.cli.decoy_models import SCORE_HEADERS, score_cells
 from counterplay.cli.net_strategies import print_moves
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -64,3 +65,61 @@ def nets(
 
     brief = ["A quick run trains too briefly to judge DQN and PPO by."] if quick else []
     show(result, brief, as_json, for_people)
+
+
+@app.command()
+def decoys(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For results, the plot and the models.")] = Path(
+        defaults.REPRODUCE_OUT
+    ),
+    scale: Annotated[
+        Literal["quick", "hour", "full"] | None,
+        typer.Option(help="By default full, the paper's 100 epochs, on a GPU, and an hour on a CPU."),
+    ] = None,
+    device: decoy_options.Device = "auto",
+    seed: options.Seed = defaults.SEED,
+    as_json: options.Json = False,
+) -> None:
+    """The honeypot paper: its table, plot, ablation and timing. The same command resumes a stopped run."""
+    with progress_shown() as progress:
+        result = counterplay.reproduce_decoys(out, scale=scale, device=device, seed=seed, progress=progress)
+
+    def for_people() -> None:
+        for (experiment, test), group in groupby(
+            sorted(result.runs, key=lambda run: (run.experiment == "any topology") * run.tested_on),
+            lambda run: (run.experiment, run.tested_on),
+        ):
+            runs = list(group)
+            line(f"\n{experiment.capitalize()}, tested on {test}:")
+            rows = [
+                [run.name, f"{run.games:,}", run.epochs, f"{run.seconds:.0f}", *score_cells(run.score.model)]
+                for run in runs
+            ]
+            trivial = ["always the mean mix", "", "", "", *score_cells(runs[0].score.mean_mix)]
+            table(["Model", ">Games", ">Epochs", ">Seconds", *SCORE_HEADERS], [*rows, trivial])
+        line("\nThe paper, on a topology of its own:")
+        table(
+            ["Model", ">Games", ">Accuracy", ">Cross-entropy"],
+            ([at.name, f"{at.games:,}", f"{at.accuracy:.2%}", at.cross_entropy] for at in result.published),
+        )
+        line("\nTime. The paper took 12,500 us a game by fictitious play, and 90 us on its GPU.")
+        rows = [
+            [
+                at.method,
+                f"{at.microseconds:,.1f}",
+                round(at.games_a_joule or 0) or "",
+                *score_cells(at.scores),
+            ]
+            for at in result.timings
+        ]
+        table(["Method", ">us a game", ">Games a joule", *SCORE_HEADERS], rows)
+        line(f"\nPlot: {result.figure}")
+
+    notes = {
+        "quick": ["A quick run trains too briefly to judge the models by."],
+        "hour": [
+            "This is what an hour of CPU allows. The paper trains for 100 epochs, as --scale full does."
+        ],
+        "full": [],
+    }
+    show(result, notes[result.scale], as_json, for_people)

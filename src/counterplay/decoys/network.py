@@ -1,6 +1,6 @@
 """A network with the attacker's ways in and the things worth reaching."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import msgspec
@@ -34,6 +34,16 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     allowed: bool = True  # whether a decoy may go here
     technique: str = ""
     label: str = ""  # tells parallel edges apart
+    cost: float | None = None  # of a decoy on it or on its site, under a budget; 1 where none is stated
+    site: str = ""  # One decoy covers all edges of a site.
+    deployed: bool = False  # whether a decoy is here already
+
+
+class AttackerKind(msgspec.Struct, frozen=True):
+    name: str
+    entries: dict[NodeId, float]  # weights
+    targets: dict[NodeId, float]  # values
+    weight: float = 1.0  # its share of attacks
 
 
 class Network(msgspec.Struct, frozen=True, dict=True):
@@ -41,6 +51,7 @@ class Network(msgspec.Struct, frozen=True, dict=True):
     edges: tuple[Edge, ...]
     notes: tuple[str, ...] = ()
     source: str | None = None  # the file's name
+    attackers: tuple[AttackerKind, ...] = ()  # With none, the nodes' own roles describe the one kind.
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes)} nodes and {len(self.edges)} edges>"
@@ -49,13 +60,13 @@ class Network(msgspec.Struct, frozen=True, dict=True):
     def index(self) -> dict[NodeId, int]:
         return {node.id: position for position, node in enumerate(self.nodes)}
 
-    def entry_shares(self) -> dict[NodeId, float]:
-        """The chance that an attack starts at each entry."""
-        weights = {
+    def kinds(self) -> tuple[AttackerKind, ...]:
+        if self.attackers:
+            return self.attackers
+        entries = {
             node.id: 1.0 if node.weight is None else node.weight for node in self.nodes if node.is_entry
         }
-        total = sum(weights.values())
-        return {id_: weight / total for id_, weight in weights.items()}
+        return (AttackerKind("", entries, {node.id: node.value for node in self.nodes if node.is_target}),)
 
     def describe(self, edge: Edge) -> str:
         ends = f" {'->' if edge.directed else '--'} ".join(
@@ -102,6 +113,28 @@ class Network(msgspec.Struct, frozen=True, dict=True):
             msgspec.structs.replace(self, nodes=tuple(map(recast, self.nodes))) if weights or values else self
         )
 
+    def with_attackers(self, attackers: Iterable[AttackerKind]) -> "Network":
+        """These kinds replace the nodes' roles. A target is then shown with the most that any kind takes."""
+
+        def by_id(numbers: Mapping[NodeId, float]) -> dict[NodeId, float]:
+            found = {self.find(name).id: float(number) for name, number in numbers.items()}
+            if len(found) < len(numbers):
+                raise InputError("a node is named twice. Keep one.")
+            return found
+
+        kinds, values = [], dict[NodeId, float]()
+        with Problems() as problems:
+            for kind in attackers:
+                with problems.at(f"attacker {quoted(kind.name)}"):
+                    kinds.append(
+                        AttackerKind(kind.name, by_id(kind.entries), by_id(kind.targets), kind.weight)
+                    )
+                    values |= {
+                        id_: max(value, values.get(id_, 0)) for id_, value in kinds[-1].targets.items()
+                    }
+        recast = self.with_roles({id_: 1.0 for kind in kinds for id_ in kind.entries}, values)
+        return msgspec.structs.replace(recast, attackers=tuple(kinds))
+
 
 def validate_network(network: Network) -> None:
     """Refuse a network on which no game can be played."""
@@ -130,3 +163,18 @@ def validate_network(network: Network) -> None:
                 problems.add(f"edge {edge.source} -> {edge.target}", "one of its ends is not a node.")
             if not (0 <= edge.detection <= 1 and 0 <= edge.efficacy <= 1):
                 problems.add(f"edge {edge.source} -> {edge.target}", "detection and efficacy must be 0 to 1.")
+        for kind in network.attackers:
+            with problems.at(f"attacker {quoted(kind.name)}"):
+                _validate_kind(network, kind)
+        if network.attackers and all(kind.weight == 0 for kind in network.attackers):
+            problems.add("attackers", "every kind has weight 0. Give at least one a weight above 0.")
+
+
+def _validate_kind(network: Network, kind: AttackerKind) -> None:
+    require_range("its weight", kind.weight, 0, MAX_VALUE)
+    for id_, number in (*kind.entries.items(), *kind.targets.items()):
+        require_range(f"the number for {quoted(id_)}", number, 0, MAX_VALUE)
+        if id_ not in network.index:
+            raise InputError(f"there is no node {quoted(id_)}.")
+    if not any(kind.entries.values()) or not kind.targets:
+        raise InputError("it needs a target, and an entry with a weight above 0.")

@@ -1,10 +1,10 @@
 """Plots like Figures 6 and 8 of Bearss and Petty."""
 
-from io import StringIO
 from typing import TYPE_CHECKING
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+
+from counterplay.reproduce.svg import svg_of
 
 if TYPE_CHECKING:
     from counterplay.reproduce.nets import NetsReproduction
@@ -47,6 +47,4 @@ def running_means(result: "NetsReproduction", cost: str) -> str:
             axes.spines[["top", "right"]].set_visible(False)
     figure.legend(legend.values(), legend, loc="outside right upper", frameon=False)
     figure.suptitle(f"Strategies under {cost} cost{' (a quick run)' if result.is_quick else ''}")
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "counterplay"}), StringIO() as svg:
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-        return svg.getvalue()
+    return svg_of(figure)

@@ -13,7 +13,7 @@ from counterplay.formats import cells
 from counterplay.formats.table import column_key
 
 NODE_KEYS = ("id", "role", "value", "weight", "label", "name")
-EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique")
+EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")
 ROLES = ("entry", "target")
 
 _key = lru_cache(maxsize=1024)(column_key)
@@ -39,6 +39,7 @@ def build_network(items: Items, *, undirected: bool) -> Network:
     places: list[str] = []
     repeats: list[str] = []
     seen: set[object] = set()
+    sites: dict[str, str] = {}  # by spelling
     with Problems() as problems:
         for item in items.nodes:
             with problems.at(item.place):
@@ -55,6 +56,9 @@ def build_network(items: Items, *, undirected: bool) -> Network:
                     for end in ("source", "target")
                 ]
                 edge = _edge(ends[0], ends[1], item.directed and not undirected, attributes)
+                if edge.site and (site := sites.setdefault(_spelling(edge.site), edge.site)) != edge.site:
+                    nodes.merged[f"{edge.site} = {site}"] = None
+                    edge = msgspec.structs.replace(edge, site=site)
                 identity = _identity(edge, attributes)
                 if identity in seen and not items.edges_may_repeat:
                     repeats.append(item.place)
@@ -162,13 +166,16 @@ def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, 
         efficacy=cells.chance("efficacy", attributes["efficacy"]) if _stated(attributes, "efficacy") else 1.0,
         allowed=cells.yes_or_no("allowed", attributes["allowed"]) if _stated(attributes, "allowed") else True,
         technique=str(attributes["technique"]).strip() if _stated(attributes, "technique") else "",
+        cost=cells.non_negative("cost", attributes["cost"]) if _stated(attributes, "cost") else None,
+        site=str(attributes["site"]).strip() if _stated(attributes, "site") else "",
+        deployed=_stated(attributes, "deployed") and cells.yes_or_no("deployed", attributes["deployed"]),
     )
 
 
 def _identity(edge: Edge, attributes: dict[str, Any]) -> object:
     """Any other attribute, such as a port, tells two edges between the same nodes apart."""
     others = sorted((key, str(value)) for key, value in attributes.items() if key not in EDGE_KEYS)
-    return _ends(edge), edge.detection, edge.efficacy, edge.allowed, edge.technique, *others
+    return _ends(edge), *msgspec.structs.astuple(edge)[3:], *others
 
 
 def _unused(kind: str, items: Iterable[Item], known: tuple[str, ...]) -> list[str]:

@@ -10,7 +10,7 @@ TARGET_COLUMNS = ("target", "to", "dst", "destination")
 
 
 def edge_table_items(text: str) -> Items:
-    table = find_table(text, _is_header)
+    table = find_table(text, has_edge_columns)
     if table is None:
         raise InputError(
             "no header row has the columns source and target. A network is node-link JSON, GraphML, "
@@ -32,7 +32,7 @@ def edge_table_items(text: str) -> Items:
     return items
 
 
-def _is_header(row: list[str]) -> bool:
+def has_edge_columns(row: list[str]) -> bool:
     keys = set(map(column_key, row))
     return not keys.isdisjoint(SOURCE_COLUMNS) and not keys.isdisjoint(TARGET_COLUMNS)
 
@@ -42,7 +42,7 @@ def _attributes(table: Table, line: Line, *skipped: int | None) -> dict[str, str
     for column, (name, cell) in enumerate(zip(table.header, line.cells, strict=False)):
         if column in skipped:
             continue
-        if name.casefold().startswith(("value", "weight")):
+        if name.casefold().startswith(("value", "weight", "cost")):
             table.refuse_thousands_point(name, cell)
         if "%" in name and cells.is_percentage(cell + "%"):
             if 0 < cells.number(name, cell) < 1:

@@ -1,5 +1,6 @@
 """The attacker's response to a mix of placements: a quick one, and the exact one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from counterplay.core.arrays import Floats, Ints
-from counterplay.decoys.allowance import Allowance
-from counterplay.decoys.arena import Arena
-from counterplay.decoys.label_search import PackedMix, search_labels
-from counterplay.decoys.mix import Mix, Route
+from counterplay.decoys.interception.allowance import Allowance
+from counterplay.decoys.interception.arena import Arena, Route
+from counterplay.decoys.interception.label_search import PackedMix, search_labels
+from counterplay.decoys.mix import Mix, fixed_mix
 
 UNLIMITED = 2**62
 # One exact search takes no longer than this, which also bounds its memory.
@@ -29,17 +30,21 @@ class Response(NamedTuple):
 class Attacker:
     def __init__(self, arena: Arena, allowance: Allowance) -> None:
         self.arena, self.allowance = arena, allowance
-        self.crowding = np.zeros(len(arena.catches))
+        self.crowding = np.zeros(len(arena.costs))
 
     def avoid(self, routes: list[Route]) -> None:
         """Break later ties away from these routes. Disjoint routes pin the defender down much sooner."""
         for route in routes:
-            self.crowding[self.arena.edge_of[list(route.arcs)]] += 1
+            self.crowding[self.arena.site_of[list(route.arcs)]] += 1
 
     def good_response(self, mix: Mix, beam: int) -> Response:
         """Keep only `beam` labels a node. Against a single placement, one label is exact."""
         anywhere = np.ones(len(self.arena.values))
         return self._search(self._packed(mix), self.crowding, self.arena.entries, anywhere, beam, UNLIMITED)
+
+    def loss_against(self, sites: Iterable[int]) -> float:
+        """Exact, for a placement that never moves."""
+        return float(self.arena.shares @ self.good_response(fixed_mix(sites), beam=1).losses)
 
     def best_response(self, mix: Mix) -> Response:
         """Exact; ties go to short routes. A search that runs out of work gives a bound and no route."""
@@ -60,10 +65,13 @@ class Attacker:
         return Response(losses, routes)
 
     def _packed(self, mix: Mix) -> PackedMix:
-        edges = np.array([edge for placement in mix.placements for edge in placement], np.int64)
-        holders = np.repeat(np.arange(len(mix.placements)), [len(placement) for placement in mix.placements])
-        starts = np.append(0, np.bincount(edges, minlength=len(self.arena.catches)).cumsum())
-        return PackedMix(starts, holders[np.argsort(edges, kind="stable")], mix.chances)
+        width = len(mix.placements)
+        sites = np.array([site for placement in mix.placements for site in placement], np.int64)
+        holders = np.repeat(np.arange(width), [len(placement) for placement in mix.placements])
+        pairs, counts = np.unique(sites * width + holders, return_counts=True)
+        sites, holders = np.divmod(pairs, width)
+        starts = np.append(0, np.bincount(sites, minlength=len(self.arena.costs)).cumsum())
+        return PackedMix(starts, holders, counts / self.arena.copies[sites], mix.chances)
 
     def _search(
         self, mix: PackedMix, crowding: Floats, entries: Ints, arrival: Floats, beam: int, limit: int

@@ -12,15 +12,16 @@ import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.jit import kernel
-from counterplay.decoys.arena import Arena
+from counterplay.decoys.interception.arena import Arena
 
 # Among equally good and equally crowded paths, the shortest wins.
 CROWDING_A_STEP = 1e-3
 
 
 class PackedMix(NamedTuple):
-    starts: Ints  # [edge + 1], into `holders`
-    holders: Ints  # the placements that hold each edge
+    starts: Ints  # [site + 1], into `holders`
+    holders: Ints  # the placements that hold each site
+    fills: Floats  # [holder]: the share of the site's copies that it holds
     chances: Floats  # [placement]
 
 
@@ -59,12 +60,12 @@ def search_labels(
         scale = scale_of[parent] * arena.passes[arc] if arc >= 0 else arena.values[node]
         profile = profile_of[parent]
         survival = profiles[profile]
-        edge = arena.edge_of[arc] if arc >= 0 else -1
-        if edge >= 0 and mix.starts[edge] < mix.starts[edge + 1]:
+        site = arena.site_of[arc] if arc >= 0 and arena.catches[arc] > 0 else -1
+        if site >= 0 and mix.starts[site] < mix.starts[site + 1]:
             for column in range(width):
                 crossed[column] = survival[column]
-            for at in range(mix.starts[edge], mix.starts[edge + 1]):
-                crossed[mix.holders[at]] *= 1 - arena.catches[edge]
+            for at in range(mix.starts[site], mix.starts[site + 1]):
+                crossed[mix.holders[at]] *= 1 - arena.catches[arc] * mix.fills[at]
             profile, survival = len(profiles), crossed
 
         other, dominated = newest_here[node], False
@@ -98,18 +99,18 @@ def search_labels(
             waiting -= 1
 
         for into in range(arena.in_starts[node], arena.in_starts[node + 1]):
-            tail, edge, passing = arena.tails[into], arena.edge_of[into], scale * arena.passes[into]
+            tail, site, passing = arena.tails[into], arena.site_of[into], scale * arena.passes[into]
             seen = newest_here[tail]
             if count_here[tail] >= beam or (
                 seen >= 0 and profile_of[seen] == profile and scale_of[seen] >= passing
             ):
                 continue
             met = 0.0
-            for at in range(mix.starts[edge], mix.starts[edge + 1]):
-                met += survival[mix.holders[at]]
-            promise = arrival[tail] * passing * (totals[profile] - met * arena.catches[edge])
+            for at in range(mix.starts[site], mix.starts[site + 1]):
+                met += survival[mix.holders[at]] * mix.fills[at]
+            promise = arrival[tail] * passing * (totals[profile] - met * arena.catches[into])
             if promise > 0:
-                heapq.heappush(heap, (-promise, crowd + crowding[edge] + CROWDING_A_STEP, into, label))
+                heapq.heappush(heap, (-promise, crowd + crowding[site] + CROWDING_A_STEP, into, label))
                 ticks += 200
 
     for at in range(len(entries)):

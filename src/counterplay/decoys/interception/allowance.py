@@ -5,6 +5,7 @@ import time
 
 # A tick is about a nanosecond on a recent core.
 TICKS_A_SECOND = 1e9
+WORK_SECONDS = 20.0
 
 
 class Allowance:
@@ -30,3 +31,18 @@ class Allowance:
     def portion(self, share: float, most_seconds: float) -> int:
         """The ticks that one step may take."""
         return int(min(share * self._ticks, most_seconds * TICKS_A_SECOND))
+
+    @property
+    def clock_left(self) -> float:
+        """Seconds, for a solver that cannot count ticks."""
+        return (
+            math.inf if self._started is None else max(self._ticks / TICKS_A_SECOND - self.seconds_used, 0.0)
+        )
+
+    def part(self, share: float) -> "Allowance":
+        """A fresh allowance of the same kind."""
+        return Allowance(share * self._ticks / TICKS_A_SECOND, by_clock=self._started is not None)
+
+
+def allowance_for(work: float, time_limit: float | None) -> Allowance:
+    return Allowance(work) if time_limit is None else Allowance(time_limit, by_clock=True)

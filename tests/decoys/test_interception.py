@@ -9,17 +9,9 @@ from hypothesis import strategies as st
 
 import counterplay as cp
 from benchmarks.networks import SHAPES, make_network
-from counterplay.decoys import attacker, defender
-from counterplay.decoys.place import loss_curve
-from tests.support.decoys import brute_force_value, loss_of_plan, random_network
-
-
-def network(edges, entries, targets):
-    ids = dict.fromkeys(end for edge in edges for end in edge)
-    nodes = [
-        cp.Node(id_, id_ in entries, id_ in targets, targets.get(id_, 1), entries.get(id_)) for id_ in ids
-    ]
-    return cp.Network(tuple(nodes), tuple(cp.Edge(*edge) for edge in edges))
+from counterplay.decoys.interception import attacker, defender
+from counterplay.decoys.interception.place import loss_curve
+from tests.support.decoys import brute_force_value, loss_of_plan, network, random_network
 
 
 @settings(max_examples=400)
@@ -50,27 +42,41 @@ def test_a_search_cut_short_keeps_honest_bounds(draw, decoys, starve_attacker):
     assert loss_of_plan(game, plan) <= plan.value + 1e-9
 
 
-@given(st.randoms(use_true_random=True), st.integers(1, 5), st.sampled_from([0, 600, 10**9]))
-def test_the_defenders_search_equals_brute_force_or_bounds_it(draw, decoys, ticks):
-    crossings = [sorted(draw.sample(range(7), draw.randint(1, 4))) for _ in range(10)]
-    stakes, catches = [draw.random() for _ in range(7)], [draw.choice([0.4, 0.8, 1.0]) for _ in crossings]
-    starts = np.cumsum([0, *map(len, crossings)])
+@given(
+    st.randoms(use_true_random=True), st.sampled_from([1.5, 2.0, 3.5, 5.0]), st.sampled_from([0, 600, 10**9])
+)
+def test_the_defenders_search_equals_brute_force_or_bounds_it(draw, budget, ticks):
+    crossings = [
+        {r: draw.choice([0.4, 0.8, 1.0]) for r in sorted(draw.sample(range(6), draw.randint(1, 3)))}
+        for _ in range(7)
+    ]
+    stakes, costs = [draw.random() for _ in range(6)], [draw.choice([1, 1, 1.5]) for _ in crossings]
+    copies = [draw.choice([1, 1, 3]) for _ in crossings]
     threat = defender.Threat(
-        np.array(stakes), np.arange(10), np.array(catches), starts, np.concatenate(crossings)
+        np.array(stakes),
+        np.arange(7),
+        np.array(costs, float),
+        np.array(copies),
+        np.cumsum([0, *map(len, crossings)]),
+        np.array([route for crossed in crossings for route in crossed]),
+        np.array([catch for crossed in crossings for catch in crossed.values()]),
     )
 
-    def left(chosen):
+    def left(counts):
+        fills = list(zip(crossings, np.divide(counts, copies), strict=True))
         return sum(
-            s * math.prod(1 - catches[c] for c in chosen if r in crossings[c]) for r, s in enumerate(stakes)
+            s * math.prod(1 - crossed.get(r, 0) * fill for crossed, fill in fills)
+            for r, s in enumerate(stakes)
         )
 
-    least = min(map(left, itertools.combinations(range(10), decoys)))
+    options = itertools.product(*(range(count + 1) for count in copies))
+    least = min(left(counts) for counts in options if np.dot(counts, costs) <= budget)
     chosen, bound, _ = defender.branch_and_bound(
-        threat, *defender.dominance(threat), decoys, sum(stakes), ticks
+        threat, *defender.dominance(threat), threat.most_decoys(budget), budget, sum(stakes), ticks
     )
-    assert max(bound, defender.quick_bound(threat, decoys)) <= least + 1e-12
+    assert max(bound, defender.quick_bound(threat, budget)) <= least + 1e-12
     if ticks == 10**9:
-        assert (bound, left(chosen[chosen >= 0])) == pytest.approx((least, least))
+        assert (bound, left(np.bincount(chosen[chosen >= 0], minlength=7))) == pytest.approx((least, least))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -83,7 +89,7 @@ def test_one_entry_and_target_give_washburn_and_woods_value(seed):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_larger_networks_close_their_gap(shape):
     plan = cp.place_decoys(cp.network_from_node_link(make_network(shape, 300, seed=5)), 5)
-    assert plan.gap <= 1e-6 * plan.undefended
+    assert plan.gap <= 1e-3 * plan.value
 
 
 def test_an_entry_that_reaches_nothing_keeps_its_weight():

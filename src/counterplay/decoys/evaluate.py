@@ -1,0 +1,184 @@
+"""Hold a user's placement, and the usual rules of thumb, against the best one."""
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.errors import in_file, require_range
+from counterplay.core.estimates import mean_and_stderr
+from counterplay.core.progress import Progress, silent
+from counterplay.core.text import amount
+from counterplay.decoys.interception import baselines
+from counterplay.decoys.interception.allowance import WORK_SECONDS, Allowance, allowance_for
+from counterplay.decoys.interception.attacker import Attacker
+from counterplay.decoys.interception.place import Interception
+from counterplay.decoys.mix import LEEWAY, Mix, affordable, fixed_mix, merged
+from counterplay.decoys.network import Network
+from counterplay.decoys.own import OwnDecoys
+from counterplay.decoys.path_reward.exploitability import secured
+from counterplay.decoys.path_reward.game import Payoffs, build_topology, make_game, node_values
+from counterplay.decoys.path_reward.place import best_attacks, coverage_of, path_reward_plan
+from counterplay.decoys.place import GameName, check_game_options
+from counterplay.decoys.plan import AttackRoute, Placement, placement_of
+from counterplay.decoys.sites import SiteMap
+
+RANDOM_DRAWS = 30
+
+
+class Contender(msgspec.Struct, frozen=True):
+    """Each faces an attacker who knows it: the placement if it is fixed, and the mix if it rotates."""
+
+    name: str
+    value: float
+    gap: float = 0.0  # by which the true figure may be better
+    stderr: float = 0.0
+    placement: Placement | None = None  # where there is just one
+
+
+class DecoyEvaluation(msgspec.Struct, frozen=True):
+    game: str
+    decoys: int | None
+    budget: float | None
+    undefended: float
+    value: float | None  # of the user's decoys
+    regret: float | None  # by which the best mix does better
+    attacks: tuple[AttackRoute, ...]  # against the user's decoys
+    contenders: tuple[Contender, ...]
+    cost_of_not_rotating: float | None
+    notes: tuple[str, ...]
+
+
+def evaluate_decoys(
+    network: Network,
+    own: OwnDecoys | None = None,
+    *,
+    decoys: int | None = None,
+    budget: float | None = None,
+    game: GameName = "interception",
+    payoffs: Payoffs | None = None,
+    seed: int = defaults.SEED,
+    time_limit: float | None = None,
+    work: float = WORK_SECONDS,
+    progress: Progress = silent,
+) -> DecoyEvaluation:
+    """The others get `decoys` or `budget`: by default as many decoys as the user has, or else 3."""
+    check_game_options(game, decoys, budget, payoffs, time_limit)
+    require_range("seed", seed, 0)
+    sites = SiteMap(network, use_names=game == "interception")
+    mix = _as_mix(own, sites) if own else None
+    if decoys is None:
+        decoys = max(map(len, mix.placements)) if mix else defaults.DECOYS
+    with in_file(network.source):
+        if game == "interception":
+            allowance = allowance_for(work, time_limit)
+            found = _interception(network, mix, decoys, budget, seed, allowance, progress)
+        else:
+            found = _path_reward(sites, mix, decoys, payoffs or Payoffs(), time_limit, progress)
+        notes = [*(own.notes if own else ()), *found.notes]
+        costs, limit = (np.ones(len(network.edges)), decoys) if budget is None else (sites.costs(), budget)
+    if mix and (spent := max(costs[list(chosen)].sum() for chosen in mix.placements)) > limit * LEEWAY:
+        notes.append(f"Your decoys take {amount(spent)}, and the others get only {amount(limit)}.")
+    return msgspec.structs.replace(found, notes=tuple(notes))
+
+
+def _as_mix(own: OwnDecoys, sites: SiteMap) -> Mix:
+    """A decoy that the network has in place already is not a new one."""
+    own.check(sites.network)
+    placements = [sorted(set(sites.of_edge[list(edges)].tolist())) for edges in own.placements]
+    for site in {site for placement in placements for site in placement}:
+        sites.require_open(site)
+    chances = np.array(own.chances) / sum(own.chances)
+    return merged((tuple(filter(sites.edges_of, placement)) for placement in placements), chances)
+
+
+def _contender(name: str, sites: SiteMap, mix: Mix, value: float, gap: float = 0.0) -> Contender:
+    only = placement_of(sites, mix.placements[0]) if len(mix.placements) == 1 else None
+    return Contender(name, value, max(gap, 0.0), placement=only)
+
+
+def _interception(
+    network: Network,
+    own: Mix | None,
+    decoys: int,
+    budget: float | None,
+    seed: int,
+    allowance: Allowance,
+    progress: Progress,
+) -> DecoyEvaluation:
+    game, limit = (
+        Interception(network, is_priced=budget is not None),
+        float(decoys if budget is None else budget),
+    )
+    rotating = game.rotating(limit, allowance.part(0.5), progress)
+    fixed = game.fixed(limit, rotating, allowance.part(0.25), progress)
+    rotating = min(rotating, fixed._replace(lower_bound=rotating.lower_bound), key=lambda found: found.value)
+    contenders = [
+        _contender(name, game.sites, found.mix, found.value, found.value - found.lower_bound)
+        for name, found in (("best rotation", rotating), ("best fixed", fixed))
+    ]
+    arena, attacker = game.whole, Attacker(game.whole, Allowance(0))
+    rules = {
+        "min-cut, rotated": baselines.rotating_over(game.cut.sites, arena, limit),
+        "min-cut": fixed_mix(affordable(game.cut.sites, arena.costs, limit)),
+        "greedy": fixed_mix(baselines.greedily(attacker, limit)),
+        "betweenness": fixed_mix(baselines.by_betweenness(arena, limit)),
+    }
+    for done, (name, mix) in enumerate(rules.items()):
+        progress("Scoring the rules of thumb", done / len(rules))
+        contenders.append(_contender(name, game.sites, mix, *game.score(mix, allowance.part(0.1))[:2]))
+    draw = np.random.default_rng(seed)
+    losses = np.array(
+        [attacker.loss_against(baselines.at_random(arena, limit, draw)) for _ in range(RANDOM_DRAWS)]
+    )
+    mean, stderr = mean_and_stderr(losses.sum(), float(losses @ losses), RANDOM_DRAWS)
+    contenders.append(Contender("random", mean, stderr=stderr))
+
+    value, attacks = None, tuple[AttackRoute, ...]()
+    if own:
+        value, gap, response = game.score(own, allowance.part(0.25))
+        attacks = game.described(arena, response)
+        contenders.insert(0, _contender("yours", game.sites, own, value, gap))
+    return DecoyEvaluation(
+        game="interception",
+        decoys=decoys if budget is None else None,
+        budget=budget,
+        undefended=rotating.undefended,
+        value=value,
+        regret=None if value is None else value - rotating.value,
+        attacks=attacks,
+        contenders=tuple(contenders),
+        cost_of_not_rotating=fixed.value - rotating.value,
+        notes=(*network.notes, *game.notes),
+    )
+
+
+def _path_reward(
+    sites: SiteMap, own: Mix | None, decoys: int, payoffs: Payoffs, seconds: float | None, progress: Progress
+) -> DecoyEvaluation:
+    network = sites.network
+    best = path_reward_plan(network, decoys, payoffs, "lp", seconds, progress)
+    contenders, value, attacks = (
+        [Contender("best rotation", best.value, best.gap)],
+        None,
+        tuple[AttackRoute, ...](),
+    )
+    if own:
+        game = make_game(build_topology(network)[0], node_values(network), payoffs, len(network.edges))
+        coverage = coverage_of(game, own)
+        idle = sum(own.coverage().values()) - coverage.sum()  # A decoy off all routes is paid for too.
+        value = float(secured(game, coverage) - payoffs.placement_cost * idle)
+        attacks = best_attacks(network, game, coverage)
+        contenders.insert(0, _contender("yours", sites, own, value))
+    regret = None if value is None else best.value - value
+    return DecoyEvaluation(
+        "path-reward",
+        decoys,
+        None,
+        best.undefended,
+        value,
+        regret,
+        attacks,
+        tuple(contenders),
+        None,
+        best.notes,
+    )

@@ -1,0 +1,1 @@
+"""The interception game: the defender loses a target that the attacker reaches with no alert."""

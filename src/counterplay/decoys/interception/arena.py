@@ -1,0 +1,101 @@
+"""The part of a network that lies between an entry and a target, as arrays.
+
+Each kind of attacker gets its own copy of the nodes. The copies share their sites, and nothing else.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterplay.core.arrays import Bools, Floats, Ints
+from counterplay.decoys.graph import arcs_of, names_of, reach_of, require_a_route
+from counterplay.decoys.sites import SiteMap
+
+
+class Route(NamedTuple):
+    entry: int  # position in `Arena.entries`
+    arcs: tuple[int, ...]
+
+
+class Arena(NamedTuple):
+    """Arcs are sorted by head, for searches that start at the targets."""
+
+    in_starts: Ints  # [node + 1]: the arcs into each node
+    tails: Ints  # [arc]
+    heads: Ints  # [arc]
+    edge_of: Ints  # [arc]
+    site_of: Ints  # [arc]
+    passes: Floats  # [arc]: the chance of no alert, with no new decoy
+    catches: Floats  # [arc]: a new decoy's efficacy; 0 where none may go
+    costs: Floats  # [site]: of one decoy
+    copies: Ints  # [site]: 1, unless it is a bundle of sites that are alike
+    values: Floats  # [node]: 0 except at targets
+    entries: Ints  # the entries that reach a target
+    shares: Floats  # [entry]: these sum to less than 1 where other entries reach nothing
+
+    def only(self, arcs: Ints) -> "Arena":
+        """`arcs` must come in the order of their heads."""
+        kept = {name: getattr(self, name)[arcs] for name in PER_ARC}
+        return self._replace(
+            in_starts=np.searchsorted(kept["heads"], np.arange(len(self.values) + 1)), **kept
+        )
+
+    def usable_sites(self) -> Ints:
+        """Those at which a decoy could catch anything."""
+        return np.flatnonzero(np.bincount(self.site_of, self.catches))
+
+    def is_entry(self) -> Bools:
+        return np.bincount(self.entries, minlength=len(self.values)) > 0
+
+    def worth(self, route: Route) -> float:
+        """Its loss with no new decoy."""
+        end = self.heads[route.arcs[-1]] if route.arcs else self.entries[route.entry]
+        return float(self.values[end] * self.passes[list(route.arcs)].prod())
+
+    def catches_on(self, route: Route) -> dict[int, float]:
+        """The chance that a decoy at each of its sites catches it."""
+        caught: dict[int, float] = {}
+        arcs = list(route.arcs)
+        for site, catch in zip(self.site_of[arcs].tolist(), self.catches[arcs].tolist(), strict=True):
+            if catch > 0:
+                caught[site] = catch + (1 - catch) * caught.get(site, 0.0)
+        return caught
+
+
+PER_ARC = ("tails", "heads", "edge_of", "site_of", "passes", "catches")
+
+
+def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list[str]]:
+    """The arena, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
+    network, arcs = sites.network, arcs_of(sites.network)
+    kinds, size = network.kinds(), len(network.nodes)
+    reaches = [reach_of(network, arcs.only(arcs.tails != arcs.heads), kind) for kind in kinds]
+    weights = np.array([kind.weight for kind in kinds]) / sum(kind.weight for kind in kinds)
+    entries = np.concatenate([reach.entries + copy * size for copy, reach in enumerate(reaches)])
+    require_a_route(network, entries)
+
+    edge_of = np.concatenate([reach.arcs.edge_of for reach in reaches])
+    detection = np.array([edge.detection for edge in network.edges], np.float64)
+    efficacy = np.array([edge.efficacy for edge in network.edges], np.float64)
+    unsorted = Arena(
+        in_starts=np.empty(0, np.int64),
+        tails=np.concatenate([reach.arcs.tails + copy * size for copy, reach in enumerate(reaches)]),
+        heads=np.concatenate([reach.arcs.heads + copy * size for copy, reach in enumerate(reaches)]),
+        edge_of=edge_of,
+        site_of=sites.of_edge[edge_of],
+        passes=((1 - detection) * (1 - efficacy * sites.is_held))[edge_of],
+        catches=(efficacy * sites.is_open)[edge_of],
+        costs=sites.costs() if is_priced else np.ones(len(network.edges)),
+        copies=np.ones(len(network.edges), np.int64),
+        values=np.concatenate([reach.values for reach in reaches]),
+        entries=entries,
+        shares=np.concatenate(
+            [weight * reach.shares for weight, reach in zip(weights, reaches, strict=True)]
+        ),
+    )
+    notes = [note for reach in reaches for note in reach.notes]
+    if (idle := np.array([not node.is_target and node.value != 1 for node in network.nodes])).any():
+        notes.append(f"Nodes whose value is no loss, as they are not targets: {names_of(network, idle)}.")
+    if not is_priced and any(edge.cost is not None for edge in network.edges):
+        notes.append("The edges' costs count only under --budget.")
+    return unsorted.only(np.argsort(unsorted.heads, kind="stable")), notes

@@ -1,0 +1,117 @@
+"""The best placement that never moves, so that the attacker knows it. A MILP, grown a route at a time."""
+
+import math
+from collections.abc import Iterable
+
+import highspy
+import numpy as np
+
+from counterplay.core.progress import Progress
+from counterplay.decoys.interception.allowance import Allowance
+from counterplay.decoys.interception.arena import Arena, Route
+from counterplay.decoys.interception.attacker import Attacker
+from counterplay.decoys.interception.double_oracle import Solution
+from counterplay.decoys.linear import add_columns
+from counterplay.decoys.mix import LEEWAY, Sites, affordable, fixed_mix
+
+EXACT = 1e-6  # of the loss with no decoys
+MOST_NODES = 2000
+MOST_DETOURS = 30
+TICKS_A_SOLVE, TICKS_AN_ITERATION = 2e7, 1e5
+
+
+def best_fixed(
+    arena: Arena,
+    budget: float,
+    rotating: Solution,
+    starts: Iterable[Sites],
+    allowance: Allowance,
+    progress: Progress,
+) -> Solution:
+    """It loses no more than any of `starts`, and can lose no less than the best mix."""
+    if (
+        len(rotating.mix.placements) == 1
+        and rotating.value <= rotating.lower_bound + EXACT * rotating.undefended
+    ):
+        return rotating
+    attacker = Attacker(arena, allowance)
+    program = _Program(arena, budget, rotating.undefended, allowance)
+    value, best = min((attacker.loss_against(sites), sites) for sites in [(), *starts])
+    chosen, bound, claims = best, rotating.lower_bound, np.zeros(len(arena.entries))
+    while value - bound > EXACT * rotating.undefended:
+        # A placement must cut every route that is as good, so each round brings several that share few sites.
+        grew = False
+        for _ in range(min(len(chosen) + 1, MOST_DETOURS) if chosen else 3):
+            response = attacker.good_response(fixed_mix(chosen), beam=1)
+            missed = [
+                route for route in response.routes if response.losses[route.entry] > claims[route.entry]
+            ]
+            grew |= program.add(missed, chosen)
+            attacker.avoid(missed)
+        value, best = min((value, best), (float(arena.shares @ response.losses), chosen))
+        progress("The best fixed placement", allowance.used)
+        if not grew or allowance.used >= 1 or value - bound <= EXACT * rotating.undefended:
+            break
+        chosen, claims, proved = program.solve()
+        bound = max(bound, proved)
+    for site in best if len(best) <= MOST_DETOURS else ():
+        fewer = tuple(other for other in best if other != site)
+        best = fewer if attacker.loss_against(fewer) <= value else best
+    response = Attacker(arena, allowance).good_response(fixed_mix(best), beam=1)
+    return rotating._replace(
+        mix=fixed_mix(best), response=response, value=value, lower_bound=min(bound, value)
+    )
+
+
+class _Program:
+    """The first columns are the entries' losses, as shares of `scale`. Row 0 is the budget."""
+
+    def __init__(self, arena: Arena, budget: float, scale: float, allowance: Allowance) -> None:
+        self._arena, self._budget, self._scale, self._allowance = arena, budget, scale, allowance
+        self._columns: dict[int, int] = {}  # by site
+        self._cuts: set[tuple[Route, Sites]] = set()
+        self._solver = highspy.Highs()
+        self._solver.silent()
+        for name, value in (("mip_max_nodes", MOST_NODES), ("mip_rel_gap", 0.0), ("mip_abs_gap", EXACT / 2)):
+            self._solver.setOptionValue(name, value)
+        add_columns(self._solver, arena.shares, 0.0, np.inf)
+        self._solver.addRow(-np.inf, LEEWAY, 0, [], [])
+
+    def add(self, routes: list[Route], chosen: Sites) -> bool:
+        """Rows that hold for every placement, and are tight at `chosen`. Returns whether any is new."""
+        known = len(self._cuts)
+        for route in routes:
+            catches = self._arena.catches_on(route)
+            held = tuple(site for site in chosen if site in catches)
+            if (route, held) in self._cuts:
+                continue
+            self._cuts.add((route, held))
+            loss = self._arena.worth(route) / self._scale * math.prod(1 - catches[site] for site in held)
+            # One more decoy lowers the loss by at most its catch.
+            self._add_row(route, loss, 1.0, {site: catches[site] for site in catches if site not in held})
+            if held:
+                # The loss is convex in the decoys' strengths, so it lies above its tangent.
+                strengths = {site: -math.log(max(1 - catch, 1e-300)) for site, catch in catches.items()}
+                height = 1 + sum(strengths[site] for site in held)
+                self._add_row(route, loss, height, {site: min(s, height) for site, s in strengths.items()})
+        return len(self._cuts) > known
+
+    def solve(self) -> tuple[Sites, np.ndarray, float]:
+        """A placement, the most that each entry loses by the rows so far, and a bound on the best loss."""
+        solver, arena = self._solver, self._arena
+        solver.setOptionValue("time_limit", self._allowance.clock_left + 0.1)
+        solver.run()
+        info, values = solver.getInfo(), np.array(solver.getSolution().col_value)
+        self._allowance.spend(TICKS_A_SOLVE + TICKS_AN_ITERATION * max(info.simplex_iteration_count, 0))
+        chosen = (site for site, column in self._columns.items() if values[column] > 0.5)
+        claims = (values[: len(arena.entries)] + EXACT / 4) * self._scale
+        return affordable(chosen, arena.costs, self._budget), claims, info.mip_dual_bound * self._scale
+
+    def _add_row(self, route: Route, loss: float, height: float, slopes: dict[int, float]) -> None:
+        for site in slopes.keys() - self._columns.keys():
+            column = self._columns[site] = self._solver.getNumCol()
+            self._solver.addCol(0.0, 0.0, 1.0, 1, [0], [self._arena.costs[site] / self._budget])
+            self._solver.changeColIntegrality(column, highspy.HighsVarType.kInteger)
+        columns = [route.entry, *(self._columns[site] for site in slopes)]
+        values = [1.0, *(loss * slope for slope in slopes.values())]
+        self._solver.addRow(loss * height, np.inf, len(columns), columns, values)

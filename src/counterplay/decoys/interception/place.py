@@ -1,0 +1,178 @@
+"""One game of interception, from a network to a plan."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from counterplay.core.progress import Progress, silent
+from counterplay.core.text import amount, counted
+from counterplay.decoys.interception import baselines
+from counterplay.decoys.interception.allowance import Allowance
+from counterplay.decoys.interception.arena import Arena, build_arena
+from counterplay.decoys.interception.attacker import Attacker, Response
+from counterplay.decoys.interception.cover import Cut, minimum_cut
+from counterplay.decoys.interception.double_oracle import WIDE_BEAM, Solution
+from counterplay.decoys.interception.fixed import best_fixed
+from counterplay.decoys.interception.solve import solve_game
+from counterplay.decoys.interception.view import View
+from counterplay.decoys.mix import NO_DECOYS, Mix, affordable
+from counterplay.decoys.network import Network, validate_network
+from counterplay.decoys.plan import (
+    AttackRoute,
+    Cover,
+    DecoyPlan,
+    attack_route,
+    placement_of,
+    placements_of,
+    worst_first,
+)
+from counterplay.decoys.sites import SiteMap
+
+WORK_SECONDS_A_POINT = 0.1
+MOST_POINTS = 12
+
+
+class LossPoint(msgspec.Struct, frozen=True):
+    decoys: int
+    value: float
+    gap: float
+
+
+class Interception:
+    """A network made ready for the solvers, which work on `small`, its contraction."""
+
+    def __init__(self, network: Network, *, is_priced: bool = False) -> None:
+        validate_network(network)
+        self.network, self.sites, self.is_priced = network, SiteMap(network), is_priced
+        self.whole, self.notes = build_arena(self.sites, is_priced=is_priced)
+        self.view = View(self.whole)
+        self.small = self.view.small
+
+    @cached_property
+    def cut(self) -> Cut:
+        return minimum_cut(self.small)
+
+    def rotating(self, budget: float, allowance: Allowance, progress: Progress) -> Solution:
+        return solve_game(self.small, budget, self.cut.sites, allowance, progress)
+
+    def with_fewest_decoys(self, solution: Solution) -> Solution:
+        """Once more decoys cannot help, fewer may do as well. For no loss at all, no fewer than the cut."""
+        too_few = len(self.cut.sites) - 1 if self.cut.is_least and solution.floor == 0 else 0
+        while _is_at_floor(solution) and (enough := max(map(len, solution.mix.placements))) > too_few + 1:
+            count = (too_few + enough) // 2
+            fewer = self.rotating(float(count), Allowance(WORK_SECONDS_A_POINT), silent)
+            solution, too_few = (fewer, too_few) if _is_at_floor(fewer) else (solution, count)
+        return solution
+
+    def fixed(self, budget: float, rotating: Solution, allowance: Allowance, progress: Progress) -> Solution:
+        starts = [
+            baselines.greedily(Attacker(self.small, allowance), budget),
+            baselines.by_betweenness(self.small, budget),
+            affordable(self.cut.sites, self.small.costs, budget),
+        ]
+        return best_fixed(self.small, budget, rotating, starts, allowance, progress)
+
+    def score(self, mix: Mix, allowance: Allowance) -> tuple[float, float, Response]:
+        """A loss that the attacker cannot pass, by how much the true one may be lower, and the routes."""
+        used = np.isin(self.whole.site_of, list(mix.coverage()))
+        view = View(self.whole._replace(catches=self.whole.catches * used), keeps_sites=True)
+        attacker = Attacker(view.small, allowance)
+        best, good = attacker.best_response(mix), attacker.good_response(mix, WIDE_BEAM)
+        value = float(view.small.shares @ best.losses)
+        if len(best.routes) == np.count_nonzero(best.losses):
+            return value, 0.0, view.expanded(best)
+        return value, value - float(view.small.shares @ good.losses), view.expanded(good)
+
+    def cover(self) -> Cover:
+        closed = self.whole.only(np.flatnonzero(self.whole.catches == 0))
+        uncoverable = self.described(closed, Attacker(closed, Allowance(0)).good_response(NO_DECOYS, beam=1))
+        # The contraction drops a site that lies beside a route with none, but the cover must touch it.
+        cut = minimum_cut(self.whole) if len(closed.tails) else self.cut
+        return Cover(len(cut.sites), cut.is_least, placement_of(self.sites, cut.sites), uncoverable)
+
+    def described(self, arena: Arena, response: Response) -> tuple[AttackRoute, ...]:
+        """`arena` is the whole one, or some of its arcs."""
+        kinds, attacks = self.network.kinds(), []
+        for entry, arcs in response.routes:
+            copies, nodes = np.divmod(
+                [arena.entries[entry], *arena.heads[list(arcs)]], len(self.network.nodes)
+            )
+            figures = arena.shares[entry], response.losses[entry]
+            edges = arena.edge_of[list(arcs)]
+            attacks.append(attack_route(self.network, nodes, edges, *figures, kinds[copies[0]].name))
+        return worst_first(attacks)
+
+
+def interception_plan(
+    network: Network, decoys: int, budget: float | None, fixed: bool, allowance: Allowance, progress: Progress
+) -> DecoyPlan:
+    game, limit = (
+        Interception(network, is_priced=budget is not None),
+        float(decoys if budget is None else budget),
+    )
+    solution = rotating = game.rotating(limit, allowance.part(0.5) if fixed else allowance, progress)
+    if budget is None:
+        solution = rotating = game.with_fewest_decoys(rotating)
+    if fixed:
+        solution = game.fixed(limit, rotating, allowance.part(0.5), progress)
+    placements = placements_of(game.sites, solution.mix)
+    return DecoyPlan(
+        decoys=decoys if budget is None else max(map(len, solution.mix.placements)),
+        value=solution.value,
+        gap=float(solution.value - solution.lower_bound),
+        undefended=solution.undefended,
+        placements=placements,
+        deploy=placements[0],
+        attacks=game.described(game.whole, game.view.expanded(solution.response)),
+        notes=(*network.notes, *game.notes, *_notes(solution, limit, game.is_priced, fixed)),
+        budget=budget,
+        cover=game.cover(),
+        rotating_value=min(rotating.value, solution.value) if fixed else None,
+    )
+
+
+def loss_curve(network: Network, plan: DecoyPlan, *, progress: Progress = silent) -> tuple[LossPoint, ...]:
+    """The loss for other numbers of decoys around `plan`'s, each solved briefly and given with its gap."""
+    game = Interception(network)
+    most = max(6, min(2 * plan.decoys, len(network.edges)))
+    counts = sorted(
+        {plan.decoys, *np.linspace(0, most, min(most, MOST_POINTS) + 1).round().astype(int).tolist()}
+    )
+    values, bounds = [], []
+    for done, count in enumerate(counts):
+        progress("Loss against the number of decoys", done / len(counts))
+        if count == plan.decoys:
+            value, bound = plan.value, plan.value - plan.gap
+        else:
+            solution = game.rotating(float(count), Allowance(WORK_SECONDS_A_POINT), silent)
+            value, bound = solution.value, solution.lower_bound
+        values.append(value)
+        bounds.append(bound)
+    # A plan for fewer decoys serves for more, and a bound for more holds for fewer.
+    lowest, floors = np.minimum.accumulate(values), np.maximum.accumulate(bounds[::-1])[::-1]
+    return tuple(map(LossPoint, counts, lowest.tolist(), np.maximum(lowest - floors, 0).tolist()))
+
+
+def _is_at_floor(solution: Solution) -> bool:
+    return solution.value <= solution.floor * (1 + 1e-9)
+
+
+def _notes(solution: Solution, limit: float, is_priced: bool, is_fixed: bool) -> list[str]:
+    used, gap = max(map(len, solution.mix.placements)), solution.value - solution.lower_bound
+    if solution.undefended == 0:
+        return ["There is nothing to lose: every route alerts for certain, or ends at a target worth 0."]
+    if _is_at_floor(solution) and used == 0 < limit:
+        which = "that the budget pays for " if is_priced else ""
+        return [f"No decoy {which}lowers the loss: the attacker's best routes cannot be covered."]
+    if _is_at_floor(solution) and used < limit and not is_priced:
+        return [f"The plan uses only {counted(used, 'decoy')}; more would not lower the loss."]
+    if gap > 0.01 * solution.value or (used == 0 < limit and not is_fixed):
+        return [
+            f"This {'placement' if is_fixed else 'mix'} is not proved best: the best loses between "
+            f"{amount(solution.lower_bound)} and {amount(solution.value)}. "
+            "A longer --time-limit may narrow that."
+        ]
+    if used == 0 < limit:
+        return ["No fixed placement lowers the loss: an attacker who knows it has a way round."]
+    return []

@@ -1,0 +1,123 @@
+"""The interception game, from a large arena to a certified mix.
+
+The coverage LP points at the few sites that matter. With decoys only there, the arena shrinks to a game that
+is solved quickly, and whose mix is a plan for the whole. Its attacker is then spread over the whole arena.
+Either no other site is busy enough to matter, which proves the plan, or the busiest join the few.
+"""
+
+import numpy as np
+
+from counterplay.core.arrays import Floats, Ints
+from counterplay.core.progress import Progress
+from counterplay.decoys.interception import defender
+from counterplay.decoys.interception.allowance import Allowance
+from counterplay.decoys.interception.arena import Arena
+from counterplay.decoys.interception.attacker import Attacker
+from counterplay.decoys.interception.coverage_lp import warm_start
+from counterplay.decoys.interception.double_oracle import DoubleOracle, Solution, best_placement, tolerance
+from counterplay.decoys.interception.folding import fold
+from counterplay.decoys.interception.view import View
+from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Sites, fixed_mix
+
+MOST_ROUNDS = 30
+WORTH_FOCUSING = 0.25  # the share of the arcs that may be left
+ALWAYS_SMALL = 30  # arcs
+TICKS_AN_ARC_CONTRACTED, TICKS_AN_ARC_LOOKED_AT = 200, 8
+
+
+def solve_game(arena: Arena, budget: float, cut: Sites, allowance: Allowance, progress: Progress) -> Solution:
+    """`cut` is a placement that may leave nothing to gain."""
+    arena = arena._replace(catches=arena.catches * (arena.costs[arena.site_of] <= budget * LEEWAY))
+    attacker, everywhere = Attacker(arena, allowance), tuple(arena.usable_sites().tolist())
+    best, floor = _undefended(attacker), attacker.loss_against(everywhere)
+    if best.value <= floor:
+        return best._replace(lower_bound=best.value, floor=best.value)
+    for sites in (cut, everywhere):
+        if arena.costs[list(sites)].sum() <= budget * LEEWAY and attacker.loss_against(sites) <= floor:
+            response = attacker.good_response(fixed_mix(sites), beam=1)
+            return Solution(fixed_mix(sites), response, floor, floor, best.value, floor)
+
+    undefended, start = best.response, warm_start(attacker, best.response, budget, progress)
+    best = best._replace(lower_bound=max(start.lower_bound, floor), floor=floor)
+    focus = np.unique(np.array([site for sites in start.placements for site in sites], np.int64))
+    placements = start.placements
+    for _ in range(MOST_ROUNDS):
+        best, busiest = _solve_within(focus, placements, best, attacker, budget, progress)
+        if _is_closed(best, allowance) or not len(busiest) or allowance.used >= 1:
+            break
+        focus, placements = np.append(focus, busiest), [*start.placements, *best.mix.placements]
+    if not _is_closed(best, allowance) and (allowance.used < 1 or best.mix is NO_DECOYS):
+        oracle = DoubleOracle(attacker, undefended, best, budget, progress)
+        best = oracle.run([*start.placements, *best.mix.placements], start.routes)
+    return best._replace(lower_bound=min(best.lower_bound, best.value))
+
+
+def _undefended(attacker: Attacker) -> Solution:
+    response = attacker.good_response(NO_DECOYS, beam=1)
+    loss = float(attacker.arena.shares @ response.losses)
+    return Solution(NO_DECOYS, response, loss, 0.0, loss, 0.0)
+
+
+def _is_closed(solution: Solution, allowance: Allowance) -> bool:
+    return solution.value - solution.lower_bound <= tolerance(solution, allowance)
+
+
+def _solve_within(
+    focus: Ints,
+    placements: list[Sites],
+    best: Solution,
+    attacker: Attacker,
+    budget: float,
+    progress: Progress,
+) -> tuple[Solution, Ints]:
+    """`best`, with what the game on `focus` adds to either bound, and the sites that should join it."""
+    arena, allowance = attacker.arena, attacker.allowance
+    view = View(arena._replace(catches=arena.catches * np.isin(arena.site_of, focus)))
+    folding = fold(view.small)
+    allowance.spend(1e6 + TICKS_AN_ARC_CONTRACTED * len(arena.tails))
+    if len(folding.arena.tails) > max(WORTH_FOCUSING * len(arena.tails), ALWAYS_SMALL):
+        return best, focus[:0]
+
+    small_attacker = Attacker(folding.arena, allowance)
+    nothing = _undefended(small_attacker)._replace(lower_bound=best.lower_bound)
+    oracle = DoubleOracle(small_attacker, nothing.response, nothing, budget, progress, sharpness=3)
+    found = oracle.run(folding.folded(placements), [])
+    if found.value < best.value:
+        routes = [
+            route._replace(arcs=tuple(int(folding.twins_of(arc)[0]) for arc in route.arcs))
+            for route in found.response.routes
+        ]
+        response = view.expanded(found.response._replace(routes=routes))
+        best = best._replace(mix=folding.unfolded(found.mix), response=response, value=found.value)
+    threat, attack = oracle.strongest_attack()
+    if _is_closed(best, allowance) or not len(threat.stakes):
+        return best, focus[:0]
+
+    steps = []
+    for route, stake in zip(attack, threat.stakes.tolist(), strict=True):
+        choices = [folding.twins_of(arc) for arc in route.arcs]
+        steps.append((route._replace(arcs=tuple(int(choice[0]) for choice in choices)), stake, choices))
+    loads, looked = view.loads(steps)
+    allowance.spend(TICKS_AN_ARC_LOOKED_AT * looked)
+    gains = np.bincount(arena.site_of, loads * arena.catches, len(arena.costs)).astype(np.float64)
+    gains[focus] = 0
+    # A decoy outside the focus is taken to catch all that crosses it, on top of what the others catch.
+    outside = _worth_having(gains, arena.costs, budget)
+    widened = defender.with_bystanders(threat, gains[outside], arena.costs[outside])
+    extra = float(gains[outside].sum())
+    _, bound = best_placement(widened, budget, best.value - tolerance(best, allowance) / 2 + extra, allowance)
+    best = best._replace(lower_bound=max(best.lower_bound, bound - extra))
+    return best, outside
+
+
+def _worth_having(gains: Floats, costs: Floats, budget: float) -> Ints:
+    """All but the sites for which the budget could buy only better and cheaper ones."""
+    sites = np.flatnonzero(gains)
+    kept, cheapest = list[int](), costs[sites].min(initial=np.inf)
+    for site in sites[np.argsort(-gains[sites], kind="stable")].tolist():
+        paid = costs[kept]
+        if paid[paid <= cheapest].sum() >= budget:
+            break
+        if paid[paid <= costs[site]].sum() < budget:
+            kept.append(site)
+    return np.array(kept, np.int64)

@@ -1,0 +1,84 @@
+"""A placement that the user brings."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, did_you_mean, quoted
+from counterplay.decoys.network import Network, NodeId
+
+Spot = tuple[NodeId, NodeId] | str  # an edge's ends, the text "source->target", or a site's name
+
+
+class OwnDecoys(msgspec.Struct, frozen=True):
+    """One placement, or several that rotate. A decoy on an edge of a site covers the whole site."""
+
+    placements: tuple[tuple[int, ...], ...]  # positions in `Network.edges`
+    chances: tuple[float, ...] = (1.0,)
+    notes: tuple[str, ...] = ()
+
+    def check(self, network: Network) -> None:
+        chances = self.chances
+        if (
+            len(chances) != len(self.placements)
+            or min(chances, default=0) < 0
+            or not abs(sum(chances) - 1) < 1e-3
+        ):
+            raise InputError(f"the placements' chances sum to {math.fsum(chances):g}; they must sum to 1.")
+        if not all(0 <= edge < len(network.edges) for edges in self.placements for edge in edges):
+            raise InputError("the placement is for another network.")
+
+
+def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
+    finder, edges = SpotFinder(network), []
+    with Problems() as problems:
+        for spot in [spots] if isinstance(spots, str) else spots:
+            with problems.at(quoted(spot)):
+                edges.append(finder.edge(spot))
+    return OwnDecoys((tuple(edges),))
+
+
+class SpotFinder:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._between: dict[tuple[NodeId, NodeId], list[int]] = defaultdict(list)
+        self._sites: dict[str, int] = {}
+        for at, edge in enumerate(network.edges):
+            for ends in {
+                (edge.source, edge.target),
+                (edge.source, edge.target)[:: 1 if edge.directed else -1],
+            }:
+                self._between[ends[0], ends[1]].append(at)
+            if edge.site and (edge.allowed or edge.site.casefold() not in self._sites):
+                self._sites[edge.site.casefold()] = at
+
+    def edge(self, spot: Spot, hint: int = -1) -> int:
+        """`hint` is the edge's position, which settles a choice between parallel edges."""
+        if not isinstance(spot, str):
+            return self._edge_between(*spot, hint)
+        if (name := spot.strip().casefold()) in self._sites:
+            return self._sites[name]
+        if len(ends := re.split(r"\s*(?:->|\u2192| -- )\s*", spot.strip())) == 2:
+            return self._edge_between(ends[0], ends[1], hint)
+        raise InputError(
+            f"there is no site {quoted(spot)}.{did_you_mean(spot, self._sites)} "
+            "Name an edge as source->target."
+        )
+
+    def _edge_between(self, source: NodeId, target: NodeId, hint: int) -> int:
+        first, second = self.network.find(source), self.network.find(target)
+        found = self._between.get((first.id, second.id), [])
+        if not found:
+            back = " One runs the other way." if (second.id, first.id) in self._between else ""
+            raise InputError(f"no edge runs from {quoted(first.name)} to {quoted(second.name)}.{back}")
+        if hint in found:
+            return hint
+        if len({self.network.edges[at].site or at for at in found}) > 1:
+            raise InputError(
+                f"{len(found)} edges run from {quoted(first.name)} to {quoted(second.name)}. "
+                "Give each a site in the network, and name the site."
+            )
+        return found[0]

@@ -1,0 +1,75 @@
+"""A user's own decoys: a CSV of edges or sites, or the JSON that `decoys place` prints."""
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, in_file, listed
+from counterplay.core.files import StrPath, convert, parse_json, read_text
+from counterplay.decoys.network import Network, NodeId
+from counterplay.decoys.own import OwnDecoys, Spot, SpotFinder
+from counterplay.formats import cells
+from counterplay.formats.kinds import but_it_is, looks_like_json
+from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
+from counterplay.formats.table import column_key, find_table
+
+TURN_COLUMNS = ("placement", "period")
+
+
+class _Listed(msgspec.Struct):
+    edges: list[tuple[NodeId, NodeId]]
+    probability: float = 1.0
+    edge_indexes: list[int] = []
+
+
+class _Plan(msgspec.Struct):
+    placements: list[_Listed]
+
+
+def read_placement(path: StrPath, network: Network) -> OwnDecoys:
+    """Rows with different values under `placement` or `period` are placements that rotate, each as often."""
+    with in_file(path):
+        text, finder = read_text(path), SpotFinder(network)
+        return _from_json(parse_json(text), finder) if looks_like_json(text) else _from_table(text, finder)
+
+
+def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
+    if not isinstance(document, dict) or "placements" not in document:
+        raise InputError(f"this is not a plan from `decoys place --json`{but_it_is(document)}.")
+    placements = convert(document, _Plan).placements
+    found = []
+    with Problems() as problems:
+        for number, item in enumerate(placements, 1):
+            with problems.at(f"placement {number}"):
+                hints = (
+                    item.edge_indexes if len(item.edge_indexes) == len(item.edges) else [-1] * len(item.edges)
+                )
+                found.append(tuple(map(finder.edge, item.edges, hints)))
+    own = OwnDecoys(tuple(found), tuple(item.probability for item in placements))
+    own.check(finder.network)
+    return own
+
+
+def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
+    table = find_table(text, has_edge_columns) or find_table(text, lambda row: "site" in map(column_key, row))
+    if table is None:
+        raise InputError("no header row has the columns source and target, or the column site.")
+    columns = [table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("site",), TURN_COLUMNS)]
+    if table.column("probability", "chance") is not None:
+        raise InputError(
+            "placements in a CSV rotate evenly. For other chances, give JSON as `decoys place` prints it."
+        )
+    turns: dict[str, list[int]] = {}
+    with Problems() as problems:
+        turn = ""
+        for line in table.rows:
+            with problems.at(line.place):
+                source, target, site, named = map(line.cell, columns)
+                turn = cells.folded(named) or turn
+                spot: Spot = site if cells.is_blank(source) and cells.is_blank(target) else (source, target)
+                turns.setdefault(turn, []).append(finder.edge(spot))
+    if not turns:
+        raise InputError("there are no rows under the header.")
+    unused = [name for at, name in enumerate(table.header) if name and at not in columns]
+    notes = table.notes + (
+        [f"Columns of the placement that are not used: {listed(unused)}."] if unused else []
+    )
+    return OwnDecoys(tuple(map(tuple, turns.values())), (1 / len(turns),) * len(turns), tuple(notes))

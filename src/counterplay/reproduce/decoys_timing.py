@@ -1,0 +1,75 @@
+"""The paper's Section 5.4: the time and power that each method takes for the same games."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.arrays import Floats
+from counterplay.decoys.path_reward.dataset import DecoyGames, solve_exactly
+from counterplay.decoys.path_reward.game import build_topology, make_game
+from counterplay.decoys.path_reward.matrix import fictitious_play
+from counterplay.decoys.path_reward.model import DecoyModel, DeviceName
+from counterplay.decoys.path_reward.scores import Scores, grade, summarise
+
+SLOW_SHARE = 0.02  # of the games, for fictitious play
+PARTS = 10
+
+
+class Timing(msgspec.Struct, frozen=True):
+    method: str
+    games: int
+    microseconds: float  # a game, the median of ten parts
+    fastest: float
+    slowest: float
+    games_a_joule: float | None  # where a GPU did the work and reports its power
+    scores: Scores
+
+
+def timings(model: DecoyModel, test: DecoyGames, device: DeviceName) -> tuple[Timing, ...]:
+    """Each method starts from the nodes' values."""
+    from counterplay.decoys.learn.batch import Board
+    from counterplay.decoys.learn.device import watts_of
+    from counterplay.decoys.learn.predict import Predictor
+
+    topology, _ = build_topology(test.network)
+    predictor, board = Predictor(model, device), Board(test.network, test.payoffs)
+
+    def exact(values: Floats) -> Floats:
+        return solve_exactly(make_game(topology, values, test.payoffs, 1)).coverage
+
+    def played(values: Floats) -> Floats:
+        games = (make_game(topology, row, test.payoffs, 1) for row in values)
+        return np.array([fictitious_play(game, defaults.FICTITIOUS_ROUNDS).coverage for game in games])
+
+    def timed(
+        method: str, solve: Callable[[Floats], Floats], games: DecoyGames, power: Callable[[], float | None]
+    ) -> Timing:
+        solve(games.node_values[:1])
+        answers, times, rates = [], [], []
+        for values in np.array_split(games.node_values, PARTS):
+            started = time.perf_counter()
+            answers.append(solve(values))
+            times.append(1e6 * (time.perf_counter() - started) / len(values))
+            if watts := power():
+                rates.append(1e6 / times[-1] / watts)
+        played = make_game(topology, games.node_values, games.payoffs, 1)
+        grades = grade(played, games.coverage[:, topology.edge_of], games.value, np.vstack(answers))
+        spread = statistics.median(times), min(times), max(times)
+        return Timing(
+            method, len(games), *spread, statistics.median(rates) if rates else None, summarise([grades])
+        )
+
+    return (
+        timed("fictitious play", played, test[: max(int(SLOW_SHARE * len(test)), PARTS)], lambda: None),
+        timed(
+            "Graph Transformer",
+            lambda values: predictor.coverage(board, values),
+            test,
+            lambda: watts_of(predictor.device),
+        ),
+        timed("exact", exact, test, lambda: None),
+    )
