@@ -39,7 +39,7 @@ DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
         (f"net from-chain {COVERAGE} --out net.toml", "places transitions", "Wrote net.toml"),
         (f"decoys place {NETWORK} --decoys 1 --game interception", "value gap placements", "The mix"),
         (f"decoys place {NETWORK} --budget 1 --periods 3", "schedule cover budget", "The schedule"),
-        (f"decoys place {NETWORK} --decoys 2 --fixed", "rotating_value", "not rotating costs"),
+        (f"decoys place {NETWORK} --decoys 2 --fixed", "rotating_value", "costs 4 more"),
         (f"decoys place {NETWORK} --attackers examples/attackers.csv --decoys 1", "attacks", "spy: vpn"),
         (f"decoys place {GRAPH} --game path-reward --capture 3", "value gap placements", "pay-off"),
         (f"decoys place {GRAPH} --game path-reward --method fictitious-play", "value gap", "pay-off"),

@@ -6,7 +6,9 @@ import pytest
 GRAPH, TINY = "examples/attack-graph.csv", "--width 4 --layers 2 --epochs 2"
 
 
-@pytest.mark.parametrize("source", ["games.npz --features matrix", "--random-topologies 3 --loss payoff"])
+@pytest.mark.parametrize(
+    "source", ["games.npz games.npz --features matrix", "--random-topologies 3 --loss payoff"]
+)
 def test_from_a_data_set_to_a_prediction(cli, source):
     assert cli(f"decoys dataset {GRAPH} --games 200 --out games.npz")[0] == 0
     assert len(json.loads(cli(f"decoys train {source} {TINY} --out model --json")[1])["losses"]) == 2
@@ -23,7 +25,7 @@ def test_from_a_data_set_to_a_prediction(cli, source):
         ("train --out m", "name a data set"),
         ("train games.npz --out games.npz", "games.npz"),
         ("train games.npz --out m --architecture gcn --features matrix", "no edge features"),
-        ("train games.npz games.npz --out m --features roles", "several topologies"),
+        ("train games.npz --random-topologies 1 --out m --features roles", "several networks"),
         ("train games.npz --out m --width 6", "multiple of 4"),
         (f"train {GRAPH} --out m", "not a whole data set"),
         (f"predict {GRAPH} --model games.npz", "not a safetensors file"),
@@ -31,6 +33,8 @@ def test_from_a_data_set_to_a_prediction(cli, source):
         (f"dataset {GRAPH} --games 1000000000 --out m", "at most 4 GB"),
         (f"place {GRAPH} --capture 2", "path-reward"),
         (f"place {GRAPH} --decoys 1 --budget 2", "not both"),
+        (f"place {GRAPH} --fixed --periods 2", "no schedule"),
+        ("evaluate games.npz --model m --decoys 0", "Drop the options"),
         ("evaluate", "name a network"),
     ],
 )

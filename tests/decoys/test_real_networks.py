@@ -105,7 +105,9 @@ def test_the_cover_touches_every_route_that_can_be_touched(draw):
     game = any_network(draw)
     cover, sites = cp.place_decoys(game, 0).cover, [edges for edges, _ in sites_of(game)]
     routes = [
-        [set(path[1]) for path in paths if loss(game, path, in_place(game))] for _, paths in all_paths(game)
+        [set(path[1]) for path in paths if loss(game, path, ()) and in_place(game).isdisjoint(path[1])]
+        for share, paths in all_paths(game)
+        if share
     ]
     coverable = [route for own in routes for route in own if route & set().union(*sites)]
     assert all(route & set(cover.placement.edge_indexes) for route in coverable)
@@ -214,3 +216,40 @@ def test_unclear_costs_are_refused_under_a_budget_alone(fields, cause):
     assert "only under --budget" in cp.place_decoys(game, 1).notes[0]
     with pytest.raises(cp.InputError, match=cause):
         cp.place_decoys(game, budget=2)
+
+
+def test_a_budget_is_not_spent_on_what_cannot_help():
+    main = [(*ends, {"cost": 1, "efficacy": 0.5}) for ends in (("in", "a"), ("a", "t"))]
+    watched = [(*ends, {"cost": 10, "efficacy": 0.5, "detection": 0.9}) for ends in (("in", "x"), ("x", "t"))]
+    plan = cp.place_decoys(network(main + watched, {"in": 1}, {"t": 100}), budget=40)
+    assert (plan.value, plan.cost) == pytest.approx((25, 2))
+    assert "spends only 2" in plan.notes[0]
+
+
+def test_a_forgotten_cost_and_a_budget_that_buys_nothing_are_named():
+    game = network([("in", "a", {"cost": 5}), ("a", "t")], {"in": 1}, {"t": 1})
+    assert [note.split(": ")[1] for note in cp.place_decoys(game, budget=0.5).notes] == [
+        "a -> t.",
+        "the cheapest on any route costs 1.",
+    ]
+
+
+def test_kinds_that_share_no_target_need_no_larger_cover():
+    edges = [("a", "m", {"site": "s"}), *[("m", end) for end in "tu"]]
+    kinds = [cp.AttackerKind(end, {"a": 1}, {end: 1}) for end in "tu"]
+    cover = cp.place_decoys(network(edges, {"a": 1}, {"t": 1}).with_attackers(kinds)).cover
+    assert (cover.decoys, cover.is_least) == (1, True)
+
+
+def test_your_decoys_in_place_are_moved_by_the_contenders():
+    game = network([("in", "m"), ("m", "t", {"deployed": True}), ("m", "u")], {"in": 1}, {"t": 5, "u": 3})
+    result = cp.evaluate_decoys(game, cp.decoys_on(game, ["m->t"]))
+    assert (result.decoys, result.undefended, result.value, result.regret) == (1, 5, 3, 3)
+
+
+def test_a_site_stands_for_all_its_allowed_edges():
+    edges = [("in", end, {"site": "Front  door", "allowed": end != "c"}) for end in "abc"]
+    game = network(edges, {"in": 1}, dict.fromkeys("abc", 1))
+    assert cp.decoys_on(game, ["front door"]).placements == ((0, 1),)
+    with pytest.raises(cp.InputError, match="allows no decoy on in -> c"):
+        cp.decoys_on(game, ["in->c"])

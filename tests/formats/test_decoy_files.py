@@ -53,6 +53,8 @@ def test_attackers_as_people_save_them(examples, write, text):
         (ATTACKERS + "spy,,lapto,entry\n", "laptop"),
         (ATTACKERS + "spy,,laptop,entyr\n", "entry or target"),
         (ATTACKERS + "thief,,laptop,entry\nthief,,db,target\n", "thief has no share"),
+        (ATTACKERS + "thief,70%,laptop,entry\nthief,,db,target\n", "percent sign"),
+        (ATTACKERS + "spy,,files,target\n", "files have no value"),
         (ATTACKERS + "thief,1,laptop,entry\n", "thief.*needs a target"),
     ],
 )
@@ -64,6 +66,16 @@ def test_unclear_attackers_are_refused(examples, write, text, cause):
 def test_a_placement_may_rotate(office, write):
     own = cp.read_placement(write("Period;Source;Target\n1;files;db\n;JUMP;db\n2;vpn;jump\n"), office)
     assert (own.placements, own.chances) == (((6, 7), (2,)), (0.5, 0.5))
+
+
+def test_a_placement_may_be_a_networks_own_rows(write):
+    path = write("source,target,site,deployed\na,b,left,no\na,b,right,yes\nb,c\n")
+    network = cp.read_network(path, entries=["a"], targets=["c"])
+    assert cp.read_placement(path, network).placements == ((1,),)
+    with pytest.raises(cp.InputError, match="not of the site 'left'"):
+        cp.read_placement(write("source,target,site\nb,c,left\n"), network)
+    with pytest.raises(cp.InputError, match="site is 'no'"):
+        cp.read_network(write("source,target,site\na,c,no\n"), entries=["a"], targets=["c"])
 
 
 def test_a_plan_reads_back_with_its_value(office, write):
@@ -79,6 +91,7 @@ def test_a_plan_reads_back_with_its_value(office, write):
         ("source,target,chance\nfiles,db,0.2\n", "rotate evenly"),
         ("site\nnowhere\n", "no site 'nowhere'"),
         ("source,target\n", "no rows"),
+        ("period,source,target\n,files,db\n2,jump,db\n", "no period"),
         ({"nodes": [], "edges": []}, "not a plan"),
         ({"placements": [{"edges": [["files", "db"]], "probability": 0.4}]}, "sum to 0.4"),
     ],

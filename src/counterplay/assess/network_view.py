@@ -10,8 +10,9 @@ from counterplay.decoys.graph import arcs_of, fewest_hops
 from counterplay.decoys.mix import Mix
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.decoys.plan import DecoyPlan
+from counterplay.decoys.sites import SiteMap
 
-MOST_NODES, MOST_EDGES = 45, 90
+MOST_NODES, MOST_EDGES, MOST_ATTACKS = 45, 90, 6
 
 
 class ViewEdge(msgspec.Struct, frozen=True):
@@ -20,6 +21,7 @@ class ViewEdge(msgspec.Struct, frozen=True):
     coverage: float  # the chance that it holds a decoy
     deployed: bool  # in today's draw
     attacked: bool  # on a best response to the mix
+    in_place: bool = False  # whether the network has a decoy there already
 
 
 class NetworkView(msgspec.Struct, frozen=True):
@@ -50,12 +52,13 @@ def view_network(network: Network, plan: DecoyPlan) -> NetworkView:
         walks += attacks + _links_to_roles(network, shown)
 
     attacked = {index for _, indexes in attacks for index in indexes}
+    is_held = SiteMap(network).is_held
     drawn: dict[object, ViewEdge] = {}
     for source, target, indexes in (piece for walk in walks for piece in _between_shown(walk, shown)):
         if len(indexes) == 1:
             at = indexes[0]
-            deployed = at in plan.deploy.edge_indexes
-            drawn[at] = ViewEdge(network.edges[at], 1, coverage.get(at, 0.0), deployed, at in attacked)
+            marks = at in plan.deploy.edge_indexes, at in attacked, bool(is_held[at])
+            drawn[at] = ViewEdge(network.edges[at], 1, coverage.get(at, 0.0), *marks)
         else:
             route = ViewEdge(Edge(source, target), len(indexes), 0.0, False, attacked.issuperset(indexes))
             drawn.setdefault((source, target), route)
@@ -68,12 +71,13 @@ def _ends(edge: Edge) -> tuple[NodeId, NodeId]:
 
 
 def _nodes_that_matter(network: Network, plan: DecoyPlan, decoy_edges: list[_Walk]) -> set[NodeId]:
-    today = len(plan.deploy.edges)
+    today, entries = len(plan.deploy.edges), [node for node in network.nodes if node.is_entry]
+    targets = sorted((node for node in network.nodes if node.is_target), key=lambda node: -node.value)
     groups = [
         *(ends for ends, _ in decoy_edges[:today]),
-        *((attack.path[0], attack.path[-1]) for attack in plan.attacks[:10]),
+        *((attack.path[0], attack.path[-1]) for attack in plan.attacks[:MOST_ATTACKS]),
         *(ends for ends, _ in decoy_edges[today:]),
-        *([node.id] for node in network.nodes if node.is_entry or node.is_target),
+        *([node.id] for node in targets[:MOST_ATTACKS] + entries[: max(MOST_ATTACKS - len(plan.attacks), 0)]),
     ]
     shown: set[NodeId] = set()
     for group in groups:

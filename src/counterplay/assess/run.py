@@ -17,6 +17,7 @@ from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
+from counterplay.decoys.interception.allowance import WORK_SECONDS
 from counterplay.decoys.interception.place import loss_curve
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
@@ -26,7 +27,7 @@ from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Coverage
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
-DECOY_WORK_SECONDS = 1.0
+DECOY_WORK_SECONDS, MORE_AN_EDGE = 1.0, 3e-4
 
 
 def run_assessment(
@@ -95,11 +96,10 @@ def run_demo(
 def _decoys(
     network: Network, count: int, seed: int | None, time_limit: float | None, progress: Progress
 ) -> Decoys:
-    plan = place_decoys(
-        network, count, seed=seed, time_limit=time_limit, work=DECOY_WORK_SECONDS, progress=progress
-    )
+    work = min(DECOY_WORK_SECONDS + MORE_AN_EDGE * len(network.edges), WORK_SECONDS)
+    plan = place_decoys(network, count, seed=seed, time_limit=time_limit, work=work, progress=progress)
     return Decoys(
-        network.source, plan, loss_curve(network, plan, progress=progress), view_network(network, plan)
+        network.source, plan, loss_curve(network, plan, work, progress), view_network(network, plan)
     )
 
 

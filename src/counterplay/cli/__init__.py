@@ -1,5 +1,6 @@
 """The command line: each command parses, calls the public API, and prints."""
 
+import gc
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -39,6 +40,7 @@ def run(arguments: list[str] | None = None) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # A large network is millions of small objects, and none is garbage.
     # Compiled code cannot be interrupted, so the command runs in a thread and this one waits for Ctrl-C.
     command = ThreadPoolExecutor(1).submit(run)
     try:

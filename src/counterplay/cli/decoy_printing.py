@@ -18,7 +18,7 @@ def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
     means = counted(plan.decoys, "decoy") if plan.budget is None else f"a budget of {amount(plan.budget)}"
     line(
         f"{_measure(plan.game)}: {amount(plan.undefended)} with no decoys, {amount(plan.value)} with "
-        f"{means} (gap {plan.gap:.2g})."
+        f"{means} (gap {_gap(plan.gap, plan.value, plan.undefended) or 0})."
     )
     for decoy in plan.deploy.descriptions:
         line(f"  Deploy{' today' if plan.rotating_value is None else ''}: {decoy}")
@@ -28,7 +28,9 @@ def print_plan(plan: "counterplay.DecoyPlan") -> None:
     print_plan_headline(plan)
     if plan.rotating_value is not None:
         cost = plan.value - plan.rotating_value
-        line(f"Rotating would lose {amount(plan.rotating_value)}, so not rotating costs {amount(cost)}.")
+        line(
+            f"Rotating would lose {amount(plan.rotating_value)}, so this placement costs {amount(cost)} more."
+        )
     elif any(item.edges for item in plan.placements):
         line("\nThe mix. Draw from it again whenever you move the decoys:")
         shown = plan.placements[: min(MOST_ROWS, MOST_DECOYS_LISTED // max(plan.decoys, 1) + 1)]
@@ -53,21 +55,26 @@ def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
         [
             item.name,
             amount(item.value),
-            f"+- {item.stderr:.2g}"
-            if item.stderr > 1e-7 * abs(item.value)
-            else f"{item.gap:.2g}"
-            if item.gap > 1e-7 * abs(item.value)
-            else "",
+            f"+- {error}" if (error := _gap(item.stderr, item.value)) else _gap(item.gap, item.value),
             _decoys(item.placement) if item.placement else "",
         ]
         for item in result.contenders
     ]
     table(["Placement", ">Value", ">Gap", "Decoys on"], [*rows, ["no decoys", amount(result.undefended)]])
     if result.cost_of_not_rotating is not None:
-        line(f"\nNot rotating costs {amount(round(result.cost_of_not_rotating, 9))}.")
+        is_open = any(
+            _gap(item.gap, item.value) for item in result.contenders if item.name.startswith("best")
+        )
+        cost = amount(round(result.cost_of_not_rotating, 9))
+        line(f"\nNot rotating costs {cost}{', to within the gaps' * is_open}.")
     if result.regret is not None and result.regret > 1e-9:
         line(f"The best rotation beats yours by {amount(result.regret)}.")
     _print_routes("The attacker's best routes against yours:", result.attacks)
+
+
+def _gap(gap: float, *values: float) -> str:
+    """Nothing where it is only rounding."""
+    return amount(float(f"{gap:.2g}")) if gap > 1e-7 * max(map(abs, values)) else ""
 
 
 def _measure(game: str) -> str:
@@ -84,7 +91,7 @@ def _print_cover(cover: "Cover") -> None:
         count = (
             counted(cover.decoys, "decoy") if cover.is_least else f"At most {counted(cover.decoys, 'decoy')}"
         )
-        line(f"\n{count} would put one on every {'other ' if cover.uncoverable else ''}route.")
+        line(f"\n{count} would put one on every {'remaining ' if cover.uncoverable else ''}route.")
 
 
 def _print_routes(title: str, routes: Sequence["AttackRoute"]) -> None:

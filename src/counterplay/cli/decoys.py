@@ -93,8 +93,11 @@ def evaluate(
 ) -> None:
     """Score your placement beside the best one and the rules of thumb, or score a trained model."""
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost)
+    if not random_topologies and (games, nodes) != (defaults.TOPOLOGY_GAMES, defaults.TOPOLOGY_NODES):
+        raise InputError("--games and --nodes describe --random-topologies.")
     if model:
-        if any([on, placement, decoys, budget, entry, target, attackers, undirected, payoffs, time_limit]):
+        of_a_network = on, placement, decoys, budget, entry, target, attackers, payoffs, time_limit
+        if undirected or any(option is not None for option in of_a_network):
             raise InputError("with --model, the data set describes the games. Drop the options of a network.")
         decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
         return

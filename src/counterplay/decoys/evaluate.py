@@ -14,7 +14,7 @@ from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.place import Interception
 from counterplay.decoys.mix import LEEWAY, Mix, affordable, fixed_mix, merged
 from counterplay.decoys.network import Network
-from counterplay.decoys.own import OwnDecoys
+from counterplay.decoys.own import OwnDecoys, lifted
 from counterplay.decoys.path_reward.exploitability import secured
 from counterplay.decoys.path_reward.game import Payoffs, build_topology, make_game, node_values
 from counterplay.decoys.path_reward.place import best_attacks, coverage_of, path_reward_plan
@@ -64,6 +64,9 @@ def evaluate_decoys(
     """The others get `decoys` or `budget`: by default as many decoys as the user has, or else 3."""
     check_game_options(game, decoys, budget, payoffs, time_limit)
     require_range("seed", seed, 0)
+    if own:
+        own.check(network)
+        network = lifted(network, own)
     sites = SiteMap(network, use_names=game == "interception")
     mix = _as_mix(own, sites) if own else None
     if decoys is None:
@@ -82,8 +85,6 @@ def evaluate_decoys(
 
 
 def _as_mix(own: OwnDecoys, sites: SiteMap) -> Mix:
-    """A decoy that the network has in place already is not a new one."""
-    own.check(sites.network)
     placements = [sorted(set(sites.of_edge[list(edges)].tolist())) for edges in own.placements]
     for site in {site for placement in placements for site in placement}:
         sites.require_open(site)
@@ -105,10 +106,8 @@ def _interception(
     allowance: Allowance,
     progress: Progress,
 ) -> DecoyEvaluation:
-    game, limit = (
-        Interception(network, is_priced=budget is not None),
-        float(decoys if budget is None else budget),
-    )
+    game = Interception(network, is_priced=budget is not None)
+    limit = float(decoys if budget is None else budget)
     rotating = game.rotating(limit, allowance.part(0.5), progress)
     fixed = game.fixed(limit, rotating, allowance.part(0.25), progress)
     rotating = min(rotating, fixed._replace(lower_bound=rotating.lower_bound), key=lambda found: found.value)
@@ -157,11 +156,8 @@ def _path_reward(
 ) -> DecoyEvaluation:
     network = sites.network
     best = path_reward_plan(network, decoys, payoffs, "lp", seconds, progress)
-    contenders, value, attacks = (
-        [Contender("best rotation", best.value, best.gap)],
-        None,
-        tuple[AttackRoute, ...](),
-    )
+    contenders = [Contender("best rotation", best.value, best.gap)]
+    value, attacks = None, tuple[AttackRoute, ...]()
     if own:
         game = make_game(build_topology(network)[0], node_values(network), payoffs, len(network.edges))
         coverage = coverage_of(game, own)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
@@ -33,11 +33,11 @@ class OwnDecoys(msgspec.Struct, frozen=True):
 
 
 def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
-    finder, edges = SpotFinder(network), []
+    finder, edges = SpotFinder(network), list[int]()
     with Problems() as problems:
         for spot in [spots] if isinstance(spots, str) else spots:
             with problems.at(quoted(spot)):
-                edges.append(finder.edge(spot))
+                edges += finder.edges(spot)
     return OwnDecoys((tuple(edges),))
 
 
@@ -45,40 +45,58 @@ class SpotFinder:
     def __init__(self, network: Network) -> None:
         self.network = network
         self._between: dict[tuple[NodeId, NodeId], list[int]] = defaultdict(list)
-        self._sites: dict[str, int] = {}
+        self._sites: dict[str, list[int]] = defaultdict(list)
         for at, edge in enumerate(network.edges):
             for ends in {
                 (edge.source, edge.target),
                 (edge.source, edge.target)[:: 1 if edge.directed else -1],
             }:
                 self._between[ends[0], ends[1]].append(at)
-            if edge.site and (edge.allowed or edge.site.casefold() not in self._sites):
-                self._sites[edge.site.casefold()] = at
+            if edge.site:
+                self._sites[_spelling(edge.site)].append(at)
 
-    def edge(self, spot: Spot, hint: int = -1) -> int:
-        """`hint` is the edge's position, which settles a choice between parallel edges."""
+    def edges(self, spot: Spot, among: Collection[int] = ()) -> list[int]:
+        """A site gives all its edges that take a decoy. `among` settles a choice between parallel edges."""
         if not isinstance(spot, str):
-            return self._edge_between(*spot, hint)
-        if (name := spot.strip().casefold()) in self._sites:
-            return self._sites[name]
-        if len(ends := re.split(r"\s*(?:->|\u2192| -- )\s*", spot.strip())) == 2:
-            return self._edge_between(ends[0], ends[1], hint)
-        raise InputError(
-            f"there is no site {quoted(spot)}.{did_you_mean(spot, self._sites)} "
-            "Name an edge as source->target."
-        )
+            found = [self._edge_between(*spot, among)]
+        elif _spelling(spot) in self._sites:
+            found = self._sites[_spelling(spot)]
+        elif len(ends := re.split(r"\s*(?:->|\u2192| -- )\s*", spot.strip())) == 2:
+            found = [self._edge_between(ends[0], ends[1], among)]
+        else:
+            hint = did_you_mean(spot, self._sites)
+            raise InputError(f"there is no site {quoted(spot)}.{hint} Name an edge as source->target.")
+        edges = self.network.edges
+        if not (allowed := [at for at in found if edges[at].allowed or edges[at].deployed]):
+            raise InputError(f"the network allows no decoy on {self.network.describe(edges[found[0]])}.")
+        return allowed
 
-    def _edge_between(self, source: NodeId, target: NodeId, hint: int) -> int:
+    def _edge_between(self, source: NodeId, target: NodeId, among: Collection[int]) -> int:
         first, second = self.network.find(source), self.network.find(target)
         found = self._between.get((first.id, second.id), [])
         if not found:
             back = " One runs the other way." if (second.id, first.id) in self._between else ""
             raise InputError(f"no edge runs from {quoted(first.name)} to {quoted(second.name)}.{back}")
-        if hint in found:
-            return hint
+        found = [at for at in found if at in among] or found
         if len({self.network.edges[at].site or at for at in found}) > 1:
             raise InputError(
                 f"{len(found)} edges run from {quoted(first.name)} to {quoted(second.name)}. "
                 "Give each a site in the network, and name the site."
             )
         return found[0]
+
+
+def lifted(network: Network, own: OwnDecoys) -> Network:
+    """Decoys in place that the user names are theirs to move, so the network no longer holds them."""
+    named = {network.edges[at].site or at for placement in own.placements for at in placement}
+    edges = (
+        msgspec.structs.replace(edge, deployed=False, allowed=True)
+        if edge.deployed and (edge.site or at) in named
+        else edge
+        for at, edge in enumerate(network.edges)
+    )
+    return msgspec.structs.replace(network, edges=tuple(edges))
+
+
+def _spelling(site: str) -> str:
+    return " ".join(site.casefold().split())

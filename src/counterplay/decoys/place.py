@@ -48,6 +48,10 @@ def place_decoys(
         raise InputError("--method belongs to --game path-reward.")
     if game == "path-reward" and fixed:
         raise InputError("--fixed belongs to --game interception.")
+    if fixed and periods:
+        raise InputError("a fixed placement has no schedule. Give --fixed or --periods, not both.")
+    if method != "lp" and time_limit is not None:
+        raise InputError("fictitious play runs a fixed number of rounds. Drop --time-limit.")
     count = defaults.DECOYS if decoys is None else decoys
     with in_file(network.source):
         if game == "interception":

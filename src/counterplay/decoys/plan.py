@@ -47,6 +47,7 @@ class DecoyPlan(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
     game: str = "interception"
     budget: float | None = None
+    cost: float | None = None  # under a budget: that of the dearest placement
     schedule: tuple[Placement, ...] = ()  # a draw for each period; the first is `deploy`
     cover: Cover | None = None
     rotating_value: float | None = None  # beside a fixed placement: the loss of the best mix

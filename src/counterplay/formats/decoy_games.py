@@ -21,11 +21,10 @@ from counterplay.core.files import (
     write_atomically,
 )
 from counterplay.decoys.network import MAX_VALUE, Network
-from counterplay.decoys.path_reward.dataset import MAX_BYTES, DecoyGames
+from counterplay.decoys.path_reward.dataset import MAX_BYTES, PER_GAME, DecoyGames
 from counterplay.decoys.path_reward.game import Payoffs
 
 FORMAT, VERSION = "counterplay-decoy-games", 1
-ARRAYS = ("node_values", "coverage", "value")
 
 
 class _Header(msgspec.Struct):
@@ -41,7 +40,7 @@ class _Header(msgspec.Struct):
 def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     header = _Header(*(getattr(games, name) for name in _Header.__struct_fields__))
     document = json.dumps({"format": FORMAT, "version": VERSION, **msgspec.to_builtins(header)})
-    arrays: dict[str, Any] = {name: getattr(games, name) for name in ARRAYS}
+    arrays: dict[str, Any] = {name: getattr(games, name) for name in PER_GAME}
     np.savez(packed := io.BytesIO(), **arrays, counterplay=np.frombuffer(document.encode(), np.uint8))
     write_atomically({Path(path): packed.getvalue()})
 
@@ -55,7 +54,7 @@ def read_decoy_games(path: StrPath) -> DecoyGames:
             with np.load(path, allow_pickle=False) as file:
                 text = file["counterplay"].tobytes().decode()
                 header = convert(check_format(parse_json(text), FORMAT, VERSION), _Header)
-                arrays = {name: np.asarray(file[name], np.float64) for name in ARRAYS}
+                arrays = {name: np.asarray(file[name], np.float64) for name in PER_GAME}
         except InputError:
             raise
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, MemoryError, AttributeError):

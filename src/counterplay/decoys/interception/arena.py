@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterplay.core.arrays import Bools, Floats, Ints
+from counterplay.core.text import counted
 from counterplay.decoys.graph import arcs_of, names_of, reach_of, require_a_route
 from counterplay.decoys.sites import SiteMap
 
@@ -96,6 +97,12 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
     notes = [note for reach in reaches for note in reach.notes]
     if (idle := np.array([not node.is_target and node.value != 1 for node in network.nodes])).any():
         notes.append(f"Nodes whose value is no loss, as they are not targets: {names_of(network, idle)}.")
-    if not is_priced and any(edge.cost is not None for edge in network.edges):
+    stated = [at for at, edge in enumerate(network.edges) if edge.cost is not None]
+    if stated and not is_priced:
         notes.append("The edges' costs count only under --budget.")
+    elif stated and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
+        more = f" and {len(unpriced) - 1:,} more" * (len(unpriced) > 1)
+        notes.append(f"Decoys with no stated cost, taken to cost 1: {sites.describe(unpriced[0])}{more}.")
+    if held := int(sites.is_held.sum()):
+        notes.append(f"Decoys in place cover {counted(held, 'edge')}. They count in every figure.")
     return unsorted.only(np.argsort(unsorted.heads, kind="stable")), notes

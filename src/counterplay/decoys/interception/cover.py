@@ -50,6 +50,16 @@ def minimum_cut(arena: Arena) -> Cut:
     )
 
 
+def cut_for_all_kinds(arena: Arena, nodes: int) -> Cut:
+    """One cut lets a kind go on to another's targets, so each kind's own cuts together may be smaller."""
+    joint, kind_of = minimum_cut(arena), arena.tails // nodes
+    if joint.is_least or len(arena.values) == nodes:
+        return joint
+    own = [minimum_cut(arena.only(np.flatnonzero(kind_of == kind))) for kind in np.unique(kind_of)]
+    sites = min(joint.sites, tuple(sorted({site for cut in own for site in cut.sites})), key=len)
+    return Cut(sites, any(cut.is_least and len(cut.sites) == len(sites) for cut in own))
+
+
 def _are_stars(arena: Arena, arcs: Bools) -> bool:
     """Whether each site's arcs meet in one node. If not, its stand-in lets false routes through."""
     sites = arena.site_of[arcs]

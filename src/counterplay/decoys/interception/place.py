@@ -11,12 +11,12 @@ from counterplay.decoys.interception import baselines
 from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, build_arena
 from counterplay.decoys.interception.attacker import Attacker, Response
-from counterplay.decoys.interception.cover import Cut, minimum_cut
+from counterplay.decoys.interception.cover import Cut, cut_for_all_kinds, minimum_cut
 from counterplay.decoys.interception.double_oracle import WIDE_BEAM, Solution
 from counterplay.decoys.interception.fixed import best_fixed
 from counterplay.decoys.interception.solve import solve_game
 from counterplay.decoys.interception.view import View
-from counterplay.decoys.mix import NO_DECOYS, Mix, affordable
+from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Mix, affordable
 from counterplay.decoys.network import Network, validate_network
 from counterplay.decoys.plan import (
     AttackRoute,
@@ -29,7 +29,7 @@ from counterplay.decoys.plan import (
 )
 from counterplay.decoys.sites import SiteMap
 
-WORK_SECONDS_A_POINT = 0.1
+SHARE_A_TRY, FINEST_SAVING = 0.05, 0.01
 MOST_POINTS = 12
 
 
@@ -56,13 +56,19 @@ class Interception:
     def rotating(self, budget: float, allowance: Allowance, progress: Progress) -> Solution:
         return solve_game(self.small, budget, self.cut.sites, allowance, progress)
 
-    def with_fewest_decoys(self, solution: Solution) -> Solution:
+    def spent(self, solution: Solution) -> float:
+        return max(float(self.whole.costs[list(sites)].sum()) for sites in solution.mix.placements)
+
+    def made_frugal(self, solution: Solution, allowance: Allowance) -> Solution:
         """Once more decoys cannot help, fewer may do as well. For no loss at all, no fewer than the cut."""
-        too_few = len(self.cut.sites) - 1 if self.cut.is_least and solution.floor == 0 else 0
-        while _is_at_floor(solution) and (enough := max(map(len, solution.mix.placements))) > too_few + 1:
-            count = (too_few + enough) // 2
-            fewer = self.rotating(float(count), Allowance(WORK_SECONDS_A_POINT), silent)
-            solution, too_few = (fewer, too_few) if _is_at_floor(fewer) else (solution, count)
+        cheapest = self.small.costs[self.small.usable_sites()].min(initial=np.inf)
+        too_little = (len(self.cut.sites) - 1) * cheapest if self.cut.is_least and not solution.floor else 0
+        while _is_at_floor(solution) and (enough := self.spent(solution)) > 0:
+            if enough - too_little <= max(cheapest, self.is_priced * FINEST_SAVING * enough):
+                break
+            middle = (too_little + enough) / 2 if self.is_priced else (too_little + enough) // 2
+            less = self.rotating(middle, allowance.part(SHARE_A_TRY), silent)._replace(floor=solution.floor)
+            solution, too_little = (less, too_little) if _is_at_floor(less) else (solution, middle)
         return solution
 
     def fixed(self, budget: float, rotating: Solution, allowance: Allowance, progress: Progress) -> Solution:
@@ -85,10 +91,15 @@ class Interception:
         return value, value - float(view.small.shares @ good.losses), view.expanded(good)
 
     def cover(self) -> Cover:
-        closed = self.whole.only(np.flatnonzero(self.whole.catches == 0))
+        """Of the routes that some attacker takes, and that have no decoy in place."""
+        whole, is_used = self.whole, self.whole.shares > 0
+        bare = whole.only(np.flatnonzero(~self.sites.is_held[whole.edge_of]))
+        bare = bare._replace(entries=whole.entries[is_used], shares=whole.shares[is_used])
+        closed = bare.only(np.flatnonzero(bare.catches == 0))
         uncoverable = self.described(closed, Attacker(closed, Allowance(0)).good_response(NO_DECOYS, beam=1))
         # The contraction drops a site that lies beside a route with none, but the cover must touch it.
-        cut = minimum_cut(self.whole) if len(closed.tails) else self.cut
+        is_plain = whole.catches.all() and is_used.all() and not self.network.attackers
+        cut = self.cut if is_plain else cut_for_all_kinds(bare, len(self.network.nodes))
         return Cover(len(cut.sites), cut.is_least, placement_of(self.sites, cut.sites), uncoverable)
 
     def described(self, arena: Arena, response: Response) -> tuple[AttackRoute, ...]:
@@ -107,13 +118,10 @@ class Interception:
 def interception_plan(
     network: Network, decoys: int, budget: float | None, fixed: bool, allowance: Allowance, progress: Progress
 ) -> DecoyPlan:
-    game, limit = (
-        Interception(network, is_priced=budget is not None),
-        float(decoys if budget is None else budget),
-    )
-    solution = rotating = game.rotating(limit, allowance.part(0.5) if fixed else allowance, progress)
-    if budget is None:
-        solution = rotating = game.with_fewest_decoys(rotating)
+    game = Interception(network, is_priced=budget is not None)
+    limit = float(decoys if budget is None else budget)
+    rotating = game.rotating(limit, allowance.part(0.5) if fixed else allowance, progress)
+    solution = rotating = game.made_frugal(rotating, allowance)
     if fixed:
         solution = game.fixed(limit, rotating, allowance.part(0.5), progress)
     placements = placements_of(game.sites, solution.mix)
@@ -125,15 +133,18 @@ def interception_plan(
         placements=placements,
         deploy=placements[0],
         attacks=game.described(game.whole, game.view.expanded(solution.response)),
-        notes=(*network.notes, *game.notes, *_notes(solution, limit, game.is_priced, fixed)),
+        notes=(*network.notes, *game.notes, *_notes(game, solution, limit, fixed)),
         budget=budget,
+        cost=None if budget is None else game.spent(solution),
         cover=game.cover(),
         rotating_value=min(rotating.value, solution.value) if fixed else None,
     )
 
 
-def loss_curve(network: Network, plan: DecoyPlan, *, progress: Progress = silent) -> tuple[LossPoint, ...]:
-    """The loss for other numbers of decoys around `plan`'s, each solved briefly and given with its gap."""
+def loss_curve(
+    network: Network, plan: DecoyPlan, work: float = 1.0, progress: Progress = silent
+) -> tuple[LossPoint, ...]:
+    """The loss for other numbers of decoys around `plan`'s, each with its gap. They share `work`."""
     game = Interception(network)
     most = max(6, min(2 * plan.decoys, len(network.edges)))
     counts = sorted(
@@ -145,7 +156,7 @@ def loss_curve(network: Network, plan: DecoyPlan, *, progress: Progress = silent
         if count == plan.decoys:
             value, bound = plan.value, plan.value - plan.gap
         else:
-            solution = game.rotating(float(count), Allowance(WORK_SECONDS_A_POINT), silent)
+            solution = game.rotating(float(count), Allowance(work / len(counts)), silent)
             value, bound = solution.value, solution.lower_bound
         values.append(value)
         bounds.append(bound)
@@ -158,15 +169,20 @@ def _is_at_floor(solution: Solution) -> bool:
     return solution.value <= solution.floor * (1 + 1e-9)
 
 
-def _notes(solution: Solution, limit: float, is_priced: bool, is_fixed: bool) -> list[str]:
-    used, gap = max(map(len, solution.mix.placements)), solution.value - solution.lower_bound
+def _notes(game: Interception, solution: Solution, limit: float, is_fixed: bool) -> list[str]:
+    used, gap = game.spent(solution), solution.value - solution.lower_bound
+    costs = game.whole.costs[game.whole.usable_sites()]
     if solution.undefended == 0:
         return ["There is nothing to lose: every route alerts for certain, or ends at a target worth 0."]
+    if game.is_priced and len(costs) and limit * LEEWAY < costs.min():
+        return [f"The budget pays for no decoy: the cheapest on any route costs {amount(costs.min())}."]
     if _is_at_floor(solution) and used == 0 < limit:
-        which = "that the budget pays for " if is_priced else ""
+        which = "that the budget pays for " if game.is_priced else ""
         return [f"No decoy {which}lowers the loss: the attacker's best routes cannot be covered."]
-    if _is_at_floor(solution) and used < limit and not is_priced:
-        return [f"The plan uses only {counted(used, 'decoy')}; more would not lower the loss."]
+    if _is_at_floor(solution) and used * LEEWAY < limit:
+        if game.is_priced:
+            return [f"The plan spends only {amount(used)}; the rest would not lower the loss."]
+        return [f"The plan uses only {counted(int(used), 'decoy')}; more would not lower the loss."]
     if gap > 0.01 * solution.value or (used == 0 < limit and not is_fixed):
         return [
             f"This {'placement' if is_fixed else 'mix'} is not proved best: the best loses between "

@@ -26,7 +26,7 @@ from counterplay.decoys.learn.device import (
     without_tensors,
 )
 from counterplay.decoys.learn.placer import Guess, Placer
-from counterplay.decoys.path_reward.dataset import DecoyGames, sets_for_a_model
+from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
 from counterplay.decoys.path_reward.model import (
     Checkpoint,
     Checkpoints,
@@ -64,8 +64,8 @@ def train_decoy_model(
     design.check()
     training.check()
     sets = sets_for_a_model(games)
-    if len(sets) > 1 and design.features != "responses":
-        raise InputError("only the features 'responses' serve several topologies. Give one data set.")
+    if design.features != "responses":
+        sets = [_as_one(sets)]
     trainer = _Trainer(sets, design, training, choose_device(device))
     shapes = [shape_of(board.topology).encode() for board in trainer.boards]
     settings = msgspec.json.encode([design, training, [item.payoffs for item in sets]])
@@ -88,6 +88,13 @@ def train_decoy_model(
         seconds=time.perf_counter() - started,
         weights=arrays_of(trainer.average.module.state_dict()),
     )
+
+
+def _as_one(sets: list[DecoyGames]) -> DecoyGames:
+    if len({(item.network.nodes, item.network.edges, item.payoffs) for item in sets}) > 1:
+        raise InputError("only the features 'responses' serve several networks or pay-offs.")
+    arrays = {name: np.concatenate([getattr(item, name) for item in sets]) for name in PER_GAME}
+    return msgspec.structs.replace(sets[0], **arrays)
 
 
 class _Trainer:

@@ -18,6 +18,7 @@ from counterplay.decoys.path_reward.game import Game, Payoffs, Profile, build_to
 from counterplay.decoys.path_reward.simplex import solve_batch
 
 DEFAULT_PAYOFFS = Payoffs()
+PER_GAME = ("node_values", "coverage", "value")
 MAX_BYTES = 4 * 2**30
 CELLS_A_CHUNK, LEAST_CHUNK = 100_000, 16
 EXACT = 1e-9  # of the largest pay-off of a step
@@ -42,7 +43,7 @@ class DecoyGames(msgspec.Struct, frozen=True, eq=False):
         return len(self.value)
 
     def __getitem__(self, which: slice) -> "DecoyGames":
-        parts = {name: getattr(self, name)[which] for name in ("node_values", "coverage", "value")}
+        parts = {name: getattr(self, name)[which] for name in PER_GAME}
         return msgspec.structs.replace(self, **parts)
 
     def __repr__(self) -> str:

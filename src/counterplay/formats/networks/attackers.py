@@ -43,14 +43,20 @@ def attacker_kinds(text: str, network: Network) -> tuple[list[AttackerKind], lis
         name = ""
         for line in table.rows:
             with problems.at(line.place):
-                name = (
-                    line.cell(columns["attacker"]) or name
-                )  # A merged cell is saved in its first row alone.
+                # A merged cell is saved in its first row alone.
+                name = line.cell(columns["attacker"]) or name
                 if not name:
                     raise InputError("the row names no attacker.")
                 _add_row(drafts.setdefault(cells.folded(name), _Draft(name)), table, line, columns, network)
     if not drafts:
         raise InputError("there are no rows under the header.")
+    shares_typed = [cell for line in table.rows if not cells.is_blank(cell := line.cell(columns["share"]))]
+    if len(set(map(cells.is_percentage, shares_typed))) > 1:
+        raise InputError(f"the shares are {listed(shares_typed)}. Write all or none with a percent sign.")
+    values = [(id_, value) for draft in drafts.values() for id_, value in draft.numbers["target"].items()]
+    unvalued = [id_ for id_, value in values if value is None and network.find(id_).value == 1]
+    if unvalued and any(value is not None for _, value in values):
+        raise InputError(f"the targets {listed(unvalued)} have no value, and others have. Give each one.")
     shares = _all_or_none(
         "attackers", "share", {d.name: min(d.shares, default=None) for d in drafts.values()}
     )

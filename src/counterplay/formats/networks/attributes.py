@@ -156,6 +156,8 @@ def _node(attributes: dict[str, Any]) -> Node:
 
 
 def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, Any]) -> Edge:
+    if len(attributes) == 2:  # Most edges of a large network have only their ends.
+        return Edge(source, target, directed)
     return Edge(
         source,
         target,
@@ -167,9 +169,15 @@ def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, 
         allowed=cells.yes_or_no("allowed", attributes["allowed"]) if _stated(attributes, "allowed") else True,
         technique=str(attributes["technique"]).strip() if _stated(attributes, "technique") else "",
         cost=cells.non_negative("cost", attributes["cost"]) if _stated(attributes, "cost") else None,
-        site=str(attributes["site"]).strip() if _stated(attributes, "site") else "",
+        site=_site(attributes["site"]) if _stated(attributes, "site") else "",
         deployed=_stated(attributes, "deployed") and cells.yes_or_no("deployed", attributes["deployed"]),
     )
+
+
+def _site(name: object) -> str:
+    if cells.folded(name) in ("yes", "no", "true", "false"):
+        raise InputError(f"site is {quoted(name)}; write the name that its edges share, or leave it blank.")
+    return " ".join(str(name).split())
 
 
 def _identity(edge: Edge, attributes: dict[str, Any]) -> object:
@@ -183,9 +191,9 @@ def _unused(kind: str, items: Iterable[Item], known: tuple[str, ...]) -> list[st
     unused = sorted(str(key) for key in written if _key(str(key)) not in (*known, "key"))
     roles = {
         cells.folded(value)
-        for item in items
+        for item in (items if kind == "Node" else ())
         for key, value in item.attributes.items()
-        if kind == "Node" and _key(str(key)) == "role"
+        if _key(str(key)) == "role"
     }
     notes = [f"{kind} attributes with no part in the loss: {listed(unused)}."] if unused else []
     if other_roles := sorted(roles - {*ROLES, *cells.BLANKS}):

@@ -40,7 +40,7 @@ def has_edge_columns(row: list[str]) -> bool:
 def _attributes(table: Table, line: Line, *skipped: int | None) -> dict[str, str]:
     attributes = {}
     for column, (name, cell) in enumerate(zip(table.header, line.cells, strict=False)):
-        if column in skipped:
+        if not cell or column in skipped:
             continue
         if name.casefold().startswith(("value", "weight", "cost")):
             table.refuse_thousands_point(name, cell)

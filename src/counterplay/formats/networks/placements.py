@@ -1,17 +1,19 @@
 """A user's own decoys: a CSV of edges or sites, or the JSON that `decoys place` prints."""
 
+from itertools import chain, repeat
+
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, in_file, listed
+from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
 from counterplay.core.files import StrPath, convert, parse_json, read_text
 from counterplay.decoys.network import Network, NodeId
-from counterplay.decoys.own import OwnDecoys, Spot, SpotFinder
+from counterplay.decoys.own import OwnDecoys, SpotFinder
 from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is, looks_like_json
 from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
 from counterplay.formats.table import column_key, find_table
 
-TURN_COLUMNS = ("placement", "period")
+COLUMNS = (SOURCE_COLUMNS, TARGET_COLUMNS, ("site",), ("placement", "period"), ("deployed",))
 
 
 class _Listed(msgspec.Struct):
@@ -39,10 +41,8 @@ def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
     with Problems() as problems:
         for number, item in enumerate(placements, 1):
             with problems.at(f"placement {number}"):
-                hints = (
-                    item.edge_indexes if len(item.edge_indexes) == len(item.edges) else [-1] * len(item.edges)
-                )
-                found.append(tuple(map(finder.edge, item.edges, hints)))
+                hints = zip(item.edges, chain(item.edge_indexes, repeat(-1)), strict=False)
+                found.append(tuple(finder.edges(ends, [hint])[0] for ends, hint in hints))
     own = OwnDecoys(tuple(found), tuple(item.probability for item in placements))
     own.check(finder.network)
     return own
@@ -52,7 +52,7 @@ def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
     table = find_table(text, has_edge_columns) or find_table(text, lambda row: "site" in map(column_key, row))
     if table is None:
         raise InputError("no header row has the columns source and target, or the column site.")
-    columns = [table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("site",), TURN_COLUMNS)]
+    columns = [table.column(*names) for names in COLUMNS]
     if table.column("probability", "chance") is not None:
         raise InputError(
             "placements in a CSV rotate evenly. For other chances, give JSON as `decoys place` prints it."
@@ -62,14 +62,26 @@ def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
         turn = ""
         for line in table.rows:
             with problems.at(line.place):
-                source, target, site, named = map(line.cell, columns)
+                source, target, site, named, deployed = map(line.cell, columns)
                 turn = cells.folded(named) or turn
-                spot: Spot = site if cells.is_blank(source) and cells.is_blank(target) else (source, target)
-                turns.setdefault(turn, []).append(finder.edge(spot))
+                if columns[-1] is None or (deployed and cells.yes_or_no("deployed", deployed)):
+                    turns.setdefault(turn, []).extend(_edges_of_row(finder, source, target, site))
     if not turns:
-        raise InputError("there are no rows under the header.")
+        raise InputError("no rows under the header name a decoy.")
+    if len(turns) > 1 and "" in turns:
+        raise InputError("the first row has no period, and later ones have. Give it one.")
     unused = [name for at, name in enumerate(table.header) if name and at not in columns]
     notes = table.notes + (
         [f"Columns of the placement that are not used: {listed(unused)}."] if unused else []
     )
     return OwnDecoys(tuple(map(tuple, turns.values())), (1 / len(turns),) * len(turns), tuple(notes))
+
+
+def _edges_of_row(finder: SpotFinder, source: str, target: str, site: str) -> list[int]:
+    of_site = [] if cells.is_blank(site) else finder.edges(site)
+    if cells.is_blank(source) and cells.is_blank(target):
+        return of_site
+    (edge,) = finder.edges((source, target), of_site)
+    if of_site and edge not in of_site:
+        raise InputError(f"that edge is not of the site {quoted(site)}. Keep one of the two.")
+    return [edge]
