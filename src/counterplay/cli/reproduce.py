@@ -103,16 +103,11 @@ def decoys(
             ([at.name, f"{at.games:,}", f"{at.accuracy:.2%}", at.cross_entropy] for at in result.published),
         )
         line("\nTime. The paper took 12,500 us a game by fictitious play, and 90 us on its GPU.")
-        rows = [
-            [
-                at.method,
-                f"{at.microseconds:,.1f}",
-                round(at.games_a_joule or 0) or "",
-                *score_cells(at.scores),
-            ]
-            for at in result.timings
-        ]
-        table(["Method", ">us a game", ">Games a joule", *SCORE_HEADERS], rows)
+        rows = [[at.method, f"{at.microseconds:,.1f}", *score_cells(at.scores)] for at in result.timings]
+        table(["Method", ">us a game", *SCORE_HEADERS], rows)
+        for at in result.timings:
+            if at.games_a_joule:
+                line(f"{at.method}: {at.games_a_joule:,.1f} games a second a watt. The paper: 24.7.")
         line(f"\nPlot: {result.figure}")
 
     notes = {

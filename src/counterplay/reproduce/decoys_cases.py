@@ -1,4 +1,4 @@
-"""The models that are trained, with the epochs that fit an hour of one core, and the paper's figures."""
+"""The models that are trained, with the epochs that fit an hour of CPU, and the paper's figures."""
 
 import re
 from typing import NamedTuple
@@ -37,13 +37,13 @@ def _paper(experiment: str, name: str, games: int, epochs: int, design: Design) 
     return Case(experiment, name, games, design, Training(epochs, optimizer="lamb"))
 
 
-HEADLINE = _paper("table 1", TRANSFORMER, 80_000, 14, Design(features="matrix"))
+HEADLINE = _paper("table 1", TRANSFORMER, 80_000, 32, Design(features="matrix"))
 CASES = (
     _paper("table 1", "GATv2", 80_000, 3, Design("gatv2", "roles")),
     HEADLINE,
     HEADLINE._replace(games=10_000),
     HEADLINE._replace(games=2_000),
-    Case("table 1", "Graph Transformer, responses", 80_000, Design(), Training(9)),
+    Case("table 1", "Graph Transformer, responses", 80_000, Design(), Training(16)),
     *(
         _paper("ablation", name, 80_000, 1, design)
         for name, design in {

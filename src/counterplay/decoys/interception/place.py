@@ -183,7 +183,7 @@ def _notes(game: Interception, solution: Solution, limit: float, is_fixed: bool)
         if game.is_priced:
             return [f"The plan spends only {amount(used)}; the rest would not lower the loss."]
         return [f"The plan uses only {counted(int(used), 'decoy')}; more would not lower the loss."]
-    if gap > 0.01 * solution.value or (used == 0 < limit and not is_fixed):
+    if gap > 0.01 * solution.value or (used == 0 < limit and (not is_fixed or gap > 1e-6 * solution.value)):
         return [
             f"This {'placement' if is_fixed else 'mix'} is not proved best: the best loses between "
             f"{amount(solution.lower_bound)} and {amount(solution.value)}. "
