@@ -85,9 +85,12 @@ def run_interception(_corpus, scratch):
         for shape in SHAPES:
             path = _saved(make_large(shape, edges, seed=SEED), scratch)
             row(f"{edges:,}", shape, *(_place(path, "--decoys", decoys) for decoys in (5, 10, 20)))
+    for seed in range(SEED + 1, SEED + 5):
+        path = _saved(make_large("directory", 100_000, seed=seed), scratch)
+        row("100,000", "another directory", "", "", _place(path, "--decoys", 20))
     for shape in SHAPES:
         path = _saved(make_large(shape, 100_000, seed=SEED, imperfect=True), scratch)
-        row("100,000", f"{shape}, imperfect", _place(path, "--decoys", 5), "", _place(path, "--decoys", 20))
+        row("100,000", f"{shape}, imperfect", "", _place(path, "--decoys", 10), "")
 
 
 def run_path_reward(_corpus, scratch):

@@ -11,7 +11,7 @@ import counterplay as cp
 from benchmarks.large_networks import SHAPES, make_large
 from counterplay.decoys.interception import solve
 from counterplay.decoys.interception.place import Interception
-from counterplay.decoys.interception.traffic import traffic
+from counterplay.decoys.interception.traffic import Demands, traffic
 from tests.support.decoys import (
     all_paths,
     all_placements,
@@ -164,9 +164,10 @@ def test_traffic_is_networkxs_betweenness(seed):
     graph = nx.gnm_random_graph(40, 260, seed=seed, directed=True)
     game = network(list(graph.edges), {0: 1, 1: 1}, {2: 1, 3: 1})
     arena, (sources, sinks) = Interception(game).whole, np.array([[0, 0, 1, 1], [2, 3, 2, 3]])
-    loads, _ = traffic(
-        arena, *(np.array([game.index[n] for n in ends]) for ends in (sources, sinks)), np.ones(4)
-    )
+    ends = (np.array([game.index[node] for node in nodes]) for nodes in (sources, sinks))
+    lengths = np.random.default_rng(seed).integers(1, 2 + seed, len(game.edges))
+    nx.set_edge_attributes(graph, dict(zip(graph.edges, lengths, strict=True)), "length")
+    loads, _ = traffic(arena, Demands(*ends, np.ones(4)), lengths[arena.edge_of])
     ours = Counter(
         {
             (game.edges[at].source, game.edges[at].target): load
@@ -174,7 +175,7 @@ def test_traffic_is_networkxs_betweenness(seed):
         }
     )
     for source, sink in zip(sources, sinks, strict=True):
-        paths = list(nx.all_shortest_paths(graph, source, sink))
+        paths = list(nx.all_shortest_paths(graph, source, sink, "length"))
         ours.subtract(
             {
                 edge: count / len(paths)

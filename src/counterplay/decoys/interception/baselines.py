@@ -6,7 +6,7 @@ from counterplay.core.arrays import Ints
 from counterplay.decoys.interception import defender
 from counterplay.decoys.interception.arena import Arena
 from counterplay.decoys.interception.attacker import Attacker
-from counterplay.decoys.interception.traffic import traffic
+from counterplay.decoys.interception.traffic import Demands, traffic
 from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Mix, Sites, affordable, fixed_mix, systematic
 
 MOST_TARGETS = 200  # The most valuable stand in for the rest.
@@ -23,7 +23,8 @@ def by_betweenness(arena: Arena, budget: float) -> Sites:
     """
     targets = np.argsort(-arena.values, kind="stable")[: min(np.count_nonzero(arena.values), MOST_TARGETS)]
     sources, sinks = (ends.ravel() for ends in np.meshgrid(arena.entries, targets))
-    loads, _ = traffic(arena, sources, sinks, np.outer(arena.values[targets], arena.shares).ravel())
+    demands = Demands(sources, sinks, np.outer(arena.values[targets], arena.shares).ravel())
+    loads, _ = traffic(arena, demands, np.ones_like(arena.tails))
     scores, sites = np.bincount(arena.site_of, loads * arena.catches), arena.usable_sites()
     return _first_of(sites[np.argsort(-scores[sites] / arena.costs[sites], kind="stable")], arena, budget)
 

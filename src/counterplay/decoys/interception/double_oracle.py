@@ -23,6 +23,7 @@ from counterplay.decoys.mix import NO_DECOYS, Mix, Sites
 # A gap this small, as a share of the loss with no decoys, is rounding.
 EXACT = 1e-9
 SECONDS_SPENT_ON_EXACTNESS = 0.5
+WIDEST_GAP = 0.01  # of the loss
 NARROW_BEAM, WIDE_BEAM = 2, 16
 RESTARTS = 8
 STEADINESS = 0.8
@@ -38,11 +39,11 @@ class Solution(NamedTuple):
     floor: float  # the loss with a decoy wherever one may go
 
 
-def tolerance(solution: Solution, allowance: Allowance) -> float:
+def tolerance(solution: Solution, allowance: Allowance, *, is_rough: bool = False) -> float:
     """The last digits of a hard game cost the most, so the gap aimed for widens as work goes on."""
     share = 0.0
     if allowance.seconds_used > SECONDS_SPENT_ON_EXACTNESS:
-        share = 1e-3 if allowance.used < 0.5 else 1e-2
+        share = WIDEST_GAP if is_rough or allowance.used >= 0.5 else WIDEST_GAP / 10
     return max(EXACT * solution.undefended, share * solution.lower_bound)
 
 
@@ -75,9 +76,12 @@ class DoubleOracle:
         budget: float,
         progress: Progress,
         sharpness: float = 1,
+        *,
+        is_rough: bool = False,
     ) -> None:
         self.attacker, self.best, self.budget, self.progress = attacker, best, budget, progress
         self.arena, self.allowance, self.sharpness = attacker.arena, attacker.allowance, sharpness
+        self.is_rough = is_rough
         self.master = Master(self.arena, undefended.losses, self.allowance)
         self.master.add_routes(undefended.routes)
         # The attacker's mix that has done best against the placements found for it, and that loss.
@@ -96,7 +100,7 @@ class DoubleOracle:
 
     @property
     def _tolerance(self) -> float:
-        return tolerance(self.best, self.allowance) / self.sharpness
+        return tolerance(self.best, self.allowance, is_rough=self.is_rough) / self.sharpness
 
     def _step(self) -> bool:
         """Solve the game so far, and add responses to its answer. Returns whether to go on."""

@@ -5,6 +5,8 @@ is solved quickly, and whose mix is a plan for the whole. Its attacker is then s
 Either no other site is busy enough to matter, which proves the plan, or the busiest join the few.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
@@ -14,12 +16,21 @@ from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena
 from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.coverage_lp import warm_start
-from counterplay.decoys.interception.double_oracle import DoubleOracle, Solution, best_placement, tolerance
+from counterplay.decoys.interception.double_oracle import (
+    WIDEST_GAP,
+    DoubleOracle,
+    Solution,
+    best_placement,
+    tolerance,
+)
 from counterplay.decoys.interception.folding import fold
+from counterplay.decoys.interception.traffic import Demands
 from counterplay.decoys.interception.view import View
 from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Sites, fixed_mix
 
-MOST_ROUNDS = 30
+MOST_ROUNDS, MOST_SPREADS = 30, 24
+FAIR_SHARE = 0.5  # of what the mean decoy stops
+SHARE_A_SPREAD = 0.15  # of the allowance
 WORTH_FOCUSING = 0.25  # the share of the arcs that may be left
 ALWAYS_SMALL = 30  # arcs
 TICKS_AN_ARC_CONTRACTED, TICKS_AN_ARC_LOOKED_AT = 200, 8
@@ -80,7 +91,9 @@ def _solve_within(
 
     small_attacker = Attacker(folding.arena, allowance)
     nothing = _undefended(small_attacker)._replace(lower_bound=best.lower_bound)
-    oracle = DoubleOracle(small_attacker, nothing.response, nothing, budget, progress, sharpness=3)
+    # While a known plan lacks only its proof, a rough attacker shows the missing sites much sooner.
+    is_rough = best.mix is not NO_DECOYS and best.value > (1 + WIDEST_GAP) * best.lower_bound
+    oracle = DoubleOracle(small_attacker, nothing.response, nothing, budget, progress, 3, is_rough=is_rough)
     found = oracle.run(folding.folded(placements), [])
     if found.value < best.value:
         routes = [
@@ -97,17 +110,42 @@ def _solve_within(
     for route, stake in zip(attack, threat.stakes.tolist(), strict=True):
         choices = [folding.twins_of(arc) for arc in route.arcs]
         steps.append((route._replace(arcs=tuple(int(choice[0]) for choice in choices)), stake, choices))
-    loads, looked = view.loads(steps)
-    allowance.spend(TICKS_AN_ARC_LOOKED_AT * looked)
-    gains = np.bincount(arena.site_of, loads * arena.catches, len(arena.costs)).astype(np.float64)
-    gains[focus] = 0
-    # A decoy outside the focus is taken to catch all that crosses it, on top of what the others catch.
-    outside = _worth_having(gains, arena.costs, budget)
-    widened = defender.with_bystanders(threat, gains[outside], arena.costs[outside])
-    extra = float(gains[outside].sum())
-    _, bound = best_placement(widened, budget, best.value - tolerance(best, allowance) / 2 + extra, allowance)
-    best = best._replace(lower_bound=max(best.lower_bound, bound - extra))
+    # About what the last decoy is worth. A site that stops less than that does not weaken the bound.
+    fair_gain = FAIR_SHARE * (float(threat.stakes.sum()) - best.value) / budget
+    for gains in _gains_outside(attacker, view, *view.spread(steps), fair_gain):
+        # A decoy outside the focus is taken to catch all that crosses it, on top of what the others catch.
+        outside = _worth_having(gains, arena.costs, budget)
+        widened = defender.with_bystanders(threat, gains[outside], arena.costs[outside])
+        extra = float(gains[outside].sum())
+        to_beat = best.value - tolerance(best, allowance) / 2 + extra
+        _, bound = best_placement(widened, budget, to_beat, allowance)
+        best = best._replace(lower_bound=max(best.lower_bound, bound - extra))
+        if _is_closed(best, allowance):
+            break
     return best, outside
+
+
+def _gains_outside(
+    attacker: Attacker, view: View, between: Floats, demands: Demands, fair_gain: float
+) -> Iterator[Floats]:
+    """The stake that each site outside `view` would stop: on shortest paths, then with the crowds thinned.
+
+    A crowded site grows longer from round to round. Any mean of the rounds is an attack too.
+    """
+    arena, allowance = attacker.arena, attacker.allowance
+    catches, stop_at = arena.catches - view.arena.catches, min(allowance.used + SHARE_A_SPREAD, 1)
+    tolls, mean = np.zeros((2, len(arena.costs)))
+    for turn in range(MOST_SPREADS):
+        within, looked = view.carried(demands, 1 + np.ceil(tolls).astype(np.int64)[arena.site_of])
+        allowance.spend(TICKS_AN_ARC_LOOKED_AT * (looked + 10 * len(within)))
+        gains = np.bincount(arena.site_of, (between + within) * catches, len(arena.costs)).astype(np.float64)
+        mean += (gains - mean) * 2 / (turn + 2)
+        is_last = (mean <= fair_gain * arena.costs).all() or allowance.used >= stop_at or fair_gain <= 0
+        if is_last or turn in (0, MOST_SPREADS - 1):
+            yield mean
+        if is_last:
+            return
+        tolls = np.maximum(tolls + np.minimum(gains / (fair_gain * arena.costs) - 1, 1) / 2, 0)
 
 
 def _worth_having(gains: Floats, costs: Floats, budget: float) -> Ints:

@@ -11,7 +11,7 @@ from counterplay.decoys.graph import adjacency
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Response
 from counterplay.decoys.interception.contraction import Contraction, contract
-from counterplay.decoys.interception.traffic import traffic
+from counterplay.decoys.interception.traffic import Demands, traffic
 
 
 class View:
@@ -36,18 +36,16 @@ class View:
                 routes.append(Route(entry, _without_loops(arena, int(arena.entries[entry]), arcs)))
         return Response(response.losses[self._contraction.entry_of], routes)
 
-    def loads(self, steps: list[tuple[Route, float, list[Ints]]]) -> tuple[Floats, int]:
-        """The stake that crosses each arc of `arena`, and the number of arcs that were looked at.
+    def spread(self, steps: list[tuple[Route, float, list[Ints]]]) -> tuple[Floats, Demands]:
+        """The stake that crosses each arc between the nodes of `small`, and what must be carried within them.
 
         Each route comes with its stake, and with the arcs of `small` among which each of its steps is drawn.
         """
         arena, loads, demands = self.arena, np.zeros(len(self.arena.tails)), []
         for route, stake, choices in steps:
             members = self._members(route)
-            here, weights = (
-                arena.entries[members],
-                stake * arena.shares[members] / arena.shares[members].sum(),
-            )
+            here, shares = arena.entries[members], arena.shares[members]
+            weights = stake * shares / shares.sum()
             for arcs in (self._contraction.origin[choice] for choice in choices):
                 loads[arcs] += stake / len(arcs)
                 demands.append(
@@ -55,9 +53,12 @@ class View:
                 )
                 here, weights = arena.heads[arcs], np.full(len(arcs), stake / len(arcs))
             demands.append(np.broadcast_arrays(here, self._target(route), weights))
-        sources, sinks, amounts = (np.concatenate([part[at].ravel() for part in demands]) for at in range(3))
-        inside, looked = traffic(self._free, sources, sinks, amounts)
-        loads[self._free_arcs] += inside
+        return loads, Demands(*(np.concatenate([part[at].ravel() for part in demands]) for at in range(3)))
+
+    def carried(self, demands: Demands, lengths: Ints) -> tuple[Floats, int]:
+        """The load on each arc of `arena`, and the number of arcs that were looked at."""
+        loads = np.zeros(len(lengths))
+        loads[self._free_arcs], looked = traffic(self._free, demands, lengths[self._free_arcs])
         return loads, looked
 
     @cached_property
