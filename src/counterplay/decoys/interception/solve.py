@@ -28,7 +28,7 @@ from counterplay.decoys.interception.traffic import Demands
 from counterplay.decoys.interception.view import View
 from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Sites, fixed_mix
 
-MOST_ROUNDS, MOST_SPREADS = 30, 24
+MOST_ROUNDS, MOST_SPREADS, FEWEST_ADDED = 30, 24, 3
 FAIR_SHARE = 0.5  # of what the mean decoy stops
 SHARE_A_SPREAD = 0.15  # of the allowance
 WORTH_FOCUSING = 0.25  # the share of the arcs that may be left
@@ -93,7 +93,10 @@ def _solve_within(
     nothing = _undefended(small_attacker)._replace(lower_bound=best.lower_bound)
     # While a known plan lacks only its proof, a rough attacker shows the missing sites much sooner.
     is_rough = best.mix is not NO_DECOYS and best.value > (1 + WIDEST_GAP) * best.lower_bound
-    oracle = DoubleOracle(small_attacker, nothing.response, nothing, budget, progress, 3, is_rough=is_rough)
+    sharpness = 1.5 if is_rough else 3
+    oracle = DoubleOracle(
+        small_attacker, nothing.response, nothing, budget, progress, sharpness, is_rough=is_rough
+    )
     found = oracle.run(folding.folded(placements), [])
     if found.value < best.value:
         routes = [
@@ -122,7 +125,8 @@ def _solve_within(
         best = best._replace(lower_bound=max(best.lower_bound, bound - extra))
         if _is_closed(best, allowance):
             break
-    return best, outside
+    # Each added site slows the next round, and the busiest often relieve the rest.
+    return best, outside[: max(len(outside) // 2, FEWEST_ADDED)]
 
 
 def _gains_outside(
