@@ -12,7 +12,7 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
 bench: .venv/has-bench
