@@ -10,6 +10,11 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def spelling(name: object) -> str:
+    """A name without its case and surplus spaces. Unlike `name_key`, it keeps "a-1" and "a.1" apart."""
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
 def percent(chance: float, digits: int = 2) -> str:
     """A chance as a percentage with `digits` significant digits, which keeps rare events apart."""
     value = 100 * chance

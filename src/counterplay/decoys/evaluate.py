@@ -89,7 +89,7 @@ def _as_mix(own: OwnDecoys, sites: SiteMap) -> Mix:
     for site in {site for placement in placements for site in placement}:
         sites.require_open(site)
     chances = np.array(own.chances) / sum(own.chances)
-    return merged((tuple(filter(sites.edges_of, placement)) for placement in placements), chances)
+    return merged(map(tuple, placements), chances)
 
 
 def _contender(name: str, sites: SiteMap, mix: Mix, value: float, gap: float = 0.0) -> Contender:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, quoted
+from counterplay.core.text import spelling
 from counterplay.decoys.network import Network, NodeId
 
 Spot = tuple[NodeId, NodeId] | str  # an edge's ends, the text "source->target", or a site's name
@@ -53,14 +54,14 @@ class SpotFinder:
             }:
                 self._between[ends[0], ends[1]].append(at)
             if edge.site:
-                self._sites[_spelling(edge.site)].append(at)
+                self._sites[spelling(edge.site)].append(at)
 
     def edges(self, spot: Spot, among: Collection[int] = ()) -> list[int]:
         """A site gives all its edges that take a decoy. `among` settles a choice between parallel edges."""
         if not isinstance(spot, str):
             found = [self._edge_between(*spot, among)]
-        elif _spelling(spot) in self._sites:
-            found = self._sites[_spelling(spot)]
+        elif spelling(spot) in self._sites:
+            found = self._sites[spelling(spot)]
         elif len(ends := re.split(r"\s*(?:->|\u2192| -- )\s*", spot.strip())) == 2:
             found = [self._edge_between(ends[0], ends[1], among)]
         else:
@@ -96,7 +97,3 @@ def lifted(network: Network, own: OwnDecoys) -> Network:
         for at, edge in enumerate(network.edges)
     )
     return msgspec.structs.replace(network, edges=tuple(edges))
-
-
-def _spelling(site: str) -> str:
-    return " ".join(site.casefold().split())

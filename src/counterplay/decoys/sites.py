@@ -56,5 +56,5 @@ class SiteMap:
         return np.where(is_priced, costs, 1.0)
 
     def require_open(self, site: int) -> None:
-        if not self.edges_of(site) and not self.is_held[self.of_edge == site].any():
+        if not self.edges_of(site):
             raise InputError(f"the network allows no decoy on {self.describe(site)}.")

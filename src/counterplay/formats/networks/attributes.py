@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from counterplay.core.errors import MOST_PROBLEMS_SHOWN, InputError, Problems, did_you_mean, listed, quoted
+from counterplay.core.text import spelling
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.formats import cells
 from counterplay.formats.table import column_key
@@ -56,7 +57,7 @@ def build_network(items: Items, *, undirected: bool) -> Network:
                     for end in ("source", "target")
                 ]
                 edge = _edge(ends[0], ends[1], item.directed and not undirected, attributes)
-                if edge.site and (site := sites.setdefault(_spelling(edge.site), edge.site)) != edge.site:
+                if edge.site and (site := sites.setdefault(spelling(edge.site), edge.site)) != edge.site:
                     nodes.merged[f"{edge.site} = {site}"] = None
                     edge = msgspec.structs.replace(edge, site=site)
                 identity = _identity(edge, attributes)
@@ -87,14 +88,14 @@ class _Nodes:
         self._slips = 0
 
     def declare(self, node: Node, *, exactly: bool) -> None:
-        first = self._by_spelling.setdefault(_spelling(node.id), node)
+        first = self._by_spelling.setdefault(spelling(node.id), node)
         if self.by_id.setdefault(str(node.id), node if exactly else first) != node:
             raise InputError(f"the node {quoted(node.id)} is listed twice, differently. Keep one.")
 
     def find(self, id_: NodeId, *, may_add: bool) -> NodeId:
         if node := self.by_id.get(str(id_)):
             return node.id
-        if node := self._by_spelling.get(_spelling(id_)):
+        if node := self._by_spelling.get(spelling(id_)):
             self.merged[f"{id_} = {node.id}"] = None
             return node.id
         if not may_add:
@@ -103,10 +104,6 @@ class _Nodes:
             raise InputError(f"{quoted(id_)} is not among the nodes.{hint} Mend the name, or add the node.")
         self.declare(Node(id_), exactly=True)
         return id_
-
-
-def _spelling(id_: NodeId) -> str:
-    return " ".join(cells.folded(id_).split())
 
 
 def _told_apart(edges: list[Edge], places: list[str]) -> tuple[Edge, ...]:
