@@ -4,12 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, decoys, simulator, solvers, strategies
+from benchmarks import commands, decoys, graphs, simulator, solvers, strategies
 
 SUITES = {
     "simulator": simulator.run,
     "commands": commands.run,
     "solvers": solvers.run,
+    "graphs": graphs.run,
     "exact": strategies.run_exact,
     "environments": strategies.run_environments,
     "search": strategies.run_search,

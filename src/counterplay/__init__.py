@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from counterplay.assess.chain_net import PlaySettings, net_from_chain
     from counterplay.assess.run import run_assessment, run_demo
     from counterplay.chains.fix import FixPlan, fix_first
+    from counterplay.chains.graphs.evaluate import GraphEvaluation, evaluate_generator
+    from counterplay.chains.graphs.generate import Generated, generate_graphs
+    from counterplay.chains.graphs.graph import AttackGraph, merge_graphs
+    from counterplay.chains.graphs.model import Conditioned, Gcdq, GraphModel
+    from counterplay.chains.graphs.order import LearnedOrder, learn_order
+    from counterplay.chains.graphs.terms import RewardTerm
+    from counterplay.chains.learn.conditioned import train_generator
+    from counterplay.chains.learn.gcdq import train_gcdq
     from counterplay.chains.rank import Ranking, rank_chains
     from counterplay.core.errors import InputError
     from counterplay.decoys.evaluate import DecoyEvaluation, evaluate_decoys
@@ -24,13 +32,17 @@ if TYPE_CHECKING:
     from counterplay.decoys.path_reward.topologies import random_games
     from counterplay.decoys.place import place_decoys
     from counterplay.decoys.plan import DecoyPlan
+    from counterplay.formats.attack_flow import read_flows
     from counterplay.formats.attack_stix import read_attack
+    from counterplay.formats.checkpoints import CheckpointFile
     from counterplay.formats.coverage import read_coverage
     from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
-    from counterplay.formats.decoy_models import CheckpointFile, read_decoy_model, write_decoy_model
+    from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
+    from counterplay.formats.graph_models import read_graph_model, write_graph_model
     from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks import network_from_node_link, read_network
     from counterplay.formats.networks.placements import read_placement
+    from counterplay.formats.technique_costs import read_reward_terms
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
     from counterplay.nets.actions import Actions, Policy
@@ -48,6 +60,7 @@ if TYPE_CHECKING:
     from counterplay.nets.strategies.optimize import Optimized, optimize
     from counterplay.report.net_drawing import draw_net
     from counterplay.report.page import write_report
+    from counterplay.reproduce.chains import reproduce_chains
     from counterplay.reproduce.decoys import reproduce_decoys
     from counterplay.reproduce.nets import reproduce_nets
 
@@ -55,8 +68,10 @@ __all__ = [
     "Actions",
     "Assessment",
     "Attack",
+    "AttackGraph",
     "AttackerKind",
     "CheckpointFile",
+    "Conditioned",
     "Coverage",
     "DecoyEvaluation",
     "DecoyGames",
@@ -66,7 +81,12 @@ __all__ = [
     "Edge",
     "Equilibrium",
     "FixPlan",
+    "Gcdq",
+    "Generated",
+    "GraphEvaluation",
+    "GraphModel",
     "InputError",
+    "LearnedOrder",
     "Net",
     "NetCheck",
     "NetEnv",
@@ -83,6 +103,7 @@ __all__ = [
     "Player",
     "Policy",
     "Ranking",
+    "RewardTerm",
     "Rule",
     "Sensitivity",
     "Simulation",
@@ -96,8 +117,12 @@ __all__ = [
     "decoys_on",
     "draw_net",
     "evaluate_decoys",
+    "evaluate_generator",
     "find_equilibrium",
     "fix_first",
+    "generate_graphs",
+    "learn_order",
+    "merge_graphs",
     "moves_of",
     "net_from_chain",
     "network_from_node_link",
@@ -111,10 +136,14 @@ __all__ = [
     "read_coverage",
     "read_decoy_games",
     "read_decoy_model",
+    "read_flows",
+    "read_graph_model",
     "read_net",
     "read_network",
     "read_placement",
+    "read_reward_terms",
     "read_strategy",
+    "reproduce_chains",
     "reproduce_decoys",
     "reproduce_nets",
     "run_assessment",
@@ -124,8 +153,11 @@ __all__ = [
     "simulate",
     "solve",
     "train_decoy_model",
+    "train_gcdq",
+    "train_generator",
     "write_decoy_games",
     "write_decoy_model",
+    "write_graph_model",
     "write_net",
     "write_report",
     "write_strategy",
@@ -136,6 +168,14 @@ _HOMES = {
     "assess.chain_net": ("PlaySettings", "net_from_chain"),
     "assess.run": ("run_assessment", "run_demo"),
     "chains.fix": ("FixPlan", "fix_first"),
+    "chains.graphs.evaluate": ("GraphEvaluation", "evaluate_generator"),
+    "chains.graphs.generate": ("Generated", "generate_graphs"),
+    "chains.graphs.graph": ("AttackGraph", "merge_graphs"),
+    "chains.graphs.model": ("Conditioned", "Gcdq", "GraphModel"),
+    "chains.graphs.order": ("LearnedOrder", "learn_order"),
+    "chains.graphs.terms": ("RewardTerm",),
+    "chains.learn.conditioned": ("train_generator",),
+    "chains.learn.gcdq": ("train_gcdq",),
     "chains.rank": ("Ranking", "rank_chains"),
     "core.errors": ("InputError",),
     "decoys.evaluate": ("DecoyEvaluation", "evaluate_decoys"),
@@ -149,13 +189,17 @@ _HOMES = {
     "decoys.path_reward.topologies": ("random_games",),
     "decoys.place": ("place_decoys",),
     "decoys.plan": ("DecoyPlan",),
+    "formats.attack_flow": ("read_flows",),
     "formats.attack_stix": ("read_attack",),
+    "formats.checkpoints": ("CheckpointFile",),
     "formats.coverage": ("read_coverage",),
     "formats.decoy_games": ("read_decoy_games", "write_decoy_games"),
-    "formats.decoy_models": ("CheckpointFile", "read_decoy_model", "write_decoy_model"),
+    "formats.decoy_models": ("read_decoy_model", "write_decoy_model"),
+    "formats.graph_models": ("read_graph_model", "write_graph_model"),
     "formats.nets": ("read_net", "read_strategy", "write_net", "write_strategy"),
     "formats.networks": ("network_from_node_link", "read_network"),
     "formats.networks.placements": ("read_placement",),
+    "formats.technique_costs": ("read_reward_terms",),
     "knowledge.attack": ("Attack",),
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),
     "nets.actions": ("Actions", "Policy"),
@@ -173,6 +217,7 @@ _HOMES = {
     "nets.strategies.optimize": ("Optimized", "optimize"),
     "report.net_drawing": ("draw_net",),
     "report.page": ("write_report",),
+    "reproduce.chains": ("reproduce_chains",),
     "reproduce.decoys": ("reproduce_decoys",),
     "reproduce.nets": ("reproduce_nets",),
 }

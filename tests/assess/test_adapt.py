@@ -32,7 +32,7 @@ def best_order(coverage, detection):
             chance = unblocked * (PLAY.success + (1 - PLAY.success) * chance)
         return chance
 
-    phases = phases_of(coverage, ranking.actors[0], (), PLAY.branches)
+    phases = phases_of(coverage, ranking.actors[0], ranking, PLAY.branches)
     return math.prod(max(map(passing, itertools.permutations(phase.habit))) for phase in phases)
 
 

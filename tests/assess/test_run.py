@@ -73,3 +73,10 @@ def test_a_large_network_is_drawn_in_part_with_todays_decoys():
     graph = nx.DiGraph((edge.source, edge.target) for edge in network.edges)
     for item in decoys.view.edges:
         assert nx.shortest_path_length(graph, item.edge.source, item.edge.target) <= item.steps
+
+
+def test_synthetic_graphs_are_undocumented_and_marked(demo):
+    stages, graphs = {stage.key for stage in demo.chains.stages}, demo.synthetic.graphs
+    assert len(graphs) == 4 and [at.detection for at in graphs] == sorted(at.detection for at in graphs)
+    assert all(at.documented_for is None and {node.tactic for node in at.nodes} <= stages for at in graphs)
+    assert all(at["synthetic"] for at in demo.to_document()["synthetic"]["graphs"])

@@ -33,7 +33,7 @@ def random_case(draw):
 def test_it_equals_brute_force(draw):
     coverage, options = random_case(draw)
     actors = list(coverage.attack.actors)
-    plan = cp.fix_first(coverage, threats=actors, **options)
+    plan = cp.fix_first(coverage, threats=actors, novelty=0, **options)
     raised = coverage.detection | {pick.technique: pick.detection_after for pick in plan.picks}
     assert plan.unseen_after == pytest.approx(
         brute_force_fix(coverage, actors, **options), rel=1e-8, abs=1e-15

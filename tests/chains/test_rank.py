@@ -38,7 +38,7 @@ def test_ties_go_to_the_more_prevalent(scores, awareness):
 def test_it_equals_the_definition(draw, awareness):
     attack = random_attack(draw)
     coverage = cp.coverage_from_scores({id_: draw.random() for id_ in attack.techniques}, attack=attack)
-    ranking = cp.rank_chains(coverage, threats=attack.actors, awareness=awareness)
+    ranking = cp.rank_chains(coverage, threats=attack.actors, awareness=awareness, novelty=0)
     assert ranking.unseen == pytest.approx(plain_unseen(attack, attack.actors, coverage.detection, awareness))
     assert all(sum(shares.values()) == pytest.approx(1) for shares in ranking.exposure.values())
 
@@ -47,7 +47,7 @@ def test_a_group_has_its_campaigns_techniques(examples):
     coverage = cp.read_coverage(examples / "coverage.csv")
     assert coverage.attack.actors["G0016"].campaigns
     expected = plain_unseen(coverage.attack, ["G0016"], coverage.detection, 0.5)
-    assert cp.rank_chains(coverage, threats=["G0016"]).unseen == pytest.approx(expected)
+    assert cp.rank_chains(coverage, threats=["G0016"], novelty=0).unseen == pytest.approx(expected)
 
 
 def test_threats_by_id_name_or_alias():
@@ -78,5 +78,7 @@ def test_a_platform_narrows_the_techniques():
 
 
 def test_the_reference_values_for_sigmahq(corpus):
-    ranking = cp.rank_chains(cp.read_coverage(corpus / "coverage/layers/sigmahq_v4.4_attack19.json"))
+    ranking = cp.rank_chains(
+        cp.read_coverage(corpus / "coverage/layers/sigmahq_v4.4_attack19.json"), novelty=0
+    )
     assert [float(f"{level.still_unseen[-1]:.1g}") for level in ranking.reach] == [0.00006, 0.0009, 0.02]

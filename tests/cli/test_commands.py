@@ -167,6 +167,17 @@ def test_without_pytorch_only_training_is_refused(examples, tmp_path):
     assert (refused.returncode, "pip install '.[learn]'" in refused.stderr) == (2, True)
 
 
+def test_without_pytorch_graphs_are_generated_but_not_scored():
+    def without(command):
+        hide = "import sys; sys.modules.update(torch=None, sklearn=None)"
+        script = f"{hide}; from counterplay.cli import run; sys.exit(run(sys.argv[1:]))"
+        command = [sys.executable, "-c", script, "chains", command, *COVERAGE.split()]
+        return subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+
+    assert without("generate").returncode == 0
+    assert "pip install '.[learn]'" in without("evaluate").stderr
+
+
 def test_users_text_cannot_drive_the_terminal(cli, write):
     nodes = [{"id": "\x1b[2J[/red]", "role": "entry"}, {"id": "db\ud800", "role": "target"}]
     path = write(

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import counterplay as cp
-from counterplay.decoys.learn import device
+from counterplay.core.learn import device
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.learn.predict import Predictor
@@ -129,7 +129,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(games, tmp_path, optimizer, sched
 
     with pytest.raises(KeyboardInterrupt):
         cp.train_decoy_model(*run, checkpoints=checkpoints, progress=stop)
-    with pytest.raises(cp.InputError, match="other games or settings"):
+    with pytest.raises(cp.InputError, match="other data or settings"):
         cp.train_decoy_model(games[:401], *run[1:], checkpoints=checkpoints)
     resumed = cp.train_decoy_model(*run, checkpoints=checkpoints, progress=lambda _, at: seen.append(at))
     unbroken = cp.train_decoy_model(*run)

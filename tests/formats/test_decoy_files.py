@@ -148,7 +148,7 @@ def test_the_stored_models_of_version_1_predict_as_they_did(name, cross_entropy)
 
 
 def test_the_stored_checkpoint_of_version_1_resumes(write):
-    saved, shares = write((STORED / "decoy-checkpoint-1.safetensors").read_bytes()), []
+    saved, shares = write((STORED / "checkpoint-1-decoys.safetensors").read_bytes()), []
     model = cp.train_decoy_model(
         cp.read_decoy_games(STORED / "decoy-games-1.npz"),
         cp.Design(width=4, layers=2),

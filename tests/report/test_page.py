@@ -6,7 +6,18 @@ from playwright.sync_api import sync_playwright
 import counterplay as cp
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-SECTIONS = ["monday", "reach", "matrix", "chains", "fixes", "play", "adapt", "decoys", "assumptions"]
+SECTIONS = [
+    "monday",
+    "reach",
+    "matrix",
+    "chains",
+    "synthetic",
+    "fixes",
+    "play",
+    "adapt",
+    "decoys",
+    "assumptions",
+]
 MARKUP = '</svg><script>window.ran = 1</script><img src="x">'
 
 
@@ -100,5 +111,5 @@ def test_no_coverage_full_coverage_and_no_network(show, chance):
 
 def test_the_sigmahq_layer(show, corpus):
     page = show(cp.run_assessment(cp.read_coverage(corpus / "coverage/layers/sigmahq_v4.4_attack19.json")))
-    assert "0.095%" in page.inner_text(".lead")
+    assert "0.087%" in page.inner_text(".lead")
     assert "T1685 -> T1562" in page.inner_text("#assumptions")

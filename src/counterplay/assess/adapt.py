@@ -112,7 +112,7 @@ def adapt(
 ) -> Adaptation | None:
     """None where a stage has too many branches, or where no attempt can work."""
     actor = ranking.actors[0]
-    phases = phases_of(coverage, actor, ranking.platforms, play.branches)
+    phases = phases_of(coverage, actor, ranking, play.branches)
     if max(len(phase.habit) for phase in phases) > MOST_BRANCHES or play.success < 1e-9:
         return None
     techniques = list(dict.fromkeys(technique for phase in phases for technique in phase.habit))

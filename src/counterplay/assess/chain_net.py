@@ -1,12 +1,12 @@
 """An actor's chain as a PNPSC net, with a phase for each stage."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from counterplay.chains.model import ChainModel, build_model
-from counterplay.chains.rank import RankedActor, rank_chains
+from counterplay.chains.rank import RankedActor, Ranking, rank_chains
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.knowledge.attack import Tactic
@@ -49,6 +49,7 @@ DEFAULT_PLAY = PlaySettings()
 class Phase(NamedTuple):
     stage: Tactic
     habit: dict[str, float]  # each branch's technique and its attempt rate; these sum to 1
+    inferred: frozenset[str]  # those that ATT&CK does not say the actor uses
 
     def name(self, *parts: str) -> str:
         """Places and transitions are named like "execution/T1059.001/detect"."""
@@ -61,22 +62,24 @@ def net_from_chain(
     threats: Iterable[str] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
+    novelty: float = defaults.NOVELTY,
     play: PlaySettings = DEFAULT_PLAY,
 ) -> Net:
     """The net of the worst actor among `threats`."""
-    ranking = rank_chains(coverage, threats=threats, platforms=platforms, awareness=awareness)
-    worst = ranking.actors[0]
-    return build_chain_net(
-        coverage, worst, phases_of(coverage, worst, ranking.platforms, play.branches), play
+    ranking = rank_chains(
+        coverage, threats=threats, platforms=platforms, awareness=awareness, novelty=novelty
     )
+    worst = ranking.actors[0]
+    return build_chain_net(coverage, worst, phases_of(coverage, worst, ranking, play.branches), play)
 
 
-def phases_of(coverage: Coverage, actor: RankedActor, platforms: Sequence[str], branches: int) -> list[Phase]:
-    model = build_model(coverage.attack, [actor.id], platforms)
-    return [
-        Phase(stage, _branches(model, int(menu), technique, branches))
-        for stage, menu, technique in zip(model.stages, model.menu_of[0], actor.chain, strict=True)
-    ]
+def phases_of(coverage: Coverage, actor: RankedActor, ranking: Ranking, branches: int) -> list[Phase]:
+    model = build_model(coverage.attack, [actor.id], ranking.platforms, ranking.novelty)
+    documented, phases = coverage.attack.repertoire(model.actors[0]), []
+    for stage, menu, technique in zip(model.stages, model.menu_of[0], actor.chain, strict=True):
+        habit = _branches(model, int(menu), technique, branches)
+        phases.append(Phase(stage, habit, frozenset(habit.keys() - documented)))
+    return phases
 
 
 def _branches(model: ChainModel, menu: int, in_chain: str, most: int) -> dict[str, float]:
@@ -133,7 +136,7 @@ def alert_rate(detection: float) -> float:
 def _branch(
     coverage: Coverage, phase: Phase, technique: str, onward: str, play: PlaySettings
 ) -> tuple[list[Place], list[Transition]]:
-    name = coverage.attack.full_name(technique)
+    name = coverage.attack.full_name(technique) + " (inferred)" * (technique in phase.inferred)
     trying, alerted, failed = (phase.name(technique, kind) for kind in ("trying", "alerted", "failed"))
     alerting = alert_rate(coverage.detection[technique])
 

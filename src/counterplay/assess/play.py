@@ -64,9 +64,13 @@ def play_worst_chain(
     def outcomes(covered: Coverage) -> list[Outcome]:
         """Leading with the chain, and by habit."""
         actor = rank_chains(
-            covered, threats=[worst.id], platforms=ranking.platforms, awareness=ranking.awareness
+            covered,
+            threats=[worst.id],
+            platforms=ranking.platforms,
+            awareness=ranking.awareness,
+            novelty=ranking.novelty,
         ).actors[0]
-        phases = phases_of(covered, actor, ranking.platforms, settings.branches)
+        phases = phases_of(covered, actor, ranking, settings.branches)
         net = build_chain_net(covered, actor, phases, settings)
         attempts = [
             phase.name(technique, "attempt") for phase, technique in zip(phases, actor.chain, strict=True)

@@ -11,6 +11,7 @@ from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Sett
 from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
 from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
+from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.chains.fix import fix_first
 from counterplay.chains.model import one_or_many
 from counterplay.chains.rank import Ranking, rank_chains
@@ -37,6 +38,7 @@ def run_assessment(
     threats: Iterable[str] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
+    novelty: float = defaults.NOVELTY,
     budget: float = defaults.FIX_BUDGET,
     to: float = defaults.FIX_TO,
     exclude: Iterable[str] = (),
@@ -54,7 +56,9 @@ def run_assessment(
     """
     require_range("monitoring", monitoring, 0, 1e6)
     threats, platforms = one_or_many(threats), one_or_many(platforms)
-    ranking = rank_chains(coverage, threats=threats, platforms=platforms, awareness=awareness)
+    ranking = rank_chains(
+        coverage, threats=threats, platforms=platforms, awareness=awareness, novelty=novelty
+    )
     fixes = fix_first(
         coverage,
         budget=budget,
@@ -63,6 +67,7 @@ def run_assessment(
         threats=threats,
         platforms=platforms,
         awareness=awareness,
+        novelty=novelty,
         progress=progress,
     )
     play_seed = defaults.SEED if seed is None else seed
@@ -80,6 +85,7 @@ def run_assessment(
         ),
         decoys=_decoys(network, decoys, seed, time_limit, progress) if network else None,
         adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
+        synthetic=synthetic_graphs(coverage, ranking.platforms, play_seed, workers),
     )
 
 

@@ -12,12 +12,12 @@ from counterplay.chains.model import ChainModel, build_model, one_or_many
 from counterplay.chains.rank import Reach, reach_by_awareness
 from counterplay.core import defaults
 from counterplay.core.arrays import Bools, Floats
-from counterplay.core.errors import InputError, listed, quoted, require_range
+from counterplay.core.errors import listed, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
-from counterplay.knowledge.attack import Attack, Technique, technique_ids_in
+from counterplay.knowledge.attack import Attack, Technique
 from counterplay.knowledge.coverage import Coverage
-from counterplay.knowledge.remap import live_ids, why_not_live
+from counterplay.knowledge.remap import named_techniques
 
 # Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
 PARTNER_REACH = 10
@@ -44,6 +44,7 @@ class Pick(msgspec.Struct, frozen=True):
     log_sources: tuple[str, ...]
     strategies: tuple[str, ...]
     alternative: Alternative | None
+    inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
 
 
 class FixPlan(msgspec.Struct, frozen=True):
@@ -69,6 +70,7 @@ def fix_first(
     threats: Iterable[str] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
+    novelty: float = defaults.NOVELTY,
     progress: Progress = silent,
 ) -> FixPlan:
     """Choose techniques to raise to the chance `to`, or to their ceiling, for a total effort of `budget`.
@@ -78,7 +80,7 @@ def fix_first(
     """
     require_range("the budget", budget, 0)
     require_range("the chance to raise to (--to)", to, 0, 1)
-    model = build_model(coverage.attack, threats, platforms)
+    model = build_model(coverage.attack, threats, platforms, novelty)
     excluded = _excluded(coverage.attack, exclude)
     reachable = {
         id_: now if id_ in excluded else max(now, min(to, coverage.ceiling.get(id_, 1.0)))
@@ -153,7 +155,8 @@ class _Plans:
         attack, model, pick = self.coverage.attack, self.model, order[position]
         technique = attack.techniques[model.techniques[pick]]
         unseen_by_actor = model.survival(self.problem.before, self.awareness).prod(axis=1)
-        by_threat = [model.actors[row] for row in np.argsort(-unseen_by_actor, kind="stable")]
+        rows = np.argsort(-unseen_by_actor, kind="stable")
+        by_threat = [model.actors[row] for row in rows]
         after = self.unseen(order[: position + 1])
         return Pick(
             technique=technique.id,
@@ -170,6 +173,7 @@ class _Plans:
             log_sources=_log_sources(technique, model.platforms),
             strategies=technique.strategies,
             alternative=self._alternative(order, pick),
+            inferred_for=tuple(model.actors[row].name for row in rows if technique.id in model.widened[row]),
         )
 
     def _share_bought(self, plan: list[int], pick: int) -> float:
@@ -216,15 +220,8 @@ def _log_sources(technique: Technique, platforms: tuple[str, ...]) -> tuple[str,
 
 
 def _excluded(attack: Attack, exclude: Iterable[str]) -> set[str]:
-    excluded: set[str] = set()
-    for text in one_or_many(exclude):
-        if not (ids := technique_ids_in(text)):
-            raise InputError(f"cannot exclude {quoted(text)}: name a technique by its ID, such as T1059.001.")
-        for id_ in ids:
-            if not (live := live_ids(attack, id_)):
-                raise InputError(f"cannot exclude {id_}: it is {why_not_live(attack, id_)}.")
-            excluded.update(live, *(attack.children.get(parent, ()) for parent in live))
-    return excluded
+    named = named_techniques(attack, one_or_many(exclude), "exclude")
+    return set(named).union(*(attack.children.get(parent, ()) for parent in named))
 
 
 def _how_to_enter(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:

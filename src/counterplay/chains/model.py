@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from counterplay.chains.novelty import inferred_techniques
 from counterplay.chains.threats import find_platforms, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
@@ -28,6 +29,7 @@ class ChainModel:
     options: Ints  # technique indexes, rising within a menu
     habit: Floats  # q(t) of each option
     inferred: Bools  # [menu]: the actor has nothing documented at this stage
+    widened: list[tuple[str, ...]]  # [actor]: what its menus gain from similar actors
     notes: tuple[str, ...]
 
     def span(self, menu: int) -> slice:
@@ -69,7 +71,9 @@ class ChainModel:
         return float(self.survival(miss, awareness).prod(axis=1).mean())
 
 
-def build_model(attack: Attack, threats: Iterable[str] = (), platforms: Iterable[str] = ()) -> ChainModel:
+def build_model(
+    attack: Attack, threats: Iterable[str] = (), platforms: Iterable[str] = (), novelty: float = 0
+) -> ChainModel:
     actors = threat_profile(attack, one_or_many(threats))
     chosen = find_platforms(attack, one_or_many(platforms))
     techniques = sorted(
@@ -91,12 +95,18 @@ def build_model(attack: Attack, threats: Iterable[str] = (), platforms: Iterable
 
     menus: dict[tuple[bool, tuple[int, ...]], int] = {}
     menu_of = np.empty((len(actors), len(stages)), np.int64)
-    for row, actor in enumerate(actors):
-        repertoire = attack.repertoire(actor)
+    widened = []
+    for row, likely in enumerate(inferred_techniques(attack, actors, novelty)):
+        repertoire = attack.repertoire(actors[row])
+        wider, offered = repertoire.union(likely), set[str]()
         for column, stage in enumerate(stages):
-            documented = [index for index in in_tactic[stage] if techniques[index] in repertoire]
-            menu = (not documented, tuple(documented or in_tactic[stage]))
-            menu_of[row, column] = menus.setdefault(menu, len(menus))
+            own = [index for index in in_tactic[stage] if techniques[index] in wider]
+            # A stage with nothing documented keeps all its techniques: guesses alone would narrow it.
+            if repertoire.isdisjoint(techniques[index] for index in own):
+                own = []
+            offered.update(techniques[index] for index in own)
+            menu_of[row, column] = menus.setdefault((not own, tuple(own or in_tactic[stage])), len(menus))
+        widened.append(tuple(id_ for id_ in likely if id_ in offered))
 
     starts = starts_of(members for _, members in menus)
     options = np.array([index for _, members in menus for index in members], np.int64)
@@ -112,6 +122,7 @@ def build_model(attack: Attack, threats: Iterable[str] = (), platforms: Iterable
         options=options,
         habit=prevalence / np.repeat(np.add.reduceat(prevalence, starts[:-1]), np.diff(starts)),
         inferred=np.array([inferred for inferred, _ in menus]),
+        widened=widened,
         notes=(f"Stages left out, as no actor has a technique there: {listed(empty)}.",) if empty else (),
     )
 

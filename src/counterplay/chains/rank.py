@@ -20,7 +20,7 @@ class Step(msgspec.Struct, frozen=True):
     name: str
     detection: float
     survival: float  # the actor's chance of passing this stage unseen, over all its choices
-    inferred: bool  # nothing is documented here, so the actor is taken to do as others do
+    inferred: bool  # ATT&CK does not say that the actor uses it; it is taken to do as others do
 
 
 class RankedActor(msgspec.Struct, frozen=True):
@@ -30,6 +30,7 @@ class RankedActor(msgspec.Struct, frozen=True):
     unseen: float
     chain: tuple[str, ...]  # the likeliest unseen technique of each stage
     steps: tuple[Step, ...]
+    inferred: tuple[str, ...] = ()  # what novelty added to its repertoire, the likeliest first
 
 
 class Reach(msgspec.Struct, frozen=True):
@@ -48,6 +49,7 @@ class Ranking(msgspec.Struct, frozen=True):
     actors: tuple[RankedActor, ...]  # the worst first
     exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
     notes: tuple[str, ...]
+    novelty: float = 0.0
 
 
 def rank_chains(
@@ -56,9 +58,13 @@ def rank_chains(
     threats: Iterable[str] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
+    novelty: float = defaults.NOVELTY,
 ) -> Ranking:
-    """Rank the threat profile. `awareness` is the chance that the attacker knows the coverage."""
-    model = build_model(coverage.attack, threats, platforms)
+    """Rank the threat profile. `awareness` is the chance that the attacker knows the coverage.
+
+    `novelty` widens each repertoire by that share, with techniques that similar actors use.
+    """
+    model = build_model(coverage.attack, threats, platforms, novelty)
     miss = model.miss(coverage.detection)
     survival = model.survival(miss, awareness)
     unseen = survival.prod(axis=1)
@@ -69,10 +75,15 @@ def rank_chains(
         steps = []
         for stage, menu, passes in zip(model.stages, model.menu_of[row], survival[row].tolist(), strict=True):
             id_ = model.techniques[likeliest[menu]]
-            name, inferred = coverage.attack.full_name(id_), bool(model.inferred[menu])
+            name, inferred = (
+                coverage.attack.full_name(id_),
+                bool(model.inferred[menu]) or id_ in model.widened[row],
+            )
             steps.append(Step(stage.key, id_, name, coverage.detection[id_], passes, inferred))
         actor, chain = model.actors[row], tuple(step.technique for step in steps)
-        return RankedActor(actor.id, actor.name, actor.kind, float(unseen[row]), chain, tuple(steps))
+        return RankedActor(
+            actor.id, actor.name, actor.kind, float(unseen[row]), chain, tuple(steps), model.widened[row]
+        )
 
     return Ranking(
         unseen=float(unseen.mean()),
@@ -83,6 +94,7 @@ def rank_chains(
         actors=tuple(ranked(row) for row in np.argsort(-unseen, kind="stable").tolist()),
         exposure=_exposure(model, added, unseen),
         notes=model.notes,
+        novelty=novelty,
     )
 
 

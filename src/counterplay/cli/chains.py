@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import chain_graphs, chain_training, options
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -19,7 +19,7 @@ def rank(
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
-    novelty: options.Novelty = 0,
+    novelty: options.Novelty = defaults.NOVELTY,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Actors to print; JSON holds them all.")] = 10,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
@@ -28,7 +28,7 @@ def rank(
     """Rank actors by their chance of crossing every stage with no alert."""
     covered = load(coverage, scale, attack)
     ranking = counterplay.rank_chains(
-        covered, threats=threat or (), platforms=platform or (), awareness=awareness
+        covered, threats=threat or (), platforms=platform or (), awareness=awareness, novelty=novelty
     )
 
     def for_people() -> None:
@@ -70,7 +70,7 @@ def fix(
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
-    novelty: options.Novelty = 0,
+    novelty: options.Novelty = defaults.NOVELTY,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
@@ -86,9 +86,14 @@ def fix(
             threats=threat or (),
             platforms=platform or (),
             awareness=awareness,
+            novelty=novelty,
             progress=progress,
         )
     show(plan, (*covered.notes, *plan.notes), as_json, lambda: _print_plan(plan))
+
+
+for command in (chain_graphs.generate, chain_graphs.evaluate, chain_training.train, chain_graphs.order):
+    app.command()(command)
 
 
 def print_plan_headline(plan: "counterplay.FixPlan") -> None:
@@ -114,6 +119,8 @@ def _print_plan(plan: "counterplay.FixPlan") -> None:
         if pick.together_with:
             line(f"   Pays off together with: {listed(pick.together_with)}")
         line(f"   Used by: {listed(pick.actors, 4) or 'no actor of the profile on record; it is inferred'}")
+        if pick.inferred_for:
+            line(f"   Inferred for: {listed(pick.inferred_for, 4)}")
         line(f"   Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}")
         if other := pick.alternative:
             ending = percent(other.unseen_after, 3)

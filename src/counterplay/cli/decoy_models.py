@@ -91,7 +91,7 @@ def train(
     ] = defaults.MODEL_EMA,
     epochs: Annotated[int, Option(metavar="N")] = defaults.MODEL_EPOCHS,
     batch: Annotated[int, Option(metavar="N", help="Games in each step.")] = defaults.MODEL_BATCH,
-    device: decoy.Device = "auto",
+    device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     as_json: options.Json = False,
 ) -> None:
@@ -128,7 +128,7 @@ def predict(
     escape: decoy.Escape = None,
     attack_cost: decoy.AttackCost = None,
     placement_cost: decoy.PlacementCost = None,
-    device: decoy.Device = "auto",
+    device: options.Device = "auto",
     seed: options.DrawSeed = None,
     as_json: options.Json = False,
 ) -> None:

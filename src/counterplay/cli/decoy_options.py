@@ -40,7 +40,6 @@ PlacementCost = Annotated[
     float | None,
     Option(metavar="X", help=f"Path reward: what a decoy costs; {defaults.PLACEMENT_COST:g} by default."),
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
 RandomTopologies = Annotated[
     int, Option(metavar="N", help="Use games on this many random topologies, drawn from --seed.")
 ]

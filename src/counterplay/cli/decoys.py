@@ -87,7 +87,7 @@ def evaluate(
     random_topologies: decoy.RandomTopologies = 0,
     games: decoy.TopologyGames = defaults.TOPOLOGY_GAMES,
     nodes: decoy.TopologyNodes = defaults.TOPOLOGY_NODES,
-    device: decoy.Device = "auto",
+    device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     as_json: options.Json = False,
 ) -> None:

@@ -201,6 +201,7 @@ def from_chain(
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = defaults.NOVELTY,
     branches: options.Branches = defaults.BRANCHES,
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,
@@ -214,7 +215,12 @@ def from_chain(
     options.check_output(out, *coverage, attack)
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
-        covered, threats=threat or (), platforms=platform or (), awareness=awareness, play=play
+        covered,
+        threats=threat or (),
+        platforms=platform or (),
+        awareness=awareness,
+        novelty=novelty,
+        play=play,
     )
     counterplay.write_net(net, out)
     summary = {

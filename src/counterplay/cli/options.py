@@ -54,6 +54,7 @@ DrawSeed = Annotated[
     Option(metavar="N", help="Fix every random choice. Without it, today's draw of decoys is fresh."),
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and assessment.json.")]
 
 AttackFile = Annotated[
@@ -80,7 +81,12 @@ Awareness = Annotated[
     float, Option(metavar="P", parser=chance, help="The chance that the attacker knows your coverage.")
 ]
 Novelty = Annotated[
-    int, Option(min=0, max=0, metavar="N", help="0: only what ATT&CK documents for each actor.")
+    float,
+    Option(
+        metavar="N",
+        parser=chance,
+        help="Widen each repertoire by this share, from similar actors; 0 for none.",
+    ),
 ]
 Budget = Annotated[
     float, Option(metavar="B", help="Total effort; a detection costs 1 unless the sheet says.")

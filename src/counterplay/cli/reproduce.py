@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 import typer
 
 import counterplay
-from counterplay.cli import decoy_options, options
+from counterplay.cli import options, reproduce_chains
 from counterplay.cli.decoy_models import SCORE_HEADERS, score_cells
 from counterplay.cli.net_strategies import print_moves
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 
 app = options.group("reproduce", "Run a paper's experiments again.")
+app.command()(reproduce_chains.chains)
 
 
 @app.command()
@@ -76,7 +77,7 @@ def decoys(
         Literal["quick", "hour", "full"] | None,
         typer.Option(help="By default full, the paper's 100 epochs, on a GPU, and an hour on a CPU."),
     ] = None,
-    device: decoy_options.Device = "auto",
+    device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     as_json: options.Json = False,
 ) -> None:

@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,7 +13,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath, check_format, parse_json
+from counterplay.core.files import StrPath, check_format, convert, parse_json, read_bytes, write_atomically
+
+Weighted = TypeVar("Weighted", bound=msgspec.Struct)
 
 
 def looks_like_safetensors(data: bytes) -> bool:
@@ -33,3 +36,19 @@ def read_tensors(path: StrPath, name: str, version: int) -> tuple[dict[str, Any]
             return header, {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
     except (SafetensorError, TypeError) as error:
         raise InputError(f"the weights are truncated or damaged ({error}).") from None
+
+
+def write_weighted(record: msgspec.Struct, path: StrPath, name: str, version: int) -> None:
+    """A record whose field `weights` holds its arrays."""
+    header = msgspec.structs.asdict(record)
+    weights = header.pop("weights")
+    write_atomically({Path(path): tensors_to_bytes(name, version, header, weights)})
+
+
+def read_weighted(path: StrPath, name: str, version: int, record: type[Weighted]) -> Weighted:
+    if not looks_like_safetensors(read_bytes(path)):
+        raise InputError(
+            "this is not a safetensors file. Give a file that `train` wrote; no pickle is loaded."
+        )
+    header, weights = read_tensors(path, name, version)
+    return msgspec.structs.replace(convert(header | {"weights": {}}, record), weights=weights)

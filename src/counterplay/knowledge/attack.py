@@ -4,9 +4,12 @@ import re
 from collections import Counter, defaultdict
 from functools import cache, cached_property
 from importlib import resources
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
+
+if TYPE_CHECKING:
+    from counterplay.knowledge.likeness import Likeness
 
 # A sub-technique as people type it: T1003.001, T1003-001, and lists or ranges such as T1003.001/.002.
 TECHNIQUE_ID = re.compile(
@@ -115,6 +118,12 @@ class Attack(msgspec.Struct, frozen=True, dict=True):
             if parent_of(technique) != technique and parent_of(technique) in self.techniques:
                 found[parent_of(technique)].append(technique)
         return dict(found)
+
+    @cached_property
+    def likeness(self) -> "Likeness":
+        from counterplay.knowledge.likeness import Likeness
+
+        return Likeness(self)
 
     def repertoire(self, actor: Actor) -> set[str]:
         """What an actor uses, itself or in the campaigns attributed to it."""

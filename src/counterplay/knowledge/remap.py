@@ -1,6 +1,9 @@
 """Technique IDs of any release, as IDs of the release in use."""
 
-from counterplay.knowledge.attack import Attack
+from collections.abc import Iterable
+
+from counterplay.core.errors import InputError, quoted
+from counterplay.knowledge.attack import Attack, technique_ids_in
 
 # MITRE's revocations in v19, read backwards. T1684.002, T1685.003, T1685.004, T1686.002, T1686.003,
 # T1688 and T1690 are matched by name.
@@ -36,3 +39,18 @@ def why_not_live(attack: Attack, technique: str) -> str:
     if attack.successor(technique) in attack.deprecated:
         return "deprecated, with no replacement"
     return f"not in {attack.title}"
+
+
+def named_techniques(attack: Attack, names: Iterable[str], purpose: str) -> list[str]:
+    """The live techniques that a user typed. `purpose` ends "cannot ..." in an error."""
+    found: list[str] = []
+    for text in names:
+        if not (ids := technique_ids_in(text)):
+            raise InputError(
+                f"cannot {purpose} {quoted(text)}: name a technique by its ID, such as T1059.001."
+            )
+        for id_ in ids:
+            if not (live := live_ids(attack, id_)):
+                raise InputError(f"cannot {purpose} {id_}: it is {why_not_live(attack, id_)}.")
+            found += live
+    return found

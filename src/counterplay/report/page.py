@@ -9,7 +9,9 @@ from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.text import percent
 from counterplay.knowledge.attack import MITRE_NOTICE
 from counterplay.report import charts
+from counterplay.report.graph_drawing import draw_synthetic
 from counterplay.report.matrix import SHADE_FROM, matrix_columns
+from counterplay.report.network_drawing import draw_network
 from counterplay.report.rendering import template_environment
 
 
@@ -24,12 +26,6 @@ def write_report(assessment: Assessment, out: StrPath) -> Path:
 def render_page(assessment: Assessment) -> str:
     environment = template_environment()
     environment.filters.update(estimate=_estimate, interval=_interval)
-    network = None
-    if assessment.decoys:
-        # Graphviz is slow to load, and a page with no network does not need it.
-        from counterplay.report.network_drawing import draw_network
-
-        network = draw_network(assessment.decoys.view)
     return environment.get_template("page.html").render(
         assessment=assessment,
         chains=assessment.chains,
@@ -40,7 +36,8 @@ def render_page(assessment: Assessment) -> str:
         charts=charts,
         matrix=matrix_columns(assessment),
         shade_from=SHADE_FROM,
-        network=network,
+        network=draw_network(assessment.decoys.view) if assessment.decoys else None,
+        synthetic=draw_synthetic(assessment),
         notice=MITRE_NOTICE,
     )
 

@@ -12,11 +12,13 @@ from counterplay.core.errors import require_choice, require_range
 from counterplay.core.extras import require_extra
 from counterplay.core.files import StrPath, require_writable, write_atomically
 from counterplay.core.progress import Progress, silent
+from counterplay.core.training import DeviceName
 from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
-from counterplay.decoys.path_reward.model import DeviceName, Training
+from counterplay.decoys.path_reward.model import Training
 from counterplay.decoys.path_reward.scores import ModelScore
 from counterplay.decoys.path_reward.topologies import random_games
-from counterplay.formats.decoy_models import CheckpointFile, read_decoy_model, write_decoy_model
+from counterplay.formats.checkpoints import CheckpointFile
+from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
 from counterplay.formats.networks import read_network
 from counterplay.reproduce.decoys_cases import CASES, HEADLINE, PUBLISHED, Case, Published
 from counterplay.reproduce.decoys_timing import Timing, timings
@@ -63,7 +65,7 @@ def reproduce_decoys(
 ) -> DecoysReproduction:
     """`scale` is by default "full" on a GPU and "hour" on a CPU. A stopped run goes on from `out`."""
     require_extra("learn", "torch_geometric")
-    from counterplay.decoys.learn.device import choose_device
+    from counterplay.core.learn.device import choose_device
     from counterplay.decoys.learn.predict import score_decoy_model
     from counterplay.reproduce.decoys_figure import by_training_games
 

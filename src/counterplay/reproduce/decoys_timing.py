@@ -9,10 +9,11 @@ import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
+from counterplay.core.training import DeviceName
 from counterplay.decoys.path_reward.dataset import DecoyGames, solve_exactly
 from counterplay.decoys.path_reward.game import build_topology, make_game
 from counterplay.decoys.path_reward.matrix import fictitious_play
-from counterplay.decoys.path_reward.model import DecoyModel, DeviceName
+from counterplay.decoys.path_reward.model import DecoyModel
 from counterplay.decoys.path_reward.scores import Scores, grade, summarise
 
 SLOW_SHARE = 0.02  # of the games, for fictitious play
@@ -31,8 +32,8 @@ class Timing(msgspec.Struct, frozen=True):
 
 def timings(model: DecoyModel, test: DecoyGames, device: DeviceName) -> tuple[Timing, ...]:
     """Each method starts from the nodes' values."""
+    from counterplay.core.learn.device import watts_of
     from counterplay.decoys.learn.batch import Board
-    from counterplay.decoys.learn.device import watts_of
     from counterplay.decoys.learn.predict import Predictor
 
     topology, _ = build_topology(test.network)

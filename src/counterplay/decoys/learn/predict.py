@@ -9,14 +9,15 @@ import torch
 
 from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.learn.device import choose_device, tensors_of
 from counterplay.core.progress import Progress, silent
+from counterplay.core.training import DeviceName
 from counterplay.decoys.learn.batch import Batch, Board
-from counterplay.decoys.learn.device import choose_device, tensors_of
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.network import Network
 from counterplay.decoys.path_reward.dataset import DecoyGames, sets_for_a_model, solve_exactly
 from counterplay.decoys.path_reward.game import Payoffs, make_game, node_values
-from counterplay.decoys.path_reward.model import DecoyModel, DeviceName, shape_of
+from counterplay.decoys.path_reward.model import DecoyModel, shape_of
 from counterplay.decoys.path_reward.place import plan_of
 from counterplay.decoys.path_reward.scores import ModelScore, grade, summarise
 from counterplay.decoys.plan import DecoyPlan, draws_from

@@ -16,27 +16,14 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError
+from counterplay.core.learn.device import arrays_of, choose_device
+from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
+from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
 from counterplay.decoys.learn.batch import Batch, Board
-from counterplay.decoys.learn.device import (
-    arrays_of,
-    choose_device,
-    tensors_of,
-    with_tensors,
-    without_tensors,
-)
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
-from counterplay.decoys.path_reward.model import (
-    Checkpoint,
-    Checkpoints,
-    DecoyModel,
-    Design,
-    DeviceName,
-    Training,
-    fingerprint,
-    shape_of,
-)
+from counterplay.decoys.path_reward.model import DecoyModel, Design, Training, shape_of
 
 OPTIMIZERS: dict[str, tuple[Callable[..., torch.optim.Optimizer], float]] = {
     "lamb": (Lamb, 1.5e-2),
@@ -104,8 +91,7 @@ class _Trainer:
         self.sets, self.training, self.device = sets, training, device
         self.boards = [Board(item.network, item.payoffs) for item in sets]
         self.paths = self.boards[0].paths.crosses.shape[1] if design.features == "matrix" else 0
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(training.seed)
+        with seeded(training.seed):
             self.placer = Placer(design, self.paths).to(device)
         self.steps = sum(1 for _ in self._batches(0))
         # In a short run, a long memory would keep the first, random weights.
@@ -169,18 +155,12 @@ class _Trainer:
             yield [parts[at] for at in order[first : first + together]]
 
     def state(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Plain data, and the arrays that it names."""
-        tensors: dict[str, Tensor] = {}
-        plain = {part: without_tensors(getattr(self, part).state_dict(), tensors) for part in SAVED_PARTS}
-        return plain, arrays_of(tensors)
+        return packed({part: getattr(self, part).state_dict() for part in SAVED_PARTS})
 
     def restore(self, saved: Checkpoint) -> None:
-        tensors = tensors_of(saved.weights)
-        try:
+        with unpacked(saved) as state:
             for part in SAVED_PARTS:
-                getattr(self, part).load_state_dict(with_tensors(saved.state[part], tensors))
-        except (KeyError, TypeError, ValueError, RuntimeError):
-            raise InputError("the checkpoint is damaged. Delete it to start again.") from None
+                getattr(self, part).load_state_dict(state[part])
 
 
 def _shortfall(batch: Batch, guess: Guess) -> Tensor:

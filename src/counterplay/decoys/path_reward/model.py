@@ -1,14 +1,13 @@
 """A trained network and its settings, as records that need no PyTorch."""
 
-import hashlib
-from typing import Any, Literal, Protocol, get_args
+from typing import Literal, get_args
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, require_choice, require_range
+from counterplay.core.training import Tensors, fingerprint
 from counterplay.decoys.path_reward.game import Payoffs, Topology
 
 Architecture = Literal["transformer", "gatv2", "gcn"]
@@ -16,8 +15,6 @@ Features = Literal["values", "roles", "matrix", "responses"]
 Loss = Literal["labels", "payoff"]
 Optimizer = Literal["lamb", "adam", "adamw", "lion", "soap"]
 Schedule = Literal["one-cycle", "cosine-restarts", "plateau"]
-DeviceName = Literal["auto", "cpu", "cuda"]
-Tensors = dict[str, NDArray[Any]]
 
 ATTENTION_HEADS = 4
 
@@ -80,29 +77,6 @@ class DecoyModel(msgspec.Struct, frozen=True, eq=False):
         return (
             f"<DecoyModel: {self.design.architecture} on {self.design.features}, {len(self.losses)} epochs>"
         )
-
-
-class Checkpoint(msgspec.Struct, frozen=True, eq=False):
-    """Training as it stood at the end of an epoch."""
-
-    run: str  # the fingerprint of its games and settings
-    losses: tuple[float, ...]
-    seconds: float
-    state: dict[str, Any]  # of the network, the optimiser and the schedule; it names its arrays
-    weights: Tensors
-
-
-class Checkpoints(Protocol):
-    def load(self, run: str) -> Checkpoint | None: ...
-
-    def save(self, checkpoint: Checkpoint) -> None: ...
-
-
-def fingerprint(*parts: NDArray[Any] | bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part if isinstance(part, bytes) else part.tobytes())
-    return digest.hexdigest()[:16]
 
 
 def shape_of(topology: Topology) -> str:

@@ -1,0 +1,48 @@
+"""Generated attack graphs that no actor is documented to use whole."""
+
+import msgspec
+
+from counterplay.chains.graphs.generate import SyntheticGraph, generate_graphs
+from counterplay.chains.model import UNSCORED_TACTICS
+from counterplay.core.errors import InputError
+from counterplay.knowledge.coverage import Coverage
+
+DRAWN, SHOWN, MOST_SHARED = 256, 4, 3
+STEALTH = 0.6  # at 0.5, a good coverage detects nearly every graph of so small a sample
+
+
+class Synthetic(msgspec.Struct, frozen=True):
+    graphs: tuple[SyntheticGraph, ...]  # the least detected first
+    drawn: int
+    stealth: float
+    floor: float
+    names: dict[str, str]
+
+
+def synthetic_graphs(
+    coverage: Coverage, platforms: tuple[str, ...], seed: int, workers: int | None
+) -> Synthetic | None:
+    """None where the release or the platforms have too little software to learn from."""
+    try:
+        drawn = generate_graphs(
+            coverage,
+            DRAWN,
+            stealth=STEALTH,
+            platforms=platforms,
+            without_tactics=UNSCORED_TACTICS,
+            seed=seed,
+            workers=workers,
+        )
+    except InputError:
+        return None
+    kept: list[SyntheticGraph] = []
+    for graph in sorted(drawn.graphs, key=lambda graph: graph.detection):
+        is_fresh = all(len(_techniques(graph) & _techniques(other)) <= MOST_SHARED for other in kept)
+        if len(kept) < SHOWN and is_fresh and not graph.documented_for:
+            kept.append(graph)
+    names = {id_: drawn.names[id_] for graph in kept for id_ in sorted(_techniques(graph))}
+    return Synthetic(tuple(kept), DRAWN, STEALTH, drawn.floor, names) if kept else None
+
+
+def _techniques(graph: SyntheticGraph) -> set[str]:
+    return {node.technique for node in graph.nodes}

@@ -1,0 +1,136 @@
+"""Which tactic may follow which: the paper's rule, or an order learned from real incidents."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from counterplay.chains.graphs.graph import Incident
+from counterplay.core.arrays import Bools, Floats
+from counterplay.core.errors import InputError
+from counterplay.core.estimates import Estimate, ratio_estimate
+from counterplay.knowledge.attack import Attack, built_in_attack
+
+FIRST_TACTICS, LONGEST_STEP = 6, 3
+# So small that a walk in effect always takes the nearest tactic that it can.
+ONE_FURTHER = 1e-9
+PRIOR_STEPS = 20.0  # how many steps the general habit counts for, against a tactic's own
+KEPT = 0.95  # a learned order allows the likeliest steps from each tactic, up to this chance in all
+
+
+class Order(msgspec.Struct, frozen=True):
+    """A walk picks the next tactic by these weights. A weight of 0 forbids the step."""
+
+    tactics: tuple[str, ...]
+    steps: tuple[tuple[float, ...], ...]  # [from][to]
+    first: tuple[float, ...]
+
+
+class OrderScore(msgspec.Struct, frozen=True):
+    name: str
+    bits: Estimate  # the surprise at a step's tactic, given the tactic before it
+    allowed: Estimate  # the share of real steps that it allows
+    pairs_allowed: float  # the share of all pairs of tactics that it allows
+
+
+class LearnedOrder(msgspec.Struct, frozen=True):
+    order: Order
+    incidents: int
+    steps: int
+    forward: float  # the share of steps that go to a later tactic
+    backward: float
+    scores: tuple[OrderScore, ...]  # on each incident in turn, fitted to the others
+    notes: tuple[str, ...]
+
+
+def matrix_order(attack: Attack) -> Order:
+    """The paper's: start in the first six tactics, and go one to three forward."""
+    at = np.arange(len(attack.tactics))
+    ahead = at - at[:, None]
+    steps = np.where((ahead >= 1) & (ahead <= LONGEST_STEP), ONE_FURTHER ** (ahead - 1).clip(0), 0.0)
+    return _order(attack, np.vstack([steps, np.where(at < FIRST_TACTICS, ONE_FURTHER**at, 0.0)]))
+
+
+def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> LearnedOrder:
+    """Learn which tactic follows which, and score that by leaving one incident out at a time."""
+    attack = attack or built_in_attack()
+    counts = np.array([_step_counts(item, attack) for item in incidents if item.edges])
+    if len(counts) < 2:
+        raise InputError(f"an order needs two or more incidents with steps; there are {len(counts)}.")
+    total = counts.sum(0)
+    chances, steps = _chances(total), total[:-1]
+    rule = np.array(matrix_order(attack).steps) > 0
+    fits = [_rivals(total - own, rule) for own in counts]
+    return LearnedOrder(
+        order=_order(attack, chances * _likeliest(chances)),
+        incidents=len(counts),
+        steps=int(steps.sum()),
+        forward=float(np.triu(steps, 1).sum() / steps.sum()),
+        backward=float(np.tril(steps, -1).sum() / steps.sum()),
+        scores=tuple(_score(name, [fit[name] for fit in fits], counts[:, :-1]) for name in fits[0]),
+        notes=tuple(note for item in incidents for note in item.notes),
+    )
+
+
+def _order(attack: Attack, weights: Floats) -> Order:
+    *steps, first = map(tuple, weights.tolist())
+    return Order(tuple(tactic.key for tactic in attack.tactics), tuple(steps), first)
+
+
+def _step_counts(incident: Incident, attack: Attack) -> Floats:
+    """[from, to]. The last row counts the starts."""
+    place = {tactic.key: at for at, tactic in enumerate(attack.tactics)}
+    if strange := {node.tactic for node in incident.nodes} - place.keys():
+        raise InputError(f"{incident.name} has the tactic {min(strange)}, which {attack.title} lacks.")
+    tactic = [place[node.tactic] for node in incident.nodes]
+    counts = np.zeros((len(place) + 1, len(place)))
+    for tail, head in incident.edges:
+        counts[tactic[tail], tactic[head]] += 1
+    for start in {tail for tail, _ in incident.edges} - {head for _, head in incident.edges}:
+        counts[-1, tactic[start]] += 1
+    return counts
+
+
+def _chances(counts: Floats) -> Floats:
+    """Each tactic's own counts, drawn towards how common the next tactic is and how often attacks stay."""
+    steps = counts[:-1]
+    common = _shares(steps.sum(0) + 1)
+    stay = (np.trace(steps) + 1) / (steps.sum() + 2)
+    same = np.eye(len(steps))
+    habit = stay * same + (1 - stay) * _shares(common * (1 - same) + 1e-12)
+    return _shares(counts + np.vstack([PRIOR_STEPS * habit, common]))
+
+
+def _likeliest(chances: Floats) -> Bools:
+    likelier = (chances[:, None, :] * (chances[:, None, :] > chances[:, :, None])).sum(2)
+    return np.asarray(likelier < KEPT)
+
+
+def _rivals(counts: Floats, rule: Bools) -> dict[str, tuple[Floats, Bools]]:
+    """The chances and the allowed steps of each way to order tactics."""
+    steps, learned = counts[:-1], _chances(counts)[:-1]
+    # The rule gives no chances. Its steps share what they really have, so that a breach is not infinite.
+    inside = (steps[rule].sum() + 1) / (steps.sum() + 2)
+    reach = rule.sum(1, keepdims=True)
+    by_rule = _shares(np.where(rule, inside / reach.clip(1), (1 - inside) / (len(rule) - reach)))
+    common = np.tile(_shares(steps.sum(0) + 1), (len(rule), 1))
+    return {
+        "the paper's rule": (by_rule, rule),
+        "common tactics": (common, _likeliest(common)),
+        "learned": (learned, _likeliest(learned)),
+    }
+
+
+def _score(name: str, fits: list[tuple[Floats, Bools]], counts: Floats) -> OrderScore:
+    chances, allowed = (np.array(part) for part in zip(*fits, strict=True))
+    sizes = counts.sum((1, 2))
+    return OrderScore(
+        name=name,
+        bits=ratio_estimate((-counts * np.log2(chances)).sum((1, 2)), sizes),
+        allowed=ratio_estimate((counts * allowed).sum((1, 2)), sizes),
+        pairs_allowed=float(allowed.mean()),
+    )
+
+
+def _shares(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(-1, keepdims=True))

@@ -1,0 +1,53 @@
+"""A sheet of what each technique costs the attacker, as reward terms."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from counterplay.chains.graphs.terms import RewardTerm
+from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
+from counterplay.core.files import StrPath, read_text
+from counterplay.formats.cells import is_blank, non_negative
+from counterplay.formats.table import Table, column_key, find_table
+from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.remap import named_techniques
+
+TECHNIQUE_COLUMNS = ("technique", "techniqueid", "id")
+
+
+def read_reward_terms(
+    path: StrPath, weights: Mapping[str, float], attack: Attack | None = None
+) -> list[RewardTerm]:
+    """A term for each column that `weights` names."""
+    with in_file(path):
+        table = find_table(
+            read_text(path),
+            lambda cells: len(cells) > 1 and any(column_key(at) in TECHNIQUE_COLUMNS for at in cells),
+        )
+        if table is None:
+            raise InputError(f"there is no header with the columns technique and {listed(weights)}.")
+        terms = [
+            RewardTerm.of_costs(name, weight, _costs(table, name, attack or built_in_attack()))
+            for name, weight in weights.items()
+        ]
+        return [replace(term, notes=(*table.notes, *term.notes)) for term in terms]
+
+
+def _costs(table: Table, name: str, attack: Attack) -> dict[str, float]:
+    column, technique = table.column(column_key(name)), table.column("techniqueid", "technique", "id")
+    if column is None:
+        raise InputError(f"there is no column {quoted(name)}. The header has {listed(table.header)}.")
+    costs: dict[str, float] = {}
+    with Problems() as problems:
+        for line in table.rows:
+            if not is_blank(line.cell(column)):
+                with problems.at(line.place):
+                    table.refuse_thousands_point(name, line.cell(column))
+                    cost = non_negative(name, line.cell(column))
+                    for id_ in named_techniques(attack, [line.cell(technique)], "price"):
+                        if costs.setdefault(id_, cost) != cost:
+                            raise InputError(
+                                f"{id_} has the {name} {costs[id_]:g} on an earlier line. Keep one."
+                            )
+    if not costs:
+        raise InputError(f"the column {quoted(name)} holds no number.")
+    return costs

@@ -1,0 +1,125 @@
+"""The experiments of Donald, Meyur and Purohit, and the tests that the paper lacks."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from counterplay.chains.graphs.evaluate import GraphEvaluation
+from counterplay.chains.graphs.model import Conditioned, Gcdq
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.extras import require_extra
+from counterplay.core.files import StrPath, require_writable, write_atomically
+from counterplay.core.progress import Progress, silent
+from counterplay.core.text import name_key
+from counterplay.core.training import DeviceName
+from counterplay.formats.attack_stix import read_attack
+from counterplay.knowledge.attack import built_in_attack
+from counterplay.reproduce.chains_holdout import NoveltyError, Recall, hidden_technique_recall, novelty_errors
+from counterplay.reproduce.chains_runs import VARIANTS, Row, Runs, random_coverage
+from counterplay.reproduce.chains_thinning import ThinningScore, compare_thinnings
+
+DRAWS, UNSEEN_COVERAGES = 5, 20
+STEALTHS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+QUICK_EPOCHS, QUICK_GRAPHS = 10, 30
+
+
+class Published(msgspec.Struct, frozen=True):
+    label: str
+    diversity: float
+    detection: float
+    discriminator: float
+    edit_distance: float
+    jaccard: float
+    frobenius: float
+    spectral_distance: float
+
+
+PUBLISHED = (
+    Published("0, random", 1.000, 0.939, 0.331, 5.323, 0.0219, 1.660, 0.777),
+    Published("1, 0.025", 0.977, 0.305, 0.544, 5.700, 0.0405, 2.063, 1.226),
+    Published("1, 0.01", 0.432, 0.127, 0.620, 5.559, 0.0384, 1.656, 0.736),
+    Published("1, 0.005", 0.080, 0.105, 0.624, 5.596, 0.0385, 1.536, 0.587),
+    Published("2, 0.025", 1.000, 0.375, 0.339, 5.566, 0.0372, 1.934, 1.061),
+    Published("2, 0.01", 0.966, 0.184, 0.384, 4.902, 0.0434, 2.066, 1.187),
+    Published("2, 0.005", 0.511, 0.188, 0.438, 4.436, 0.0457, 2.065, 1.168),
+)
+
+
+class ChainsReproduction(msgspec.Struct, frozen=True):
+    attack: str
+    table: tuple[Row, ...]  # the paper's Table 1, by round and temperature
+    published: tuple[Published, ...]
+    variants: tuple[Row, ...]  # its future work, each at its knee
+    trade_off: tuple[Row, ...]  # the built-in generator on the built-in release, by stealth
+    later: dict[str, GraphEvaluation]  # trained on the paper's release, tested on software added since
+    thinnings: tuple[ThinningScore, ...]
+    later_actors: int
+    recalls: tuple[Recall, ...]
+    novelties: tuple[NoveltyError, ...]
+    figures: tuple[str, ...] = ()
+
+
+def reproduce_chains(
+    attack: StrPath,
+    out: StrPath = defaults.REPRODUCE_OUT,
+    *,
+    quick: bool = False,
+    device: DeviceName = "auto",
+    seed: int = defaults.SEED,
+    progress: Progress = silent,
+) -> ChainsReproduction:
+    """`attack` is the STIX bundle of Enterprise v12.1. A stopped run goes on from `out`."""
+    require_extra("learn", "sklearn")
+    from counterplay.reproduce.chains_figures import draw_figures
+
+    require_range("seed", seed, 0)
+    earlier, today, folder = read_attack(attack), built_in_attack(), Path(out)
+    if earlier.domain != today.domain or today.actors.keys() <= earlier.actors.keys():
+        with in_file(attack):
+            raise InputError(f"this is {earlier.title}. The paper's data is Enterprise v12.1.")
+    require_writable(folder / "chains.json")
+    count = QUICK_GRAPHS if quick else defaults.EVALUATED_GRAPHS
+    sizes: dict[str, Any] = {"epochs": QUICK_EPOCHS} if quick else {}
+    runs = Runs(folder / "models" / name_key(earlier.title), count, device, seed, progress)
+    coverages = [random_coverage(earlier, seed, draw) for draw in range(1 if quick else DRAWS)]
+    models = {
+        name: [
+            runs.gcdq(coverage, Gcdq(seed=seed + draw, **sizes, **changes), f"draw-{draw}")
+            for draw, coverage in enumerate(coverages)
+        ]
+        for name, changes in [("paper", {}), *VARIANTS.items()]
+    }
+    conditioned = runs.conditioned(earlier, Conditioned(seed=seed, **sizes))
+    unseen = [random_coverage(today, seed, draw) for draw in range(1 if quick else UNSEEN_COVERAGES)]
+    trade_off = []
+    for stealth in STEALTHS[:: len(STEALTHS) - 1 if quick else 1]:
+        progress("Scoring the built-in generator", stealth)
+        # At stealth 0 the coverage plays no part, and at 1 it matters most.
+        used = unseen if stealth == 1 else unseen[:DRAWS]
+        trade_off.append(Row(f"{stealth:g}", tuple(runs.score(at, None, stealth=stealth) for at in used)))
+    progress("Guessing hidden techniques", 0)
+    actors, recalls = hidden_technique_recall(earlier, today, seed, quick)
+    result = ChainsReproduction(
+        attack=earlier.title,
+        table=tuple(runs.table_one(coverages, models["paper"])),
+        published=PUBLISHED,
+        variants=tuple(Row(name, tuple(map(runs.score, coverages, models[name]))) for name in VARIANTS),
+        trade_off=tuple(trade_off),
+        later={
+            "conditioned, stealth 0": runs.score(coverages[0], conditioned, stealth=0, later=today),
+            "paper, the knee": runs.score(coverages[0], models["paper"][0], later=today),
+        },
+        thinnings=tuple(compare_thinnings(earlier, seed)),
+        later_actors=actors,
+        recalls=tuple(recalls),
+        novelties=tuple(novelty_errors(earlier, seed)),
+    )
+    figures = {folder / name: svg for name, svg in draw_figures(result, models["paper"]).items()}
+    result = msgspec.structs.replace(result, figures=tuple(map(str, figures)))
+    write_atomically(
+        {folder / "chains.json": json.dumps(msgspec.to_builtins(result), indent=1) + "\n", **figures}
+    )
+    return result

@@ -1,0 +1,241 @@
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import GCNConv, SAGEConv
+
+import counterplay as cp
+from counterplay.chains.graphs.graph import GraphNode, Incident
+from counterplay.chains.graphs.growth import grow_many, legal_moves, uniform_policy
+from counterplay.chains.graphs.material import Material
+from counterplay.chains.graphs.space import build_space
+from counterplay.chains.learn import conditioned, gcdq
+from counterplay.chains.learn.dqn import Learner, temperature_at
+from counterplay.chains.learn.judge import Judge
+from counterplay.chains.learn.networks import Critic, QNetwork
+from counterplay.core.learn.state import seeded
+from counterplay.reproduce.chains_runs import random_coverage
+from tests.support.graphs import is_valid, two_families
+
+STORED = Path(__file__).parents[1] / "stored"
+ATTACK = two_families()
+SPACE, COVERAGE = build_space(ATTACK), random_coverage(ATTACK, 0, 0)
+
+
+def random_graphs(count, size=4):
+    return grow_many(SPACE.rules, uniform_policy, count, size, 0, 1)
+
+
+def shaken(network):
+    with seeded(0):
+        for parameter in network.parameters():
+            torch.nn.init.normal_(parameter, std=0.3)
+    return network.requires_grad_(False)
+
+
+def both_ways(graph):
+    edges = torch.tensor(graph.edges, dtype=torch.long).reshape(-1, 2).t()
+    return torch.cat([edges, edges.flip(0)], 1)
+
+
+def one_hot(nodes):
+    codes = torch.zeros(len(nodes), len(SPACE.techniques) + 4)
+    for row, node in enumerate(nodes):
+        codes[row, [SPACE.techniques.index(node.technique), len(SPACE.techniques) + int(node.tactic[1:])]] = 1
+    return codes
+
+
+def test_q_is_that_of_pytorch_geometrics_graphsage():
+    network, states = shaken(QNetwork(SPACE)), random_graphs(3).stages()[0].undone()[0]
+    moves = legal_moves(SPACE.rules, states)
+    ours = network.fixed().values(states, moves)
+    for row, graph in enumerate(SPACE.records(states)):
+        state = one_hot([*graph.nodes, *SPACE.nodes])
+        for own, neighbours in zip(network.own, network.neighbours, strict=True):
+            layer = SAGEConv(own.in_features, 32).requires_grad_(False)
+            layer.lin_l.weight, layer.lin_l.bias, layer.lin_r.weight = neighbours.weight, own.bias, own.weight
+            state = torch.nn.functional.leaky_relu(layer(state, both_ways(graph)), 0.1)
+        span = slice(*moves.starts[row : row + 2])
+        heads = [[*graph.nodes, *SPACE.nodes].index(SPACE.nodes[node]) for node in moves.nodes[span]]
+        tails = state[moves.tails[span]] if graph.nodes else torch.zeros(len(heads), 32)
+        pairs = torch.cat([tails, state[heads]], 1)
+        for layer in network.layers[:-1]:
+            pairs = torch.nn.functional.leaky_relu(layer(pairs), 0.1)
+        np.testing.assert_allclose(ours[span], network.layers[-1](pairs)[:, 0], rtol=1e-3, atol=1e-3)
+
+
+def test_the_discriminator_is_that_of_pytorch_geometrics_gcn():
+    critic, stages = shaken(Critic(SPACE, "gcn")), random_graphs(3).stages()[0]
+    for ours, graph in zip(critic.chances(stages), SPACE.records(stages), strict=True):
+        state = one_hot(graph.nodes)
+        for own in (critic.first, critic.second):
+            layer = GCNConv(own.in_features, 32)
+            layer.lin.weight, layer.bias = own.weight, own.bias
+            state = layer(state, both_ways(graph)).relu()
+        assert ours == pytest.approx(critic.verdict(state.mean(0)).sigmoid().item(), abs=1e-5)
+
+
+def test_the_temperature_and_the_reward_follow_their_equations():
+    settings = cp.Gcdq(nodes=4, final_temperature=0.005, discriminator_weight=1, detection_weight=0.5)
+    assert [temperature_at(at, settings) for at in (0, 2000 / 3, 1334, 1999)] == pytest.approx(
+        [2, 0.1, 0.005, 0.005]
+    )
+    term = cp.RewardTerm("size", 2, lambda graph, _added: len(graph.nodes) / 4)
+    critic, stages = Critic(SPACE, "gcn"), random_graphs(30).stages()[0]
+    rewards = Learner(
+        QNetwork(SPACE), critic, SPACE.by_node(COVERAGE.detection), [term], settings
+    ).rewards_of(stages)[0]
+    pairs = zip(SPACE.records(stages.undone()[0]), SPACE.records(stages), strict=True)
+    for reward, judged, (old, new) in zip(rewards, critic.chances(stages), pairs, strict=True):
+        alert = sum(COVERAGE.detection[node.technique] for node in set(new.nodes) - set(old.nodes))
+        assert reward == pytest.approx((judged + 0.5 * (1 - alert) + 2 * len(new.nodes) / 4) / 3.5)
+
+
+@pytest.mark.parametrize("kind", ["gcn", "both"])
+def test_the_discriminator_learns_what_is_real(kind):
+    material, fakes = Material(SPACE, None, (), "walk"), random_graphs(400)
+    with seeded(0):
+        judge = Judge(
+            Critic(SPACE, kind), *(material.examples(part, 4).graphs for part in ("training", "validation"))
+        )
+    assert judge.fit(fakes, 2000, np.random.default_rng(0)) < 0.45
+    assert judge.critic.mean_reward(material.examples("test", 4).graphs).mean > 0.6
+    assert judge.critic.mean_reward(fakes).mean < 0.45
+
+
+def test_the_papers_generator_learns_to_evade():
+    model = cp.train_gcdq(COVERAGE, cp.Gcdq(nodes=4, epochs=400, rounds=1, learning_rate=3e-3))
+    cold, hot = model.rounds[0].sweep[0], model.rounds[0].sweep[-1]
+    assert cold.detection.mean < model.floor + 0.1 < hot.detection.mean - 0.3
+    assert cold.diversity < model.rounds[0].knee.diversity <= hot.diversity + 0.01
+    result = cp.evaluate_generator(COVERAGE, 100, model=model, temperature=cold.temperature)
+    assert result.detection.mean == pytest.approx(cold.detection.mean, abs=0.02)
+
+
+def test_a_term_steers_the_generator_from_dear_techniques():
+    costs = {id_: int(id_[-1]) % 2 for id_ in ATTACK.techniques}
+    settings = cp.Gcdq(nodes=4, epochs=150, rounds=1, detection_weight=0)
+    model = cp.train_gcdq(COVERAGE, settings, terms=[cp.RewardTerm.of_costs("effort", 1, costs)])
+    graphs = cp.generate_graphs(COVERAGE, 50, model=model, temperature=0.01).graphs
+    assert np.mean([costs[node.technique] for graph in graphs for node in graph.nodes]) < 0.05
+    with pytest.raises(cp.InputError, match="the reward of the term wild is 2"):
+        cp.train_gcdq(COVERAGE, settings, terms=[cp.RewardTerm("wild", 1, lambda *_: 2)])
+
+
+def test_the_conditioned_generator_learns_families_and_stealth():
+    def scores(epochs):
+        model = cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=epochs))
+        graphs = cp.generate_graphs(COVERAGE, 200, model=model, stealth=0).graphs
+        stealthy = cp.generate_graphs(COVERAGE, 200, model=model, stealth=1)
+        assert stealthy.detection.mean < stealthy.floor + 0.06
+        return np.mean([len({int(node.technique[-1]) % 2 for node in graph.nodes}) == 1 for graph in graphs])
+
+    assert scores(1) < 0.4 < 0.9 < scores(60)
+
+
+class Stop(Exception):
+    pass
+
+
+def stop_after(share):
+    def progress(_task, done):
+        if done > share:
+            raise Stop
+
+    return progress
+
+
+GRID_RUN = cp.Gcdq(nodes=4, epochs=6, grid=True, discriminator="both", schedule="together")
+
+
+@pytest.mark.parametrize(
+    ("train", "on", "settings"),
+    [(cp.train_gcdq, COVERAGE, GRID_RUN), (cp.train_generator, ATTACK, cp.Conditioned(nodes=4, epochs=6))],
+)
+def test_a_stopped_run_ends_as_if_it_had_not_stopped(train, on, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        gcdq,
+        "GRID",
+        {"learning_rate": (0.01, 0.001), "final_temperature": (0.01,), "detection_weight": (1.0,)},
+    )
+    for module in (gcdq, conditioned):
+        monkeypatch.setattr(module, "SAVE_EVERY", 4)
+    whole, checkpoints = train(on, settings), cp.CheckpointFile(tmp_path / "run")
+    for share in (0.2, 0.45, 0.55, 0.7, 0.9):
+        with pytest.raises(Stop):
+            train(on, settings, checkpoints=checkpoints, progress=stop_after(share))
+    shares = []
+    resumed = train(on, settings, checkpoints=checkpoints, progress=lambda _, share: shares.append(share))
+    assert shares[0] > 0.6 and resumed.rounds == whole.rounds
+    np.testing.assert_equal(resumed.weights, whole.weights)
+    for done in whole.rounds:
+        merits = [at.knee.discriminator.mean - at.knee.detection.mean for at in done.trials]
+        assert len(merits) == 2 and merits[0] == max(merits)
+    with pytest.raises(cp.InputError, match="other data or settings"):
+        train(on, msgspec.structs.replace(settings, seed=1), checkpoints=checkpoints)
+
+
+def test_a_learned_order_lets_graphs_go_backward(tmp_path):
+    def backward(at):
+        nodes = tuple(GraphNode(f"T10{tactic}{at % 8}", f"t{tactic}") for tactic in (3, 2, 1, 0))
+        return Incident(nodes, ((0, 1), (1, 2), (2, 3)), f"incident {at}")
+
+    incidents = [backward(at) for at in range(300)]
+    learned = cp.learn_order(incidents, ATTACK)
+    rule, _, ours = learned.scores
+    assert (learned.backward, rule.allowed.mean, ours.allowed.mean) == (1, 0, 1) and ours.bits.mean < 0.1
+    settings = cp.Conditioned(nodes=4, epochs=20, order="learned", thinning="spine")
+    cp.write_graph_model(cp.train_generator(ATTACK, settings, incidents=incidents), tmp_path / "model")
+    graphs = cp.generate_graphs(COVERAGE, model=cp.read_graph_model(tmp_path / "model")).graphs
+    assert all(is_valid(graph, ATTACK, learned.order) and not is_valid(graph, ATTACK) for graph in graphs)
+
+
+def test_an_order_is_scored_on_incidents_that_it_has_not_seen():
+    def looping(tactic):
+        return Incident((GraphNode("T1000", "t0"), GraphNode("T1001", f"t{tactic}")), ((0, 1),) * 500, "")
+
+    assert cp.learn_order([looping(1), looping(2)], ATTACK).scores[-1].allowed.mean == 0
+
+
+@pytest.mark.parametrize("name", ["graph-model-1", "graph-model-1-paper"])
+def test_stored_models_still_work(name):
+    model = cp.read_graph_model(STORED / f"{name}.safetensors")
+    result = cp.generate_graphs(
+        COVERAGE, 50, model=model, **({"temperature": 0.001} if model.rounds else {"stealth": 1})
+    )
+    assert result.detection.mean < result.floor + 0.1
+
+
+def test_a_papers_model_is_held_to_its_release_and_coverage():
+    model = cp.read_graph_model(STORED / "graph-model-1-paper.safetensors")
+    assert "another coverage" in cp.generate_graphs(random_coverage(ATTACK, 0, 1), model=model).notes[0]
+    with pytest.raises(cp.InputError, match="--attack"):
+        cp.generate_graphs(cp.coverage_from_scores({"T1059": 1}), model=model)
+    with pytest.raises(cp.InputError, match="not --stealth"):
+        cp.generate_graphs(COVERAGE, model=model, stealth=1)
+
+
+@pytest.mark.parametrize("name", ["graph-model-1", "graph-model-1-paper"])
+def test_damaged_models_are_refused(name, tmp_path):
+    model = cp.read_graph_model(STORED / f"{name}.safetensors")
+    first, *_ = model.weights
+    for change in ({first: np.zeros(3, np.float32)}, {first: model.weights[first] * np.nan}):
+        cp.write_graph_model(
+            msgspec.structs.replace(model, weights=model.weights | change), tmp_path / "model"
+        )
+        with pytest.raises(cp.InputError, match="Train it again"):
+            cp.evaluate_generator(COVERAGE, 10, model=cp.read_graph_model(tmp_path / "model"))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_models_trained_on_cuda_run_on_the_cpu():
+    for model in (
+        cp.train_gcdq(COVERAGE, cp.Gcdq(nodes=4, epochs=20, discriminator="both"), device="cuda"),
+        cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=5), device="cuda"),
+    ):
+        for device in ("cpu", "cuda"):
+            assert all(
+                is_valid(at, ATTACK) for at in cp.generate_graphs(COVERAGE, model=model, device=device).graphs
+            )
