@@ -171,7 +171,10 @@ def test_a_stopped_run_ends_as_if_it_had_not_stopped(train, on, settings, tmp_pa
     assert shares[0] > 0.6 and resumed.rounds == whole.rounds
     np.testing.assert_equal(resumed.weights, whole.weights)
     for done in whole.rounds:
-        merits = [at.knee.discriminator.mean - at.knee.detection.mean for at in done.trials]
+        merits = [
+            (at.knee.diversity > 0.5, at.knee.discriminator.mean - at.knee.detection.mean)
+            for at in done.trials
+        ]
         assert len(merits) == 2 and merits[0] == max(merits)
     with pytest.raises(cp.InputError, match="other data or settings"):
         train(on, msgspec.structs.replace(settings, seed=1), checkpoints=checkpoints)

@@ -205,6 +205,6 @@ class _Run:
         return SweepPoint(temperature, diversity_of(graphs), detection, learner.critic.mean_reward(graphs))
 
 
-def _merit(point: SweepPoint) -> float:
-    """The detection reward and the discriminator's together, as the paper chooses."""
-    return 1 - point.detection.mean + point.discriminator.mean
+def _merit(point: SweepPoint) -> tuple[bool, float]:
+    """The detection reward and the discriminator's together, as the paper chooses. A collapse comes last."""
+    return point.diversity > 0.5, 1 - point.detection.mean + point.discriminator.mean
