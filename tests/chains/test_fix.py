@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import msgspec
@@ -108,9 +109,23 @@ def test_entering_the_picks_in_a_sheet_delivers_the_gain(write, examples):
 def test_entering_the_picks_in_a_layer_delivers_the_gain(write, scale):
     rows = [{"techniqueID": id_, "score": 2} for id_ in ("T1059", "T1021.002", "T1685", "T1086", "T1105")]
     plan = cp.fix_first(cp.read_coverage(write({"techniques": rows}), scale=scale))
-    assert "metadata item named detection" in plan.notes[0]
+    assert "metadata item named detection" in plan.notes[-1]
     rows += [
         {"techniqueID": id_, "metadata": [{"name": "detection", "value": "80%"}]} for id_ in plan.techniques
     ]
     entered = cp.read_coverage(write(json.dumps({"techniques": rows})), scale=scale)
     assert cp.rank_chains(entered).unseen <= plan.unseen_after + 1e-12 < plan.unseen_before
+
+
+@given(st.randoms(use_true_random=True))
+def test_with_novelty_it_equals_every_pair(draw):
+    attack = random_attack(draw)
+    scores = {id_: draw.random() for id_ in attack.techniques}
+    options = {"threats": attack.actors, "novelty": 1, "awareness": draw.choice([0.5, 1])}
+
+    def unseen(pair):
+        raised = scores | {id_: max(scores[id_], 0.8) for id_ in pair}
+        return cp.rank_chains(cp.coverage_from_scores(raised, attack=attack), **options).unseen
+
+    plan = cp.fix_first(cp.coverage_from_scores(scores, attack=attack), budget=2, **options)
+    assert plan.unseen_after == pytest.approx(min(map(unseen, itertools.combinations(scores, 2))))

@@ -1,5 +1,6 @@
 import random
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,9 +8,12 @@ from hypothesis import strategies as st
 
 import counterplay as cp
 from counterplay.chains.graphs.completion import holding
+from counterplay.chains.graphs.evaluate import within_one_source
 from counterplay.chains.graphs.generator import BUILT_IN_WEIGHTS, built_in_model
 from counterplay.chains.graphs.growth import grow, uniform_policy
+from counterplay.chains.graphs.material import Material
 from counterplay.chains.graphs.space import build_space
+from counterplay.chains.graphs.thinning import whole_examples
 from counterplay.knowledge.attack import parent_of
 from counterplay.reproduce.chains_runs import random_coverage
 from tests.support.graphs import brute_force_floor, is_valid, random_release
@@ -45,9 +49,35 @@ def test_stealth_lowers_detection_to_near_the_floor(coverage):
 
 def test_without_stealth_graphs_pass_for_held_out_software(coverage):
     real, stealthy = (cp.evaluate_generator(coverage, 400, stealth=stealth) for stealth in (0, 1))
-    assert real.generated.jaccard.mean > 0.085 > 0.03 > stealthy.generated.jaccard.mean
+    assert real.generated.jaccard.mean > 0.085 > 0.05 > stealthy.generated.jaccard.mean
     assert real.generated.auc.mean < 0.65 < 0.95 < stealthy.generated.auc.mean
-    assert real.memorised.mean < 0.05 and stealthy.within_one_source.mean == 0 < real.within_one_source.mean
+    assert (
+        stealthy.within_one_source.mean
+        == 0
+        < real.within_one_source.mean
+        < real.held_out_within_one_source.mean
+    )
+    assert cp.evaluate_generator(coverage, 20, stealth=1).generated.auc is None
+
+
+def test_a_copier_is_caught(coverage):
+    material = Material(build_space(coverage.attack), None, (), "walk")
+    fresh = whole_examples(
+        material.space, material.sources(["training"]), 6, 1, "walk", np.random.default_rng(1)
+    )
+    assert within_one_source(material, ["training"], fresh).mean == 1
+
+
+def test_later_software_is_none_that_the_model_learnt_from(corpus):
+    today = cp.read_attack()
+    earlier = random_coverage(cp.read_attack(corpus / "attack/enterprise-12.1.json.gz"), 0, 0)
+    own = msgspec.structs.replace(built_in_model(), attack=earlier.attack.title)
+    unlearnt, added = (
+        cp.evaluate_generator(earlier, 10, later=today, model=at).held_out_sources for at in (None, own)
+    )
+    assert 20 < unlearnt < added / 2
+    with pytest.raises(cp.InputError, match="no later release"):
+        cp.evaluate_generator(earlier, later=earlier.attack)
 
 
 def test_the_seed_alone_decides(coverage):

@@ -112,6 +112,7 @@ def test_the_papers_generator_learns_to_evade():
     assert cold.diversity < model.rounds[0].knee.diversity <= hot.diversity + 0.01
     result = cp.evaluate_generator(COVERAGE, 100, model=model, temperature=cold.temperature)
     assert result.detection.mean == pytest.approx(cold.detection.mean, abs=0.02)
+    assert result.memorised.mean <= result.within_one_source.mean
 
 
 def test_a_term_steers_the_generator_from_dear_techniques():
@@ -193,6 +194,18 @@ def test_a_learned_order_lets_graphs_go_backward(tmp_path):
     cp.write_graph_model(cp.train_generator(ATTACK, settings, incidents=incidents), tmp_path / "model")
     graphs = cp.generate_graphs(COVERAGE, model=cp.read_graph_model(tmp_path / "model")).graphs
     assert all(is_valid(graph, ATTACK, learned.order) and not is_valid(graph, ATTACK) for graph in graphs)
+
+
+def test_training_says_what_it_could_not_use_and_holds_out_nothing_that_it_saw():
+    held_out = Material(SPACE, None, (), "walk").sources(["test"])[0].name
+    backward = Incident(
+        (GraphNode("T1010", "t1"), GraphNode("T1000", "t0")), ((0, 1),), f"The {held_out} case"
+    )
+    model = cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=1), incidents=[backward])
+    assert model.notes == (
+        "0 of 1 incidents give valid graphs of 4 nodes. More would under --order learned.",
+    )
+    assert held_out not in [at.name for at in Material(SPACE, None, (backward,), "walk").sources(["test"])]
 
 
 def test_an_order_is_scored_on_incidents_that_it_has_not_seen():

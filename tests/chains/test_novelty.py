@@ -42,16 +42,34 @@ def test_novelty_is_the_plain_model_on_a_wider_repertoire(coverage):
     )
 
 
+def test_novelty_adds_no_habit_and_never_flatters(coverage):
+    reaches = [cp.rank_chains(coverage, novelty=novelty).reach for novelty in (0, 0.15, 1)]
+    habit, half, aware = (
+        [level.still_unseen[-1] for level in levels] for levels in zip(*reaches, strict=True)
+    )
+    assert habit == pytest.approx([habit[0]] * 3)
+    assert half[0] < half[1] < half[2] and aware[0] < aware[1] < aware[2]
+
+
+@pytest.mark.parametrize("branches", [0, 1, 5])
+def test_an_inferred_chain_can_be_played(coverage, branches):
+    assessment = cp.run_assessment(
+        coverage, threats="APT1", novelty=3, awareness=1, play=cp.PlaySettings(branches)
+    )
+    assert set(assessment.chains.actors[0].chain) & set(assessment.chains.actors[0].inferred)
+    assert assessment.play.today.reached.value > 0.9 * assessment.play.today_by_habit.reached.value > 0
+
+
 def test_what_is_not_documented_is_marked_everywhere(coverage):
-    attack, options = coverage.attack, {"threats": "APT29", "novelty": 1}
+    attack, options = coverage.attack, {"threats": "APT29", "novelty": 1, "play": cp.PlaySettings(0)}
     for actor in cp.rank_chains(coverage, novelty=1).actors:
         documented = attack.repertoire(attack.actors[actor.id])
         assert [step.inferred for step in actor.steps] == [id_ not in documented for id_ in actor.chain]
     documented = attack.repertoire(attack.actors["G0016"])
-    for pick in cp.fix_first(coverage, threats="APT1", novelty=3, awareness=0, budget=8).picks:
+    for pick in cp.fix_first(coverage, threats="APT1", novelty=3, awareness=1, budget=8).picks:
         assert not (pick.actors and pick.inferred_for)
     assert any(
-        pick.inferred_for for pick in cp.fix_first(coverage, threats="APT1", novelty=3, awareness=0).picks
+        pick.inferred_for for pick in cp.fix_first(coverage, threats="APT1", novelty=3, awareness=1).picks
     )
     attempts = [
         at for at in cp.net_from_chain(coverage, **options).transitions if at.name.endswith("/attempt")

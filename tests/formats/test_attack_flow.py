@@ -65,8 +65,9 @@ def test_a_folder_names_what_it_passes_over_and_counts_no_file_twice(write, tmp_
     flow = write(as_stix(), "flow.json")
     write({"techniques": []}, "layer.json")
     write(as_stix(scope="attack-tree"), "tree.afb")
+    write(as_builder(), "same.afb")
     incidents = cp.read_flows([tmp_path, flow])
-    assert [len(incident.edges) for incident in incidents] == [4, 0, 0]
+    assert [len(incident.edges) for incident in incidents] == [4, 0, 0, 0]
     assert all("passed over" in incident.notes[0] for incident in incidents[1:])
 
 
@@ -92,3 +93,4 @@ def test_real_incidents_break_the_papers_rule(corpus):
     rule, common, ours = learned.scores
     assert (rule.allowed.mean, learned.backward) == pytest.approx((0.34, 0.34), abs=0.06)
     assert ours.bits.mean < common.bits.mean < rule.bits.mean and ours.allowed.mean > 0.9
+    assert common.bits_above_learned.mean == pytest.approx(common.bits.mean - ours.bits.mean)

@@ -110,6 +110,8 @@ def test_no_coverage_full_coverage_and_no_network(show, chance):
 
 
 def test_the_sigmahq_layer(show, corpus):
-    page = show(cp.run_assessment(cp.read_coverage(corpus / "coverage/layers/sigmahq_v4.4_attack19.json")))
-    assert "0.087%" in page.inner_text(".lead")
+    page = show(
+        cp.run_assessment(cp.read_coverage(corpus / "coverage/layers/sigmahq_v4.4_attack19.json"), novelty=0)
+    )
+    assert "0.095%" in page.inner_text(".lead")
     assert "T1685 -> T1562" in page.inner_text("#assumptions")

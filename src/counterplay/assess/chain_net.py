@@ -88,9 +88,13 @@ def _branches(model: ChainModel, menu: int, in_chain: str, most: int) -> dict[st
     habit = dict(
         zip((model.techniques[at] for at in model.options[span]), model.habit[span].tolist(), strict=True)
     )
-    kept = [in_chain, *(technique for technique in habit if technique != in_chain)][: most or None]
+    others = sorted((technique for technique in habit if technique != in_chain), key=lambda at: -habit[at])
+    kept = [in_chain, *others][: most or None]
     total = sum(habit[technique] for technique in kept)
-    return {technique: share / total for technique, share in habit.items() if technique in kept}
+    # Novelty's techniques are no habit, and one of them may be all that is kept.
+    return {
+        technique: share / total if total else 1.0 for technique, share in habit.items() if technique in kept
+    }
 
 
 def build_chain_net(coverage: Coverage, actor: RankedActor, phases: list[Phase], play: PlaySettings) -> Net:

@@ -3,12 +3,11 @@
 import msgspec
 
 from counterplay.chains.graphs.generate import SyntheticGraph, generate_graphs
-from counterplay.chains.model import UNSCORED_TACTICS
 from counterplay.core.errors import InputError
 from counterplay.knowledge.coverage import Coverage
 
 DRAWN, SHOWN, MOST_SHARED = 256, 4, 3
-STEALTH = 0.6  # at 0.5, a good coverage detects nearly every graph of so small a sample
+STEALTH = 0.65  # below the default, since only the least detected are kept
 
 
 class Synthetic(msgspec.Struct, frozen=True):
@@ -29,7 +28,7 @@ def synthetic_graphs(
             DRAWN,
             stealth=STEALTH,
             platforms=platforms,
-            without_tactics=UNSCORED_TACTICS,
+            stages_only=True,
             seed=seed,
             workers=workers,
         )

@@ -93,7 +93,7 @@ def build_model(
             f"no actor uses a technique on {listed(chosen) or 'any platform'} in a scored stage."
         )
 
-    menus: dict[tuple[bool, tuple[int, ...]], int] = {}
+    menus: dict[tuple[bool, tuple[int, ...], frozenset[int]], int] = {}
     menu_of = np.empty((len(actors), len(stages)), np.int64)
     widened = []
     for row, likely in enumerate(inferred_techniques(attack, actors, novelty)):
@@ -104,14 +104,27 @@ def build_model(
             # A stage with nothing documented keeps all its techniques: guesses alone would narrow it.
             if repertoire.isdisjoint(techniques[index] for index in own):
                 own = []
-            offered.update(techniques[index] for index in own)
-            menu_of[row, column] = menus.setdefault((not own, tuple(own or in_tactic[stage])), len(menus))
+            guessed = frozenset(index for index in own if techniques[index] not in repertoire)
+            offered.update(techniques[index] for index in guessed)
+            menu_of[row, column] = menus.setdefault(
+                (not own, tuple(own or in_tactic[stage]), guessed), len(menus)
+            )
         widened.append(tuple(id_ for id_ in likely if id_ in offered))
 
-    starts = starts_of(members for _, members in menus)
-    options = np.array([index for _, members in menus for index in members], np.int64)
+    starts = starts_of(members for _, members, _ in menus)
+    options = np.array([index for _, members, _ in menus for index in members], np.int64)
     prevalence = np.array([attack.prevalence[id_] for id_ in techniques], np.float64)[options]
+    # Guesses are common techniques, which teams detect best. As habits they would flatter the defender.
+    prevalence *= [index not in guessed for _, members, guessed in menus for index in members]
     empty = [tactic.name for tactic in in_tactic if tactic not in stages]
+    notes = [
+        (empty, f"Stages left out, as no actor has a technique there: {listed(empty)}."),
+        (
+            any(widened),
+            f"Repertoires are {novelty:.0%} wider than documented, with techniques inferred from similar "
+            "actors. --novelty 0 leaves those out.",
+        ),
+    ]
     return ChainModel(
         actors=actors,
         stages=stages,
@@ -121,9 +134,9 @@ def build_model(
         starts=starts,
         options=options,
         habit=prevalence / np.repeat(np.add.reduceat(prevalence, starts[:-1]), np.diff(starts)),
-        inferred=np.array([inferred for inferred, _ in menus]),
+        inferred=np.array([inferred for inferred, *_ in menus]),
         widened=widened,
-        notes=(f"Stages left out, as no actor has a technique there: {listed(empty)}.",) if empty else (),
+        notes=tuple(note for applies, note in notes if applies),
     )
 
 

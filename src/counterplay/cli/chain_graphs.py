@@ -25,7 +25,7 @@ Stealth = Annotated[
     Option(
         metavar="W",
         parser=options.chance,
-        help="From 0, realism alone, to 1, low detection alone; default 0.5.",
+        help="From 0, realism alone, to 1, low detection alone; default 0.7.",
     ),
 ]
 Model = Annotated[
@@ -104,7 +104,8 @@ def generate(
             line()
         rest = "; --json prints them all" * (count > GRAPHS_PRINTED)
         line(f"{counted(count, 'graph')}, {percent(result.diversity)} distinct{rest}.")
-        line(f"Detection: {result.detection:.1%}. No such graph goes below {result.floor:.1%}.")
+        mean = result.detection if count > 1 else result.detection.mean
+        line(f"Detection: {mean:.1%}. No such graph goes below {result.floor:.1%}.")
 
     document = msgspec.structs.asdict(result) | ({"merged": merged} if merged else {})
     show(document, (*covered.notes, *result.notes), as_json, for_people)
@@ -148,13 +149,15 @@ def evaluate(
     def for_people() -> None:
         line(f"Detection: {result.detection:.3f}. The floor for {result.nodes} nodes is {result.floor:.3f}.")
         line(
-            f"Diversity: {result.diversity:.3f} among {min(count, 176)}, "
+            f"Diversity: {result.diversity:.3f} among {min(count, defaults.PAIRED_GRAPHS)}, "
             f"and {result.diversity_of_all:.3f} among all."
         )
         line(
-            f"Equal to a training graph: {result.memorised:.1%}. "
-            f"Within one training source: {result.within_one_source:.1%}."
+            f"Within one known source: {result.within_one_source:.1%}, "
+            f"against {result.held_out_within_one_source:.1%} of held-out graphs."
         )
+        if result.memorised:
+            line(f"Equal to a training graph: {result.memorised:.1%}.")
         if result.discriminator:
             line(f"Discriminator reward: {result.discriminator:.3f}.")
         line(f"\nAgainst {counted(result.held_out_sources, 'held-out source')}:")
@@ -178,7 +181,7 @@ def likeness_cells(at: "Likeness") -> list[str]:
         f"{at.spectral_distance:.2f}",
         f"{at.technique_distance:.2f}",
         f"{at.shape_distance:.2f}",
-        f"{at.auc:.2f}" if at.auc else "too few sources",
+        f"{at.auc:.2f}" if at.auc else "too few",
     ]
 
 
@@ -200,6 +203,15 @@ def print_order(result: "counterplay.LearnedOrder") -> None:
         "Leaving one incident out at a time:"
     )
     table(
-        ["Order", ">Bits a step", ">Real steps allowed", ">Pairs of tactics allowed"],
-        ([at.name, f"{at.bits:.2f}", f"{at.allowed:.0%}", f"{at.pairs_allowed:.0%}"] for at in result.scores),
+        ["Order", ">Bits a step", ">Above learned", ">Real steps allowed", ">Pairs of tactics allowed"],
+        (
+            [
+                at.name,
+                f"{at.bits:.2f}",
+                f"{at.bits_above_learned:.2f}",
+                f"{at.allowed:.0%}",
+                f"{at.pairs_allowed:.0%}",
+            ]
+            for at in result.scores
+        ),
     )

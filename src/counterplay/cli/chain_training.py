@@ -90,7 +90,7 @@ def train(
     covered = load(coverage, scale, attack) if coverage else None
     release = covered.attack if covered else counterplay.read_attack(attack)
     incidents = counterplay.read_flows(flows, release) if flows else []
-    terms = counterplay.read_reward_terms(costs, dict(map(_weighted, term or ())), release) if costs else []
+    terms = counterplay.read_reward_terms(costs, _weights(term or []), release) if costs else []
     options.check_output(out, *coverage or (), *flows or (), costs, attack)
     for note in dict.fromkeys(note for part in (covered, *incidents, *terms) if part for note in part.notes):
         say(f"Note: {note}")
@@ -116,21 +116,26 @@ def train(
         "seconds": model.seconds,
         "out": str(out),
     }
-    show(result, (), as_json, lambda: _print_model(model, out))
+    show(result, model.notes, as_json, lambda: _print_model(model, out))
 
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _weighted(term: str) -> tuple[str, float]:
-    name, _, weight = term.partition("=")
-    try:
-        return name, float(weight or 1)
-    except ValueError:
-        raise InputError(
-            f"--term {quoted(term)} has no number for a weight. Write it as effort=0.5."
-        ) from None
+def _weights(terms: list[str]) -> dict[str, float]:
+    weights = {}
+    for term in terms:
+        name, _, weight = term.partition("=")
+        if name in weights:
+            raise InputError(f"--term {quoted(name)} is given twice.")
+        try:
+            weights[name] = float(weight or 1)
+        except ValueError:
+            raise InputError(
+                f"--term {quoted(term)} has no number for a weight. Write it as effort=0.5."
+            ) from None
+    return weights
 
 
 def _print_model(model: "counterplay.GraphModel", out: Path) -> None:

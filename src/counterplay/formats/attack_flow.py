@@ -75,7 +75,18 @@ def read_flows(paths: StrPath | Iterable[StrPath], attack: Attack | None = None)
             f"no flow has a step between two techniques of {attack.title}.",
             *(note for incident in incidents for note in incident.notes),
         )
-    return incidents
+    return _without_repeats(incidents)
+
+
+def _without_repeats(incidents: list[Incident]) -> list[Incident]:
+    """One flow may be there in two formats. It must not be tested on itself."""
+    firsts: dict[object, Incident] = {}
+    kept = []
+    for item in incidents:
+        first = firsts.setdefault(frozenset((item.nodes[a], item.nodes[b]) for a, b in item.edges), item)
+        note = f"{item.name}: passed over, as it has the same steps as {first.name}, read before."
+        kept.append(item if first is item or not item.edges else Incident((), (), item.name, (note,)))
+    return kept
 
 
 def _files_in(folder: Path) -> list[Path]:

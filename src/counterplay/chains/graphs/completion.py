@@ -16,7 +16,7 @@ def seen_techniques(space: Space, names: Iterable[str]) -> list[str]:
     """As parents, which is what graphs hold."""
     found = list(dict.fromkeys(map(parent_of, named_techniques(space.attack, names, "take as seen"))))
     if absent := [technique for technique in found if technique not in space.techniques]:
-        raise InputError(f"cannot take as seen {absent[0]}: it is on none of the chosen platforms.")
+        raise InputError(f"cannot take as seen {absent[0]}: it is on none of the chosen platforms or stages.")
     return found
 
 

@@ -1,5 +1,6 @@
 """A generator's graphs against the floor, and against real graphs that it never saw."""
 
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from counterplay.chains.graphs.batch import Graphs
 from counterplay.chains.graphs.floor import detection_floor
 from counterplay.chains.graphs.generator import Generator
 from counterplay.chains.graphs.growth import grow_many
-from counterplay.chains.graphs.material import Material
+from counterplay.chains.graphs.material import FEW_SOURCES, Material
 from counterplay.chains.graphs.model import GraphModel, check_size
 from counterplay.chains.graphs.sources import FIFTHS, Part
 from counterplay.chains.graphs.space import Space, detection_rates
@@ -19,15 +20,14 @@ from counterplay.chains.graphs.sweep import diversity_among
 from counterplay.chains.graphs.thinning import Examples
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
-from counterplay.core.estimates import Estimate, estimate_of, pair_estimate
+from counterplay.core.estimates import Estimate, estimate_of, pair_estimate, ratio_estimate
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import DeviceName
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage
 
-PAIRED = 176  # graphs a side in the paper's comparisons
+PAIRED = defaults.PAIRED_GRAPHS
 MOST_COMPARED = 10_000
-FEW_SOURCES = 20
 
 
 class Likeness(msgspec.Struct, frozen=True):
@@ -55,8 +55,9 @@ class GraphEvaluation(msgspec.Struct, frozen=True):
     diversity_of_all: Estimate
     technique_diversity: Estimate  # among 176, where graphs with the same techniques count as one
     discriminator: Estimate | None
-    memorised: Estimate  # the share that equal a training graph
-    within_one_source: Estimate  # the share whose nodes one training source has
+    memorised: Estimate | None  # the share that equal a training graph, where those are a fixed set
+    within_one_source: Estimate  # the share whose nodes one known source has; no more can be copies
+    held_out_within_one_source: Estimate  # the same for the held-out graphs, which are no copies
     held_out_sources: int
     generated: Likeness
     real: Likeness  # training graphs, which show what can be reached
@@ -89,13 +90,17 @@ def evaluate_generator(
     check_size(size)
     floor = detection_floor(space, generator.detection, size)
     known: tuple[Part, ...] = FIFTHS if later else ("training", "validation")
-    held_out = material.later_examples(later, size) if later else material.examples("test", size)
+    # A model from another release may have learnt from the training part of the added software.
+    unlearnt: tuple[Part, ...] = (
+        FIFTHS if generator.model.attack == coverage.attack.title else ("validation", "test")
+    )
+    held_out = material.later_examples(later, unlearnt, size) if later else material.examples("test", size)
     training = material.examples("training", size)
     graphs = grow_many(space.rules, generator.policy(size, known), count, size, seed, workers, progress)
     progress("Comparing graphs", 0)
     draw, sources = np.random.default_rng(seed), len(set(held_out.sources.tolist()))
     keys, trained_on = graphs.keys(), set(training.graphs.keys())
-    paired = held_out.sample(PAIRED, draw)
+    sample, paired = Examples(graphs, np.arange(count)), held_out.sample(PAIRED, draw)
     thin = (
         [f"Only {sources} real sources are held out, so the likeness is rough."]
         if sources < FEW_SOURCES
@@ -112,10 +117,11 @@ def evaluate_generator(
         diversity_of_all=diversity_among(keys, count),
         technique_diversity=diversity_among([row.tobytes() for row in space.techniques_in(graphs)], PAIRED),
         discriminator=_discriminator(generator, graphs),
-        memorised=estimate_of([float(key in trained_on) for key in keys]),
-        within_one_source=estimate_of(_within_one_source(material, graphs)),
+        memorised=estimate_of([float(key in trained_on) for key in keys]) if generator.model.rounds else None,
+        within_one_source=within_one_source(material, known, sample),
+        held_out_within_one_source=within_one_source(material, known, held_out),
         held_out_sources=sources,
-        generated=likeness(space, Examples(graphs, np.arange(count)), held_out, paired),
+        generated=likeness(space, sample, held_out, paired),
         real=likeness(space, training.sample(count, draw), held_out, paired),
         notes=(*generator.notes, *thin),
     )
@@ -149,9 +155,12 @@ def likeness(space: Space, sample: Examples, real: Examples, paired: Examples) -
     )
 
 
-def _within_one_source(material: Material, graphs: Graphs) -> NDArray[Any]:
-    holds = np.array([source.holds for source in material.sources(["training"])])
-    return np.asarray(holds.T[graphs.nodes].min(1).max(1))
+def within_one_source(material: Material, known: Collection[Part], sample: Examples) -> Estimate:
+    holds = np.array([source.holds for source in material.sources(known)])
+    source = np.unique(sample.sources, return_inverse=True)[1]
+    return ratio_estimate(
+        np.bincount(source, holds.T[sample.graphs.nodes].min(1).max(1)), np.bincount(source)
+    )
 
 
 def _discriminator(generator: Generator, graphs: Graphs) -> Estimate | None:

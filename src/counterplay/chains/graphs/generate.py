@@ -1,6 +1,6 @@
 """Synthetic attack graphs for a coverage, beside the exact floor of their detection."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import msgspec
 import numpy as np
@@ -15,7 +15,7 @@ from counterplay.chains.graphs.model import GraphModel, check_size
 from counterplay.chains.graphs.sources import FIFTHS
 from counterplay.chains.graphs.space import Space, detection_rates
 from counterplay.chains.graphs.sweep import diversity_of
-from counterplay.chains.model import one_or_many
+from counterplay.chains.model import UNSCORED_TACTICS, one_or_many
 from counterplay.chains.threats import find_platforms
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, require_range
@@ -54,7 +54,7 @@ def generate_graphs(
     stealth: float | None = None,
     seen: Iterable[str] = (),
     platforms: Iterable[str] = (),
-    without_tactics: Collection[str] = (),
+    stages_only: bool = False,
     model: GraphModel | None = None,
     temperature: float | None = None,
     device: DeviceName = "auto",
@@ -64,7 +64,8 @@ def generate_graphs(
 ) -> Generated:
     """Draw `count` graphs that hold the techniques `seen`. With no `model`, the built-in one draws them.
 
-    `stealth` runs from 0, realism alone, to 1, low detection alone.
+    `stealth` runs from 0, realism alone, to 1, low detection alone. `stages_only` keeps to the tactics that
+    `rank_chains` scores.
     """
     require_range("the count", count, 1, MOST_GRAPHS)
     generator = Generator.of(
@@ -74,7 +75,7 @@ def generate_graphs(
         temperature=temperature,
         device=device,
         platforms=find_platforms(coverage.attack, one_or_many(platforms)),
-        without=without_tactics,
+        without=UNSCORED_TACTICS if stages_only else (),
     )
     space, size = generator.material.space, generator.model.settings.nodes if nodes is None else nodes
     check_size(size)
@@ -109,7 +110,7 @@ def generate_graphs(
 def _documented(space: Space, graphs: Graphs) -> list[str | None]:
     """For each graph, the actor with the smallest repertoire that holds all of it."""
     attack, users = space.attack, dict.fromkeys(space.techniques, 0)
-    actors = sorted(attack.actors.values(), key=lambda actor: -len(actor.uses))
+    actors = sorted(attack.actors.values(), key=lambda actor: -len(attack.repertoire(actor)))
     for bit, actor in enumerate(actors):
         for technique in users.keys() & map(parent_of, attack.repertoire(actor)):
             users[technique] |= 1 << bit

@@ -64,7 +64,7 @@ class Generator:
         space = build_space(coverage.attack, model.order, platforms, without)
         detection = space.by_node(coverage.detection)
         if isinstance(model.settings, Gcdq):
-            if stealth is not None or platforms:
+            if stealth is not None or platforms or without:
                 raise InputError(
                     "a model of the preset paper takes --temperature, not --stealth or --platform."
                 )

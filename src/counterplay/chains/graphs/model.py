@@ -107,6 +107,7 @@ class GraphModel(msgspec.Struct, frozen=True, eq=False):
     incidents: tuple[Incident, ...]
     seconds: float
     weights: Tensors
+    notes: tuple[str, ...] = ()
     # The rest is the paper's generator's alone.
     nodes: tuple[GraphNode, ...] = ()
     detection: tuple[float, ...] = ()  # by node

@@ -29,6 +29,7 @@ class Order(msgspec.Struct, frozen=True):
 class OrderScore(msgspec.Struct, frozen=True):
     name: str
     bits: Estimate  # the surprise at a step's tactic, given the tactic before it
+    bits_above_learned: Estimate  # paired by incident
     allowed: Estimate  # the share of real steps that it allows
     pairs_allowed: float  # the share of all pairs of tactics that it allows
 
@@ -55,8 +56,9 @@ def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> 
     """Learn which tactic follows which, and score that by leaving one incident out at a time."""
     attack = attack or built_in_attack()
     counts = np.array([_step_counts(item, attack) for item in incidents if item.edges])
+    notes = tuple(note for item in incidents for note in item.notes)
     if len(counts) < 2:
-        raise InputError(f"an order needs two or more incidents with steps; there are {len(counts)}.")
+        raise InputError(f"an order needs two or more incidents with steps; there are {len(counts)}.", *notes)
     total = counts.sum(0)
     chances, steps = _chances(total), total[:-1]
     rule = np.array(matrix_order(attack).steps) > 0
@@ -67,8 +69,8 @@ def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> 
         steps=int(steps.sum()),
         forward=float(np.triu(steps, 1).sum() / steps.sum()),
         backward=float(np.tril(steps, -1).sum() / steps.sum()),
-        scores=tuple(_score(name, [fit[name] for fit in fits], counts[:, :-1]) for name in fits[0]),
-        notes=tuple(note for item in incidents for note in item.notes),
+        scores=tuple(_score(name, fits, counts[:, :-1]) for name in fits[0]),
+        notes=notes,
     )
 
 
@@ -121,12 +123,15 @@ def _rivals(counts: Floats, rule: Bools) -> dict[str, tuple[Floats, Bools]]:
     }
 
 
-def _score(name: str, fits: list[tuple[Floats, Bools]], counts: Floats) -> OrderScore:
-    chances, allowed = (np.array(part) for part in zip(*fits, strict=True))
-    sizes = counts.sum((1, 2))
+def _score(name: str, fits: list[dict[str, tuple[Floats, Bools]]], counts: Floats) -> OrderScore:
+    bits, learned_bits = (
+        (-counts * np.log2([fit[of][0] for fit in fits])).sum((1, 2)) for of in (name, "learned")
+    )
+    allowed, sizes = np.array([fit[name][1] for fit in fits]), counts.sum((1, 2))
     return OrderScore(
         name=name,
-        bits=ratio_estimate((-counts * np.log2(chances)).sum((1, 2)), sizes),
+        bits=ratio_estimate(bits, sizes),
+        bits_above_learned=ratio_estimate(bits - learned_bits, sizes),
         allowed=ratio_estimate((counts * allowed).sum((1, 2)), sizes),
         pairs_allowed=float(allowed.mean()),
     )

@@ -11,11 +11,12 @@ from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, pair_estimate
 
 FOLDS = 5
+FEWEST_GRAPHS = 100  # a side. With fewer, the trees cannot split, and any two samples look alike.
 
 
 def classifier_auc(space: Space, real: Examples, generated: Examples) -> Estimate | None:
-    """Cross-validated, with each source's graphs in one fold. None with fewer sources than folds."""
-    if min(len(set(side.sources.tolist())) for side in (real, generated)) < FOLDS:
+    """Cross-validated, with each source's graphs in one fold. None with too few graphs or sources."""
+    if any(side.graphs.total < FEWEST_GRAPHS or len(set(side.sources)) < FOLDS for side in (real, generated)):
         return None
     features = np.concatenate([_features(space, side.graphs) for side in (real, generated)])
     is_real = np.arange(len(features)) < real.graphs.total

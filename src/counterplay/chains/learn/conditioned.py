@@ -67,6 +67,7 @@ def train_generator(
         incidents=material.incidents,
         seconds=time.perf_counter() - started,
         weights=arrays_of(trainer.named),
+        notes=material.notes(settings.nodes),
     )
 
 
@@ -87,7 +88,7 @@ class _Trainer:
             self.libraries[size] = Library(self.space, self.sources, size, settings.thinning)
         loss = (self._realism_loss if number < settings.epochs else self._stealth_loss)(size, draw)
         if not math.isfinite(loss.item()):
-            raise InputError("the training has diverged. Lower --learning-rate.")
+            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0)

@@ -69,6 +69,7 @@ def train_gcdq(
         incidents=material.incidents,
         seconds=time.perf_counter() - started,
         weights=arrays_of(run.weights),
+        notes=material.notes(settings.nodes),
         nodes=tuple(material.space.nodes),
         detection=tuple(run.detection.tolist()),
         floor=run.floor,
@@ -183,7 +184,7 @@ class _Run:
 
     def _end_trial(self, learner: Learner, draw: np.random.Generator) -> None:
         if not np.isfinite(learner.curves[-1][2]):
-            raise InputError("the training has diverged. Lower --learning-rate.")
+            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
         sweep = tuple(self._measure(learner, temperature, draw) for temperature in TEMPERATURES)
         trial = Trial(**{name: getattr(learner.settings, name) for name in GRID}, knee=knee_of(sweep))
         if self.tried and _merit(self.tried.knee) >= _merit(trial.knee):

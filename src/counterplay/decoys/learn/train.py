@@ -126,7 +126,7 @@ class _Trainer:
                 (number + step / self.steps) / self.training.epochs,
             )
         if not math.isfinite(total):
-            raise InputError("the training has diverged. Lower --learning-rate.")
+            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
         if self.training.schedule == "plateau":
             self.schedule.step(total)
         return total / self.steps
