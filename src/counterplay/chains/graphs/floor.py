@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from highspy import HighsModelStatus
 from scipy import sparse
-from scipy.optimize import LinearConstraint, milp
 
 from counterplay.chains.graphs.space import Space, costs_of
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.errors import InputError, listed
+from counterplay.core.linear import add_columns, add_rows, new_solver
 
 # HiGHS stops at an absolute gap of 1e-6, which this turns into 1e-9 of detection.
 COST_SCALE = 1e3
@@ -42,21 +43,21 @@ def detection_floor(space: Space, detection: Floats, size: int, seen: Sequence[s
         )
         for side in (1, 2)
     )
-    flows, costs = np.zeros(2 * len(tails)), COST_SCALE * costs_of(detection)
-    solved = count and milp(
-        np.concatenate([costs, costs, flows]),
-        integrality=np.concatenate([np.ones(2 * count), flows]),
-        bounds=(0, np.concatenate([np.ones(count), space.allowed[-1, rules.tactic_of], flows + size])),
-        constraints=LinearConstraint(sparse.block_array([row[0] for row in rows]), low, high),
-        options={"mip_rel_gap": 0},
-    )
-    if not solved or not solved.success:
+    solver, costs = new_solver(), COST_SCALE * costs_of(detection)
+    add_columns(solver, costs, 0, 1)
+    add_columns(solver, costs, 0, space.allowed[-1, rules.tactic_of] * 1.0)
+    add_columns(solver, np.zeros(2 * len(tails)), 0, size)
+    add_rows(solver, sparse.block_array([row[0] for row in rows], format="csr"), low, high)
+    solver.changeColsIntegrality(2 * count, np.arange(2 * count), np.ones(2 * count, np.uint8))
+    solver.setOptionValue("mip_rel_gap", 0)
+    solver.run()
+    if solver.getModelStatus() != HighsModelStatus.kOptimal:
         holding = f" holds {listed(seen)}" if seen else " exists"
         raise InputError(
             f"no valid graph of {size} nodes{holding}. A graph has one first node, early in the matrix, and "
             f"its steps skip few tactics. Ask for {'more' if seen else 'fewer'} nodes."
         )
-    chosen = solved.x[: 2 * count].reshape(2, count).sum(0) > 0.5
+    chosen = np.reshape(solver.getSolution().col_value[: 2 * count], (2, count)).sum(0) > 0.5
     return float(1 - np.prod(1 - detection[chosen]))
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from counterplay.core.linear import NEGLIGIBLE
 from counterplay.core.progress import Progress
 from counterplay.decoys.interception.arena import Route
 from counterplay.decoys.interception.attacker import Attacker, Response
 from counterplay.decoys.interception.defender import quick_bound
 from counterplay.decoys.interception.master import Master
-from counterplay.decoys.linear import NEGLIGIBLE
 from counterplay.decoys.mix import Sites, affordable, systematic
 
 SHARE_OF_ALLOWANCE = 0.5

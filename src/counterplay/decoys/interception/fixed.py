@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import highspy
 import numpy as np
 
+from counterplay.core.linear import add_columns
 from counterplay.core.progress import Progress
 from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.double_oracle import Solution
-from counterplay.decoys.linear import add_columns
 from counterplay.decoys.mix import LEEWAY, Sites, affordable, fixed_mix
 
 EXACT = 1e-6  # of the loss with no decoys

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
+from counterplay.core.linear import NEGLIGIBLE, add_columns, new_solver, solve_to_optimality
 from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Response
 from counterplay.decoys.interception.defender import Threat, threat_of
-from counterplay.decoys.linear import NEGLIGIBLE, add_columns, new_solver, solve_to_optimality
 from counterplay.decoys.mix import Mix, Sites
 
 

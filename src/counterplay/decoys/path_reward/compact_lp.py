@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from counterplay.core.arrays import Floats, Ints
+from counterplay.core.linear import NEGLIGIBLE, add_columns, add_rows, new_solver, solve_to_optimality
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.linear import NEGLIGIBLE, add_columns, add_rows, new_solver, solve_to_optimality
 from counterplay.decoys.path_reward.game import Game, Profile
 from counterplay.decoys.path_reward.paths import cheapest_onward, cheapest_path, cheapest_so_far
 

@@ -1,4 +1,4 @@
-"""HiGHS, as both games use it."""
+"""HiGHS, as the engines use it."""
 
 import highspy
 import numpy as np
