@@ -59,12 +59,12 @@ def _generation(corpus, scratch):
     heading("Generation", "Generator", "Nodes", "Graphs", "Graphs a second")
     coverage = random_coverage(cp.read_attack(), SEED, 0)
     paper = cp.train_gcdq(coverage, cp.Gcdq(rounds=1, epochs=200))
-    cases = [(f"Built in, stealth {at}", 6, 10_000, {"stealth": at}) for at in (0, 0.5, 1)]
+    cases = [(f"Built in, stealth {at}", 6, 10_000, {"stealth": at}) for at in (0, 0.7, 1)]
     cases += [
-        ("Built in, stealth 0.5", 6, 1000, {}),
-        ("Built in, two techniques seen", 6, 10_000, {"seen": ["T1566", "T1003"]}),
-        ("Built in, stealth 0.5", 20, 500, {}),
-        ("The paper's", 6, 10_000, {"model": paper}),
+        ("Built in, stealth 0.7", 6, 1000, {}),
+        ("Built in, two techniques seen", 6, 3000, {"seen": ["T1566", "T1003"]}),
+        ("Built in, stealth 0.7", 20, 200, {}),
+        ("The paper's", 6, 3000, {"model": paper}),
     ]
     for label, nodes, count, options in cases:
         seconds = [
@@ -80,8 +80,8 @@ def _generation(corpus, scratch):
         *process([*chains, "generate", *covered], runs=1, warm=False, NUMBA_CACHE_DIR=str(scratch)),
     )
     row(
-        "`chains generate --count 100000 --json`",
-        *process([*chains, "generate", *covered, "--count", 100_000, "--json"], runs=1, warm=False),
+        "`chains generate --count 20000 --json`",
+        *process([*chains, "generate", *covered, "--count", 20_000, "--json"], runs=1, warm=False),
     )
     row("`chains evaluate`", *process([*chains, "evaluate", *covered], runs=1))
     if corpus:

@@ -59,6 +59,7 @@ def chains(
 
 def _print(result: "ChainsReproduction") -> None:
     floors = ", ".join(f"{at.floor:.3f}" for at in result.table[0].draws)
+    line("Errors are over draws of the detection rates. chains.json has each draw's own.")
     line(f"Table 1 on {result.attack}, as means over draws whose floors are {floors}:")
     _rows("Round, temperature", result.table)
     line("\nThe paper, on one draw:")

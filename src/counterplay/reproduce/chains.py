@@ -13,8 +13,7 @@ from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.extras import require_extra
 from counterplay.core.files import StrPath, require_writable, write_atomically
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import name_key
-from counterplay.core.training import DeviceName
+from counterplay.core.training import DeviceName, fingerprint
 from counterplay.formats.attack_stix import read_attack
 from counterplay.knowledge.attack import built_in_attack
 from counterplay.reproduce.chains_holdout import NoveltyError, Recall, hidden_technique_recall, novelty_errors
@@ -83,7 +82,7 @@ def reproduce_chains(
     require_writable(folder / "chains.json")
     count = QUICK_GRAPHS if quick else defaults.EVALUATED_GRAPHS
     sizes: dict[str, Any] = {"epochs": QUICK_EPOCHS} if quick else {}
-    runs = Runs(folder / "models" / name_key(earlier.title), count, device, seed, progress)
+    runs = Runs(folder / "models" / fingerprint(msgspec.json.encode(earlier)), count, device, seed, progress)
     coverages = [random_coverage(earlier, seed, draw) for draw in range(1 if quick else DRAWS)]
     models = {
         name: [

@@ -4,7 +4,7 @@ It draws graphs about in proportion to  real(graph) ** (1 - mix) * exp(-penalty(
 them. One small network gives real(move), and a second corrects for the moves still to come.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from counterplay.core.training import Tensors
 
 Array = TypeVar("Array", bound=Any)
 
+MOVES_A_PIECE = 4096
 LAYERS = {"realism": (REALISM_FEATURES, 32, 32, 1), "stealth": (STEALTH_FEATURES, 32, 32, 1)}
 SHAPES = {
     f"{name}.{part}{at}": shape
@@ -29,13 +30,26 @@ SHAPES = {
 }
 
 
-def apply(weights: Mapping[str, Array], name: str, features: Array) -> Any:
+def apply(weights: Mapping[str, Array], name: str, features: Array, relu: Callable[[Array], Array]) -> Any:
     """One of the networks, on NumPy's arrays or PyTorch's."""
     state: Any = features
     for at in range(len(LAYERS[name]) - 1):
-        state = weights[f"{name}.weight{at}"] @ (state.clip(min=0) if at else state)
+        state = weights[f"{name}.weight{at}"] @ (relu(state) if at else state)
         state += weights[f"{name}.bias{at}"]
     return state[0]
+
+
+def _run(weights: Tensors, name: str, features: Logits) -> Logits:
+    """In pieces that stay in the processor's cache."""
+    pieces = (
+        features[:, first : first + MOVES_A_PIECE]
+        for first in range(0, features.shape[1] or 1, MOVES_A_PIECE)
+    )
+    return np.concatenate([apply(weights, name, piece, _relu) for piece in pieces])
+
+
+def _relu(state: Logits) -> Logits:
+    return np.maximum(state, 0, out=state)
 
 
 class Steering(NamedTuple):
@@ -63,7 +77,7 @@ class ConditionedPolicy:
         if not self.aim.mix:
             return self._realism(Scene(self.library.space, graphs, moves))
         steering = self.steering(graphs, moves)
-        return np.asarray(steering.fixed + self.aim.gate * apply(self.weights, "stealth", steering.features))
+        return np.asarray(steering.fixed + self.aim.gate * _run(self.weights, "stealth", steering.features))
 
     def steering(self, graphs: Graphs, moves: Moves) -> Steering:
         scene = Scene(self.library.space, graphs, moves)
@@ -73,5 +87,5 @@ class ConditionedPolicy:
 
     def _realism(self, scene: Scene) -> Logits:
         suggested = self.library.suggestions(scene.graphs, None, self.seen)
-        logits = apply(self.weights, "realism", scene.realism(*suggested)).clip(-60, 60)
+        logits = _run(self.weights, "realism", scene.realism(*suggested)).clip(-60, 60)
         return np.asarray(logits - np.log(scene.sums(np.exp(logits))).astype(np.float32))

@@ -4,10 +4,12 @@ A move places the first node, or adds an edge from a node of the graph to a new 
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from counterplay.chains.graphs.batch import NONE, Graphs
 from counterplay.chains.graphs.space import Rules
@@ -19,7 +21,7 @@ from counterplay.core.progress import Progress, silent
 
 Logits = NDArray[np.float32]
 
-SLOT_PAIRS_A_CHUNK = 2304  # 64 graphs of six nodes, whose moves stay in the processor's cache
+SLOT_PAIRS_A_CHUNK = 9216  # 256 graphs of six nodes
 MOST_ATTEMPTS = 200
 
 
@@ -78,10 +80,17 @@ def grow_many(
         )
 
     chunk_size, parts = max(SLOT_PAIRS_A_CHUNK // size**2, 8), []
-    for part in run_chunks(chunk, total=count, chunk_size=chunk_size, seed=seed, workers=workers):
-        parts.append(part)
-        progress("Generating graphs", len(parts) * chunk_size / count)
+    # The chunks fill the cores. With BLAS's own threads as well, two cores are slower than one.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        for part in run_chunks(chunk, total=count, chunk_size=chunk_size, seed=seed, workers=workers):
+            parts.append(part)
+            progress("Generating graphs", len(parts) * chunk_size / count)
     return Graphs.joined(parts)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @inlined

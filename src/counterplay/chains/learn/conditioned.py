@@ -109,7 +109,9 @@ class _Trainer:
         features = Scene(self.space, before, moves).realism(
             *library.suggestions(before, picked[kept][rows], None)
         )
-        return -self._log_chances(apply(self.named, "realism", self._tensor(features)), moves, made).mean()
+        return -self._log_chances(
+            apply(self.named, "realism", self._tensor(features), torch.relu), moves, made
+        ).mean()
 
     def _stealth_loss(self, size: int, draw: np.random.Generator) -> Tensor:
         """Under one coverage, the log of each graph's chance over its reward should be the same."""
