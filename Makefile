@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test bench attack-table
+.PHONY: demo test bench attack-table generator
 
 demo: .venv/has-base
 	$(BIN)/counterplay demo
@@ -20,6 +20,9 @@ bench: .venv/has-bench
 
 attack-table: .venv/has-dev
 	$(BIN)/python scripts/build_attack_table.py
+
+generator: .venv/has-dev
+	OMP_NUM_THREADS=1 $(BIN)/counterplay chains train --device cpu --out src/counterplay/chains/graphs/generator.safetensors
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
