@@ -125,7 +125,7 @@ class _Trainer:
             before, moves, made, rows = self._replayed(graphs)
             realism, features, fixed = policy.steering(before, moves)
             logits = self._tensor(fixed) + policy.aim.gate * apply(
-                self.named, "stealth", self._tensor(features)
+                self.named, "stealth", self._tensor(features), torch.relu
             )
             # Without the second term, a graph would count once for each order in which it can grow.
             orders, aim = np.log(graphs.stages()[0].ways_back(), dtype=np.float32), policy.aim
