@@ -150,7 +150,7 @@ def test_graphs_are_the_same_exactly_when_networkx_says_so():
     drawn, keys = [as_networkx(graph) for graph in space.records(graphs)], graphs.keys()
     for one, other in itertools.combinations(range(60), 2):
         assert (keys[one] == keys[other]) == nx.is_isomorphic(drawn[one], drawn[other], dict.__eq__)
-    assert diversity_of(graphs) == diversity_among(keys, 176).mean < 0.9
+    assert diversity_of(graphs) == diversity_among(keys, 176).mean == len(set(keys)) / 60 < 0.9
     assert diversity_among([b"a", b"a", b"a", b"b", b"c"], 2).mean == 0.75
 
 

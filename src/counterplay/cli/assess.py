@@ -95,7 +95,7 @@ def _finish(assessment: "counterplay.Assessment", out: Path, as_json: bool) -> N
     def for_people() -> None:
         print_fixes(assessment.fixes)
         for pick in assessment.fixes.picks[:FIXES_PRINTED]:
-            line(f"  Detect first: {pick.technique} {pick.name}")
+            line(f"  Detect first: {pick.technique} {pick.name}{'' if pick.actors else ' (inferred)'}")
         worst = assessment.chains.actors[0]
         line(f"Least seen actor: {worst.name} ({worst.id}), unseen {percent(worst.unseen)}.")
         if assessment.decoys:

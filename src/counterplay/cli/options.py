@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -19,6 +20,11 @@ def only(files: list[Path], option: str) -> Path:
     if len(files) > 1:
         raise InputError(f"{option} is given {len(files)} times, and it takes one file.")
     return files[0]
+
+
+def in_corpus(name: str) -> Path:
+    """Where `reproduce` looks for a paper's data by default."""
+    return Path(os.environ.get("COUNTERPLAY_CORPUS", "")) / name
 
 
 def check_output(out: Path, *inputs: Path | None) -> None:

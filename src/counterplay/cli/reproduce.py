@@ -1,4 +1,3 @@
-import os
 import statistics
 from itertools import groupby
 from pathlib import Path
@@ -36,7 +35,7 @@ def nets(
     as_json: options.Json = False,
 ) -> None:
     """The PNPSC paper: three nets, both players, both costs, every method. It takes about an hour."""
-    folder = nets or Path(os.environ.get("COUNTERPLAY_CORPUS", "")) / "nets"
+    folder = nets or options.in_corpus("nets")
     with progress_shown() as progress:
         result = counterplay.reproduce_nets(
             folder, out, quick=quick, seed=seed, workers=workers, progress=progress

@@ -1,6 +1,5 @@
 """`reproduce chains`, and its tables."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,7 +47,7 @@ def chains(
     as_json: options.Json = False,
 ) -> None:
     """The attack graph paper, and realism on later attacks. The same command resumes a stopped run."""
-    bundle = attack or Path(os.environ.get("COUNTERPLAY_CORPUS", "")) / PAPERS_RELEASE
+    bundle = attack or options.in_corpus(PAPERS_RELEASE)
     with progress_shown() as progress:
         result = counterplay.reproduce_chains(
             bundle, out, quick=quick, device=device, seed=seed, progress=progress

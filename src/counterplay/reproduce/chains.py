@@ -1,6 +1,5 @@
 """The experiments of Donald, Meyur and Purohit, and the tests that the paper lacks."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from counterplay.chains.graphs.model import Conditioned, Gcdq
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.extras import require_extra
-from counterplay.core.files import StrPath, require_writable, write_atomically
+from counterplay.core.files import StrPath, require_writable
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import DeviceName, fingerprint
 from counterplay.formats.attack_stix import read_attack
@@ -19,6 +18,7 @@ from counterplay.knowledge.attack import built_in_attack
 from counterplay.reproduce.chains_holdout import NoveltyError, Recall, hidden_technique_recall, novelty_errors
 from counterplay.reproduce.chains_runs import VARIANTS, Row, Runs, random_coverage
 from counterplay.reproduce.chains_thinning import ThinningScore, compare_thinnings
+from counterplay.reproduce.saving import save_results
 
 DRAWS, UNSEEN_COVERAGES = 5, 20
 STEALTHS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -118,7 +118,5 @@ def reproduce_chains(
     )
     figures = {folder / name: svg for name, svg in draw_figures(result, models["paper"]).items()}
     result = msgspec.structs.replace(result, figures=tuple(map(str, figures)))
-    write_atomically(
-        {folder / "chains.json": json.dumps(msgspec.to_builtins(result), indent=1) + "\n", **figures}
-    )
+    save_results(result, folder / "chains.json", figures)
     return result

@@ -1,6 +1,5 @@
 """The experiments of Osman, Nadeem, Hemida and Kamhoua, and one model for any topology."""
 
-import json
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -10,7 +9,7 @@ import msgspec
 from counterplay.core import defaults
 from counterplay.core.errors import require_choice, require_range
 from counterplay.core.extras import require_extra
-from counterplay.core.files import StrPath, require_writable, write_atomically
+from counterplay.core.files import StrPath, require_writable
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import DeviceName
 from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
@@ -22,6 +21,7 @@ from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
 from counterplay.formats.networks import read_network
 from counterplay.reproduce.decoys_cases import CASES, HEADLINE, PUBLISHED, Case, Published
 from counterplay.reproduce.decoys_timing import Timing, timings
+from counterplay.reproduce.saving import save_results
 
 if TYPE_CHECKING:
     from counterplay.decoys.path_reward.model import DecoyModel
@@ -91,8 +91,7 @@ def reproduce_decoys(
     progress("Timing", 1.0)
     timed, figure = timings(models[HEADLINE], data.test, device), folder / "decoys.svg"
     result = DecoysReproduction(scale, used, tuple(runs), timed, PUBLISHED, str(figure))
-    document = json.dumps(msgspec.to_builtins(result), indent=1) + "\n"
-    write_atomically({folder / "decoys.json": document, figure: by_training_games(result)})
+    save_results(result, folder / "decoys.json", {figure: by_training_games(result)})
     return result
 
 

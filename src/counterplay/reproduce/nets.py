@@ -1,6 +1,5 @@
 """The experiments of Bearss and Petty: three nets, both players, both costs and every method."""
 
-import json
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -21,6 +20,7 @@ from counterplay.nets.net import ChangeCost, Net
 from counterplay.nets.simulate import simulate
 from counterplay.nets.strategies.moves import Move
 from counterplay.nets.strategies.optimize import DEFAULT_STEPS, Method, Optimized, optimize
+from counterplay.reproduce.saving import save_results
 
 NETS = ("capec63", "capec66", "capec163")
 METHODS: tuple[Method, ...] = ("static", "monte-carlo", "dqn", "ppo", "gradient")
@@ -120,11 +120,8 @@ def reproduce_nets(
         )
         saved = strategy_file(found.strategy)
         name = "-".join(map(str, case)).lower().replace(", as ", "-")
-        files = {
-            folder / "strategies" / f"{name}.{'toml' if isinstance(saved, str) else 'safetensors'}": saved,
-            folder / "nets.json": json.dumps(msgspec.to_builtins(result), indent=1) + "\n",
-        }
-        write_atomically(files)
+        file = folder / "strategies" / f"{name}.{'toml' if isinstance(saved, str) else 'safetensors'}"
+        save_results(result, folder / "nets.json", {file: saved})
     write_atomically({path: running_means(result, cost) for cost, path in figures.items()})
     return result
 

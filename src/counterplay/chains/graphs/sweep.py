@@ -12,8 +12,7 @@ TEMPERATURES = (0.001, 0.0025, 0.005, 0.0075, 0.01, 0.015, 0.025, 0.05, 0.1, 1.0
 
 
 def diversity_of(graphs: Graphs) -> float:
-    """The share of distinct graphs."""
-    return len(set(graphs.keys())) / graphs.total
+    return diversity_among(graphs.keys(), graphs.total).mean
 
 
 def diversity_among(keys: Sequence[bytes], lot: int) -> Estimate:
