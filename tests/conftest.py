@@ -16,6 +16,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_downloads(tmp_path_factory):
+    """A developer's own downloads must not change a test's ATT&CK."""
+    os.environ["COUNTERPLAY_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def corpus():
     if not os.environ.get("COUNTERPLAY_CORPUS"):

@@ -1,11 +1,9 @@
 """GraphML, with key defaults, nested graphs, and directed and undirected edges side by side."""
 
-from xml.etree.ElementTree import Element, ParseError
-
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, quoted
+from counterplay.core.markup import parse_xml, tag_of
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import Item, Items
 
@@ -50,13 +48,8 @@ def graphml_items(text: str) -> Items:
 
 
 def _parse(text: str) -> Element:
-    try:
-        root: Element = fromstring(text.lstrip())
-    except ParseError as error:
-        raise InputError(f"this is not well-formed XML, or it is truncated ({error}).") from None
-    except DefusedXmlException:
-        raise InputError("the XML declares entities, which are refused. Remove its DOCTYPE.") from None
-    if (tag := root.tag.rpartition("}")[2]) != "graphml":
+    root = parse_xml(text)
+    if (tag := tag_of(root)) != "graphml":
         raise InputError(f"this XML is not GraphML: its root element is {quoted(tag)}.")
     if root.find(".//{*}hyperedge") is not None:
         raise InputError("hyperedge: an edge must join exactly two nodes. Split it into edges.")
