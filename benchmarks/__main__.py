@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, decoys, graphs, simulator, solvers, strategies
+from benchmarks import commands, decoys, graphs, readers, simulator, solvers, strategies
 
 SUITES = {
     "simulator": simulator.run,
@@ -17,6 +17,7 @@ SUITES = {
     "batches": decoys.run_batches,
     "interception": decoys.run_interception,
     "path-reward": decoys.run_path_reward,
+    "readers": readers.run,
 }
 
 corpus = Path(os.environ["COUNTERPLAY_CORPUS"]).resolve() if os.environ.get("COUNTERPLAY_CORPUS") else None

@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 EXAMPLE = Path(str(resources.files("counterplay.assess") / "example"))
+EXAMPLES = Path(__file__).parents[1] / "examples"
 COUNTERPLAY = Path(sys.executable).with_name("counterplay")
 
 # A child inherits its parent's peak memory, so a small process in between does the measuring.

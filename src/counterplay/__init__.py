@@ -36,12 +36,16 @@ if TYPE_CHECKING:
     from counterplay.formats.attack_stix import read_attack
     from counterplay.formats.checkpoints import CheckpointFile
     from counterplay.formats.coverage import read_coverage
+    from counterplay.formats.coverage.template import write_template
+    from counterplay.formats.coverage.threat import read_threat
     from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
     from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
+    from counterplay.formats.exports import export
     from counterplay.formats.graph_models import read_graph_model, write_graph_model
     from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks import network_from_node_link, read_network
     from counterplay.formats.networks.placements import read_placement
+    from counterplay.formats.releases import update_attack
     from counterplay.formats.technique_costs import read_reward_terms
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
@@ -118,6 +122,7 @@ __all__ = [
     "draw_net",
     "evaluate_decoys",
     "evaluate_generator",
+    "export",
     "find_equilibrium",
     "fix_first",
     "generate_graphs",
@@ -143,6 +148,7 @@ __all__ = [
     "read_placement",
     "read_reward_terms",
     "read_strategy",
+    "read_threat",
     "reproduce_chains",
     "reproduce_decoys",
     "reproduce_nets",
@@ -155,12 +161,14 @@ __all__ = [
     "train_decoy_model",
     "train_gcdq",
     "train_generator",
+    "update_attack",
     "write_decoy_games",
     "write_decoy_model",
     "write_graph_model",
     "write_net",
     "write_report",
     "write_strategy",
+    "write_template",
 ]
 
 _HOMES = {
@@ -193,12 +201,16 @@ _HOMES = {
     "formats.attack_stix": ("read_attack",),
     "formats.checkpoints": ("CheckpointFile",),
     "formats.coverage": ("read_coverage",),
+    "formats.coverage.template": ("write_template",),
+    "formats.coverage.threat": ("read_threat",),
     "formats.decoy_games": ("read_decoy_games", "write_decoy_games"),
     "formats.decoy_models": ("read_decoy_model", "write_decoy_model"),
+    "formats.exports": ("export",),
     "formats.graph_models": ("read_graph_model", "write_graph_model"),
     "formats.nets": ("read_net", "read_strategy", "write_net", "write_strategy"),
     "formats.networks": ("network_from_node_link", "read_network"),
     "formats.networks.placements": ("read_placement",),
+    "formats.releases": ("update_attack",),
     "formats.technique_costs": ("read_reward_terms",),
     "knowledge.attack": ("Attack",),
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),

@@ -114,7 +114,7 @@ def test_rows_that_are_not_used_are_named(write):
         ("technique,detection\n", "no row holds"),
         ("source,target\na,b\n", "no row holds"),
         ("technique,detection\nT0859,0.5\n", "--attack"),
-        ("file_type: technique-administration\ntechniques:\n- technique_id: T1105\n", "YAML"),
+        ("file_type: technique-administration\ntechniques:\n- technique_id: T1105\n", "no technique has"),
         ("Some notes\nWe should look at T1105 one day\n", "not a coverage sheet"),
         ("source,target,technique,detection\na,b,T1105,0.5\n", "network"),
     ],

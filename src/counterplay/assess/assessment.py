@@ -6,6 +6,7 @@ from counterplay.assess.adapt import Adaptation
 from counterplay.assess.chain_net import PlaySettings
 from counterplay.assess.network_view import NetworkView
 from counterplay.assess.play import Play
+from counterplay.assess.robustness import Robustness
 from counterplay.assess.synthetic import Synthetic
 from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
@@ -52,6 +53,7 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     decoys: Decoys | None
     adaptation: Adaptation | None = None
     synthetic: Synthetic | None = None
+    robustness: Robustness | None = None
 
     def __repr__(self) -> str:
         return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"

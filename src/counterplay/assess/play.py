@@ -65,7 +65,7 @@ def play_worst_chain(
         """Leading with the chain, and by habit."""
         actor = rank_chains(
             covered,
-            threats=[worst.id],
+            threats=[worst.threat],
             platforms=ranking.platforms,
             awareness=ranking.awareness,
             novelty=ranking.novelty,
@@ -79,8 +79,7 @@ def play_worst_chain(
         play = partial(simulate, net, episodes=EPISODES, seed=seed, workers=workers, progress=progress)
         return [_outcome(play(strategies=strategies), phases) for strategies in ([leading], [])]
 
-    raised = coverage.detection | {pick.technique: pick.detection_after for pick in fixes.picks}
-    today, after = outcomes(coverage), outcomes(msgspec.structs.replace(coverage, detection=raised))
+    today, after = outcomes(coverage), outcomes(coverage.raised(fixes.chances))
     return Play(worst.id, worst.name, EPISODES, today[0], after[0], today[1], after[1])
 
 

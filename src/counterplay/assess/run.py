@@ -1,8 +1,10 @@
 """Run all three engines on a team's coverage and network."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
+from functools import partial
 from importlib import metadata, resources
+from typing import Any
 
 import msgspec
 
@@ -11,10 +13,12 @@ from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Sett
 from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
 from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
+from counterplay.assess.robustness import robustness
 from counterplay.assess.synthetic import synthetic_graphs
-from counterplay.chains.fix import fix_first
+from counterplay.chains.fix import FixPlan, fix_first
 from counterplay.chains.model import one_or_many
 from counterplay.chains.rank import Ranking, rank_chains
+from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
@@ -24,7 +28,7 @@ from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
 from counterplay.formats.coverage import read_coverage
 from counterplay.formats.networks import read_network
-from counterplay.knowledge.attack import Attack, parent_of
+from counterplay.knowledge.attack import Attack, built_in_attack, parent_of
 from counterplay.knowledge.coverage import Coverage
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
@@ -35,7 +39,7 @@ def run_assessment(
     coverage: Coverage,
     network: Network | None = None,
     *,
-    threats: Iterable[str] = (),
+    threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
     novelty: float = defaults.NOVELTY,
@@ -56,26 +60,23 @@ def run_assessment(
     """
     require_range("monitoring", monitoring, 0, 1e6)
     threats, platforms = one_or_many(threats), one_or_many(platforms)
-    ranking = rank_chains(
-        coverage, threats=threats, platforms=platforms, awareness=awareness, novelty=novelty
+    profile: dict[str, Any] = {
+        "threats": threats,
+        "platforms": platforms,
+        "awareness": awareness,
+        "novelty": novelty,
+    }
+    rank: Callable[[Coverage], Ranking] = partial(rank_chains, **profile)
+    fix: Callable[[Coverage], FixPlan] = partial(
+        fix_first, budget=budget, to=to, exclude=one_or_many(exclude), progress=progress, **profile
     )
-    fixes = fix_first(
-        coverage,
-        budget=budget,
-        to=to,
-        exclude=exclude,
-        threats=threats,
-        platforms=platforms,
-        awareness=awareness,
-        novelty=novelty,
-        progress=progress,
-    )
+    ranking, fixes = rank(coverage), fix(coverage)
     play_seed = defaults.SEED if seed is None else seed
     return Assessment(
         created=date.today().isoformat(),
         counterplay=metadata.version("counterplay"),
         is_example=False,
-        settings=Settings(tuple(threats), play, seed),
+        settings=Settings(tuple(each if isinstance(each, str) else each.id for each in threats), play, seed),
         coverage=coverage.summary(),
         matrix=_matrix(coverage.attack, ranking),
         chains=ranking,
@@ -86,6 +87,7 @@ def run_assessment(
         decoys=_decoys(network, decoys, seed, time_limit, progress) if network else None,
         adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
         synthetic=synthetic_graphs(coverage, ranking.platforms, play_seed, workers),
+        robustness=robustness(coverage, fixes, fix, lambda other: rank(other).unseen),
     )
 
 
@@ -94,7 +96,8 @@ def run_demo(
 ) -> Assessment:
     """Assess the built-in example, an invented mid-size company."""
     with resources.as_file(resources.files("counterplay.assess") / "example" / "coverage.csv") as path:
-        coverage, network = read_coverage(path), read_network(path.with_name("network.csv"))
+        coverage = read_coverage(path, attack=built_in_attack())
+        network = read_network(path.with_name("network.csv"))
     assessment = run_assessment(coverage, network, seed=seed, workers=workers, progress=progress)
     return msgspec.structs.replace(assessment, is_example=True)
 

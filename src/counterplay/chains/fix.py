@@ -10,6 +10,7 @@ from counterplay.chains.fix_kernels import Problem, unseen_with_each
 from counterplay.chains.fix_search import SLACK, greedy, make_problem, open_picks, search
 from counterplay.chains.model import ChainModel, build_model, one_or_many
 from counterplay.chains.rank import Reach, reach_by_awareness
+from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import listed, require_range
@@ -60,6 +61,11 @@ class FixPlan(msgspec.Struct, frozen=True):
     excluded: tuple[str, ...]
     notes: tuple[str, ...]
 
+    @property
+    def chances(self) -> dict[str, float]:
+        """What each pick's technique is raised to."""
+        return {pick.technique: pick.detection_after for pick in self.picks}
+
 
 def fix_first(
     coverage: Coverage,
@@ -67,7 +73,7 @@ def fix_first(
     budget: float = defaults.FIX_BUDGET,
     to: float = defaults.FIX_TO,
     exclude: Iterable[str] = (),
-    threats: Iterable[str] = (),
+    threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
     novelty: float = defaults.NOVELTY,

@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
 from counterplay.chains.novelty import inferred_techniques
-from counterplay.chains.threats import find_platforms, threat_profile
+from counterplay.chains.threats import Threat, find_platforms, threat_notes, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
 from counterplay.knowledge.attack import Actor, Attack, Tactic
+
+Name = TypeVar("Name")
 
 # Nobody sees the first two, and an alert in the last two is too late.
 UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
@@ -72,13 +75,16 @@ class ChainModel:
 
 
 def build_model(
-    attack: Attack, threats: Iterable[str] = (), platforms: Iterable[str] = (), novelty: float = 0
+    attack: Attack, threats: Iterable[Threat] = (), platforms: Iterable[str] = (), novelty: float = 0
 ) -> ChainModel:
-    actors = threat_profile(attack, one_or_many(threats))
+    threats = one_or_many(threats)
+    actors = threat_profile(attack, threats)
+    # A layer may name a technique that no actor is documented to use.
+    users = {id_: 1 for actor in actors for id_ in actor.uses} | attack.prevalence
     chosen = find_platforms(attack, one_or_many(platforms))
     techniques = sorted(
-        (id_ for id_ in attack.prevalence if attack.techniques[id_].runs_on(chosen)),
-        key=lambda id_: (-attack.prevalence[id_], id_),
+        (id_ for id_ in users if attack.techniques[id_].runs_on(chosen)),
+        key=lambda id_: (-users[id_], id_),
     )
     in_tactic = {
         tactic: [
@@ -87,7 +93,11 @@ def build_model(
         for tactic in attack.tactics
         if tactic.key not in UNSCORED_TACTICS
     }
-    stages = [tactic for tactic, members in in_tactic.items() if members]
+    stages = [
+        tactic
+        for tactic, members in in_tactic.items()
+        if any(techniques[at] in attack.prevalence for at in members)
+    ]
     if not stages:
         raise InputError(
             f"no actor uses a technique on {listed(chosen) or 'any platform'} in a scored stage."
@@ -106,14 +116,13 @@ def build_model(
                 own = []
             guessed = frozenset(index for index in own if techniques[index] not in repertoire)
             offered.update(techniques[index] for index in guessed)
-            menu_of[row, column] = menus.setdefault(
-                (not own, tuple(own or in_tactic[stage]), guessed), len(menus)
-            )
+            menu = own or [at for at in in_tactic[stage] if techniques[at] in attack.prevalence]
+            menu_of[row, column] = menus.setdefault((not own, tuple(menu), guessed), len(menus))
         widened.append(tuple(id_ for id_ in likely if id_ in offered))
 
     starts = starts_of(members for _, members, _ in menus)
     options = np.array([index for _, members, _ in menus for index in members], np.int64)
-    prevalence = np.array([attack.prevalence[id_] for id_ in techniques], np.float64)[options]
+    prevalence = np.array([users[id_] for id_ in techniques], np.float64)[options]
     # Guesses are common techniques, which teams detect best. As habits they would flatter the defender.
     prevalence *= [index not in guessed for _, members, guessed in menus for index in members]
     empty = [tactic.name for tactic in in_tactic if tactic not in stages]
@@ -136,10 +145,10 @@ def build_model(
         habit=prevalence / np.repeat(np.add.reduceat(prevalence, starts[:-1]), np.diff(starts)),
         inferred=np.array([inferred for inferred, *_ in menus]),
         widened=widened,
-        notes=tuple(note for applies, note in notes if applies),
+        notes=(*threat_notes(attack, threats), *(note for applies, note in notes if applies)),
     )
 
 
-def one_or_many(names: Iterable[str]) -> list[str]:
+def one_or_many(names: Iterable[Name]) -> list[Name]:
     """A lone string is one name, not a list of letters."""
-    return [names] if isinstance(names, str) else list(names)
+    return [cast(Name, names)] if isinstance(names, str) else list(names)

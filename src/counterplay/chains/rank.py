@@ -6,9 +6,10 @@ import msgspec
 import numpy as np
 
 from counterplay.chains.model import ChainModel, build_model
+from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.attack import Tactic
+from counterplay.knowledge.attack import Tactic, ThreatLayer
 from counterplay.knowledge.coverage import Coverage
 
 AWARENESS_LEVELS = (0.0, 0.5, 1.0)
@@ -31,6 +32,11 @@ class RankedActor(msgspec.Struct, frozen=True):
     chain: tuple[str, ...]  # the likeliest unseen technique of each stage
     steps: tuple[Step, ...]
     inferred: tuple[str, ...] = ()  # what novelty added to its repertoire, the likeliest first
+    uses: tuple[str, ...] = ()  # of a threat layer, which ATT&CK does not know
+
+    @property
+    def threat(self) -> Threat:
+        return ThreatLayer(self.id, self.name, self.uses) if self.kind == "layer" else self.id
 
 
 class Reach(msgspec.Struct, frozen=True):
@@ -55,7 +61,7 @@ class Ranking(msgspec.Struct, frozen=True):
 def rank_chains(
     coverage: Coverage,
     *,
-    threats: Iterable[str] = (),
+    threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
     novelty: float = defaults.NOVELTY,
@@ -81,8 +87,16 @@ def rank_chains(
             )
             steps.append(Step(stage.key, id_, name, coverage.detection[id_], passes, inferred))
         actor, chain = model.actors[row], tuple(step.technique for step in steps)
+        uses = actor.uses if actor.kind == "layer" else ()
         return RankedActor(
-            actor.id, actor.name, actor.kind, float(unseen[row]), chain, tuple(steps), model.widened[row]
+            actor.id,
+            actor.name,
+            actor.kind,
+            float(unseen[row]),
+            chain,
+            tuple(steps),
+            model.widened[row],
+            uses,
         )
 
     return Ranking(

@@ -4,14 +4,22 @@ from collections.abc import Iterable
 
 from counterplay.core.errors import InputError, did_you_mean, listed, quoted
 from counterplay.core.text import name_key
-from counterplay.knowledge.attack import Actor, Attack
+from counterplay.knowledge.attack import Actor, Attack, ThreatLayer
+from counterplay.knowledge.remap import live_ids
 
 FEWEST_TECHNIQUES = 10
 
 
-def threat_profile(attack: Attack, threats: Iterable[str]) -> list[Actor]:
+Threat = str | ThreatLayer
+
+
+def threat_profile(attack: Attack, threats: Iterable[Threat]) -> list[Actor]:
     """The named actors or, with none named, every well-documented group and campaign."""
-    named = {actor.id: actor for actor in (find_actor(attack, threat) for threat in threats)}
+    named: dict[str, Actor] = {}
+    for threat in threats:
+        actor = find_actor(attack, threat) if isinstance(threat, str) else _actor_of(attack, threat)
+        if named.setdefault(actor.id, actor) != actor:
+            raise InputError(f"two different threat layers are named {quoted(actor.id)}. Rename one.")
     profile = list(named.values()) or [
         actor
         for actor in attack.actors.values()
@@ -23,6 +31,25 @@ def threat_profile(attack: Attack, threats: Iterable[str]) -> list[Actor]:
             "Name the threats with --threat."
         )
     return profile
+
+
+def threat_notes(attack: Attack, threats: Iterable[Threat]) -> list[str]:
+    notes: list[str] = []
+    for layer in (threat for threat in threats if isinstance(threat, ThreatLayer)):
+        notes += layer.notes
+        if lost := [id_ for id_ in layer.techniques if not live_ids(attack, id_)]:
+            notes.append(f"Threat {layer.id}: IDs that {attack.title} lacks, not used: {', '.join(lost)}.")
+    return notes
+
+
+def _actor_of(attack: Attack, layer: ThreatLayer) -> Actor:
+    uses = sorted({live for id_ in layer.techniques for live in live_ids(attack, id_)})
+    if not uses or layer.domain not in ("", attack.domain):
+        raise InputError(
+            f"{layer.id}: the threat layer has no technique of {attack.title}. "
+            "For another domain, pass its STIX bundle with --attack."
+        )
+    return Actor(layer.id, layer.name, "layer", uses=tuple(uses))
 
 
 def find_actor(attack: Attack, threat: str) -> Actor:

@@ -31,7 +31,7 @@ def demo(
 def assess(
     coverage: options.CoverageFile,
     network: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Node-link JSON, GraphML or a CSV of edges.")
+        list[Path] | None, typer.Option(metavar="FILE", help=f"{options.NETWORK_KINDS} Repeatable.")
     ] = None,
     out: options.OutFolder = Path(defaults.OUT),
     threat: options.Threats = None,
@@ -68,9 +68,7 @@ def assess(
     with progress_shown() as progress:
         assessment = counterplay.run_assessment(
             load(coverage, scale, attack),
-            options.network(options.only(network, "--network"), entry, target, undirected, attackers)
-            if network
-            else None,
+            options.network(network, entry, target, undirected, attackers, progress) if network else None,
             threats=threat or (),
             platforms=platform or (),
             awareness=awareness,

@@ -45,6 +45,9 @@ def generate(
         list[str] | None, Option(metavar="ID", help="A technique that every graph must hold. Repeatable.")
     ] = None,
     merge: Annotated[bool, Option("--merge", help="Also merge the graphs into one dense graph.")] = False,
+    flow: options.FlowOut = None,
+    graphml: options.GraphmlOut = None,
+    dot: options.DotOut = None,
     platform: options.Platforms = None,
     model: Model = None,
     temperature: Temperature = None,
@@ -57,6 +60,7 @@ def generate(
 ) -> None:
     """Draw synthetic attack graphs that look real and slip past your coverage."""
     covered = load(coverage, scale, attack)
+    files = options.exports(*coverage, attack, model, flow=flow, graphml=graphml, dot=dot)
     with progress_shown() as progress:
         result = counterplay.generate_graphs(
             covered,
@@ -72,6 +76,8 @@ def generate(
             workers=workers,
             progress=progress,
         )
+    if files:
+        counterplay.export(result, covered, **files)
     merged = counterplay.merge_graphs(result.graphs) if merge else None
 
     def cells(technique: str, tactic: str) -> list[str]:

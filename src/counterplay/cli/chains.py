@@ -21,15 +21,24 @@ def rank(
     awareness: options.Awareness = defaults.AWARENESS,
     novelty: options.Novelty = defaults.NOVELTY,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Actors to print; JSON holds them all.")] = 10,
+    layer: options.LayerOut = None,
+    flow: options.FlowOut = None,
+    graphml: options.GraphmlOut = None,
+    dot: options.DotOut = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank actors by their chance of crossing every stage with no alert."""
     covered = load(coverage, scale, attack)
+    files = options.exports(
+        *coverage, attack, *options.layers_in(threat), layer=layer, flow=flow, graphml=graphml, dot=dot
+    )
     ranking = counterplay.rank_chains(
         covered, threats=threat or (), platforms=platform or (), awareness=awareness, novelty=novelty
     )
+    if files:
+        counterplay.export(ranking, covered, **files)
 
     def for_people() -> None:
         levels = ", ".join(
@@ -71,12 +80,15 @@ def fix(
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
     novelty: options.Novelty = defaults.NOVELTY,
+    layer: options.LayerOut = None,
+    tickets: options.TicketsOut = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """Choose the detections that lower the unseen chance most."""
     covered = load(coverage, scale, attack)
+    files = options.exports(*coverage, attack, *options.layers_in(threat), layer=layer, tickets=tickets)
     with progress_shown() as progress:
         plan = counterplay.fix_first(
             covered,
@@ -89,6 +101,8 @@ def fix(
             novelty=novelty,
             progress=progress,
         )
+    if files:
+        counterplay.export(plan, covered, **files)
     show(plan, (*covered.notes, *plan.notes), as_json, lambda: _print_plan(plan))
 
 

@@ -10,21 +10,19 @@ from counterplay.core.text import percent
 app = options.group("coverage", "Your detections, as Counterplay reads them.")
 
 
-def load(files: list[Path], scale: str | None, attack: Path | None) -> "counterplay.Coverage":
-    return counterplay.read_coverage(
-        options.only(files, "--coverage"), scale=scale, attack=counterplay.read_attack(attack)
-    )
+def load(files: list[Path], scale: list[str] | None, attack: Path | None) -> "counterplay.Coverage":
+    return counterplay.read_coverage(files, scale=scale, attack=counterplay.read_attack(attack))
 
 
 @app.command()
 def show(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Navigator layer or a CSV sheet.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=options.COVERAGE_KINDS)],
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = load([file], scale, attack)
+    coverage = load(files, scale, attack)
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (
@@ -57,3 +55,22 @@ def show(
         )
 
     terminal.show(coverage.summary(), coverage.notes, as_json, for_people)
+
+
+@app.command()
+def template(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the CSV.")] = Path("coverage.csv"),
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a sheet to fill in, with the most important techniques first."""
+    ids = counterplay.write_template(
+        out, threats=threat or (), platforms=platform or (), attack=counterplay.read_attack(attack)
+    )
+    written = (
+        f"Wrote {out}, with {len(ids)} techniques. From the top, fill in each one's chance of raising an "
+        f"alert under detection, then run: counterplay assess --coverage {out}"
+    )
+    terminal.show({"out": str(out), "techniques": ids}, (), as_json, lambda: terminal.line(written))

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import counterplay
+from counterplay.cli.options import NETWORK_KINDS
 from counterplay.core import defaults
 
-NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help="Node-link JSON, GraphML or a CSV of edges.")]
+NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help=NETWORK_KINDS)]
 Game = Annotated[Literal["interception", "path-reward"], Option(help="The game to play.")]
 Count = Annotated[
     int | None,

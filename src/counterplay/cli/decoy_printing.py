@@ -10,7 +10,7 @@ from counterplay.core.text import amount, counted, percent
 if TYPE_CHECKING:
     from counterplay.decoys.plan import AttackRoute, Cover, Placement
 
-MOST_ROWS = 25
+MOST_ROWS, LONGEST_IN_A_LIST = 25, 50
 MOST_DECOYS_LISTED = 200  # in the table of a mix
 
 
@@ -82,7 +82,8 @@ def _measure(game: str) -> str:
 
 
 def _decoys(placement: "Placement") -> str:
-    return ", ".join(placement.descriptions) or "none"
+    are_long = any(len(decoy) > LONGEST_IN_A_LIST for decoy in placement.descriptions)
+    return ("\n" if are_long else ", ").join(placement.descriptions) or "none"
 
 
 def _print_cover(cover: "Cover") -> None:

@@ -16,7 +16,7 @@ app = options.group("decoys", "Where your honeypots go.")
 
 @app.command()
 def place(
-    file: decoy.NetworkFile,
+    files: Annotated[list[Path], Argument(metavar="NETWORK...", help=options.NETWORK_KINDS)],
     decoys: decoy.Count = None,
     budget: decoy.Budget = None,
     game: decoy.Game = "interception",
@@ -34,13 +34,18 @@ def place(
         Literal["lp", "fictitious-play"], Option(help="Path reward: exact, or as the paper.")
     ] = "lp",
     time_limit: options.TimeLimit = None,
+    graphml: options.GraphmlOut = None,
+    dot: options.DotOut = None,
+    tickets: options.TicketsOut = None,
     seed: options.DrawSeed = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
+    exports = options.exports(*files, *attackers or (), graphml=graphml, dot=dot, tickets=tickets)
     with progress_shown() as progress:
+        network = options.network(files, entry, target, undirected, attackers, progress)
         plan = counterplay.place_decoys(
-            options.network(file, entry, target, undirected, attackers),
+            network,
             decoys,
             game=game,
             budget=budget,
@@ -52,6 +57,8 @@ def place(
             time_limit=time_limit,
             progress=progress,
         )
+    if exports:
+        counterplay.export(plan, network, **exports)
     show(plan, plan.notes, as_json, lambda: print_plan(plan))
 
 
@@ -106,7 +113,7 @@ def evaluate(
     if on and placement:
         raise InputError("give --on or --placement, not both.")
     with progress_shown() as progress:
-        network = options.network(file, entry, target, undirected, attackers)
+        network = options.network(file, entry, target, undirected, attackers, progress)
         own = counterplay.decoys_on(network, on) if on else None
         if placement:
             own = counterplay.read_placement(options.only(placement, "--placement"), network)

@@ -1,14 +1,19 @@
 """Options that several commands share."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 import counterplay
 from counterplay.core.errors import InputError
+from counterplay.core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from counterplay.chains.threats import Threat
 
 
 def group(name: str, help_text: str) -> typer.Typer:
@@ -30,22 +35,49 @@ def in_corpus(name: str) -> Path:
 def check_output(out: Path, *inputs: Path | None) -> None:
     from counterplay.core.files import require_writable
 
-    if out.exists() and any(source and out.samefile(source) for source in inputs):
-        raise InputError(f"{out}: --out would overwrite an input. Choose another file.")
+    for given in filter(None, inputs if out.exists() else ()):
+        source = given if given.exists() else Path(str(given).partition("#")[0])
+        # Which files of a folder are inputs is not known yet.
+        if source.exists() and (out.samefile(source) or source.samefile(out.absolute().parent)):
+            raise InputError(f"{out}: writing here would overwrite an input. Choose another file.")
     require_writable(out)
 
 
+def exports(*inputs: Path | None, **files: Path | None) -> dict[str, Path]:
+    """Those that are asked for, once each is known to be safe to write."""
+    asked = {format_: path for format_, path in files.items() if path}
+    for path in asked.values():
+        check_output(path, *inputs)
+    return asked
+
+
 def network(
-    file: Path,
+    files: Path | list[Path],
     entries: list[str] | None,
     targets: list[str] | None,
     undirected: bool = False,
     attackers: list[Path] | None = None,
+    progress: Progress = silent,
 ) -> "counterplay.Network":
-    kinds = only(attackers, "--attackers") if attackers else None
     return counterplay.read_network(
-        file, entries=entries or (), targets=targets or (), undirected=undirected, attackers=kinds
+        files,
+        entries=entries or (),
+        targets=targets or (),
+        undirected=undirected,
+        attackers=only(attackers, "--attackers") if attackers else None,
+        progress=progress,
     )
+
+
+def _with_layers_read(threats: list[str] | None) -> list[object]:
+    def is_layer(name: str) -> bool:
+        return name.casefold().endswith(".json") or os.path.isfile(name)  # noqa: PTH113
+
+    return [counterplay.read_threat(name) if is_layer(name) else name for name in threats or ()]
+
+
+def layers_in(threats: "Sequence[Threat] | None") -> list[Path]:
+    return [Path(threat.file) for threat in threats or () if not isinstance(threat, str)]
 
 
 def chance(text: str | float) -> float:
@@ -63,22 +95,37 @@ Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all co
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
 OutFolder = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and assessment.json.")]
 
+LayerOut = Annotated[Path | None, Option(metavar="FILE", help="Also write an ATT&CK Navigator layer.")]
+FlowOut = Annotated[Path | None, Option(metavar="FILE", help="Also write Attack Flow STIX.")]
+GraphmlOut = Annotated[Path | None, Option(metavar="FILE", help="Also write GraphML.")]
+DotOut = Annotated[Path | None, Option(metavar="FILE", help="Also write Graphviz's DOT.")]
+TicketsOut = Annotated[Path | None, Option(metavar="FILE", help="Also write a CSV of tickets.")]
+
+NETWORK_KINDS = "Edges and nodes as CSV, XLSX, JSON, GraphML or GML; or BloodHound, MulVAL or NASim."
 AttackFile = Annotated[
-    Path | None, Option(metavar="FILE", help="A STIX bundle, plain or gzipped, in place of Enterprise v18.1.")
+    Path | None,
+    Option(
+        metavar="FILE", help="A STIX bundle, plain or gzipped; or built-in, or a downloaded ics or mobile."
+    ),
 ]
-CoverageFile = Annotated[list[Path], Option(metavar="FILE", help="A Navigator layer or a CSV sheet.")]
+COVERAGE_KINDS = "A Navigator layer, a DeTT&CT file, a folder of Sigma rules, or a sheet."
+CoverageFile = Annotated[list[Path], Option(metavar="FILE", help=f"{COVERAGE_KINDS} Repeatable.")]
 Scale = Annotated[
-    str | None,
+    list[str] | None,
     Option(
         "--scale",
         metavar="NAME",
         help="What the scores mean: probability, percent, count, dettect, presence or legend. "
-        "Replace a scale's figures as in presence=0.5.",
+        "Replace a scale's figures as in presence=0.5. Once, or for each file (auto where it says).",
     ),
 ]
 Threats = Annotated[
     list[str] | None,
-    Option(metavar="NAME", help="A group, campaign or software, by ID, name or alias. Repeatable."),
+    Option(
+        metavar="NAME",
+        callback=_with_layers_read,
+        help="A group, campaign or software, by ID, name or alias; or a Navigator layer. Repeatable.",
+    ),
 ]
 Platforms = Annotated[
     list[str] | None, Option(metavar="NAME", help="Only techniques of this platform. Repeatable.")

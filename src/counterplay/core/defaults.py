@@ -5,6 +5,9 @@ OUT = "counterplay-report"
 DEMO_OUT = "counterplay-demo"
 REPRODUCE_OUT = "counterplay-reproduced"
 
+ATTACK_INDEX_URL = "https://raw.githubusercontent.com/mitre-attack/attack-stix-data/master/index.json"
+CAPEC_URL = "https://raw.githubusercontent.com/mitre/cti/master/capec/2.1/stix-capec.json"
+
 AWARENESS = 0.5
 FIX_BUDGET = 10
 FIX_TO = 0.8

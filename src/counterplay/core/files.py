@@ -5,11 +5,12 @@ import json
 import os
 import threading
 import uuid
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import msgspec
 from bs4 import UnicodeDammit
@@ -20,6 +21,7 @@ StrPath = str | os.PathLike[str]
 Record = TypeVar("Record")
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_DEPTH = 100  # of nesting
 
 # Held while files are being replaced, so that Ctrl-C can wait for a write to end.
 writing = threading.Lock()
@@ -31,8 +33,23 @@ def read_text(path: StrPath) -> str:
 
 
 def read_bytes(path: StrPath) -> bytes:
-    with opening():
-        return _read_bytes(Path(path))
+    with opening(), Path(path).open("rb") as file:
+        return read_whole(gunzipped(file), Path(path).stat().st_size)
+
+
+def gunzipped(file: Any) -> IO[bytes]:
+    is_packed = hasattr(file, "peek") and file.peek(2).startswith(b"\x1f\x8b")
+    return cast(IO[bytes], gzip.GzipFile(fileobj=file) if is_packed else file)
+
+
+def read_whole(stream: IO[bytes], stored_size: int) -> bytes:
+    # Asking for the limit at once would reserve that much memory for each small file.
+    data = bytearray()
+    while max(stored_size, len(data)) <= MAX_FILE_BYTES:
+        if not (block := stream.read(max(stored_size, 2**16))):
+            return bytes(data)
+        data += block
+    raise InputError(f"the file holds more than the limit of {MAX_FILE_BYTES // 2**20} MB.")
 
 
 @contextmanager
@@ -44,8 +61,8 @@ def opening() -> Iterator[None]:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:
         raise InputError("this is a folder. Name a file.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"the gzip data is truncated or damaged ({error}). Fetch it again.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise InputError(f"the packed data is truncated or damaged ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
 
@@ -54,22 +71,12 @@ def decode(data: bytes) -> str:
     # A byte-order mark, then UTF-8, then Excel's default. Statistical guessing misreads short, valid UTF-8.
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
-        raise InputError("this is a binary file, not text. Save a workbook as CSV, and unpack an archive.")
+        raise InputError(
+            "this is a binary file, not text. Save a workbook as XLSX with no password, or as CSV."
+        )
     if not text.strip():
         raise InputError("the file is empty.")
     return text
-
-
-def _read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"the file holds more than the limit of {MAX_FILE_BYTES // 2**20} MB.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise too_large
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-        data = stream.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise too_large
-    return data
 
 
 def parse_json(text: str) -> Any:

@@ -9,8 +9,8 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from counterplay.core.errors import InputError, quoted
+from counterplay.core.files import MAX_DEPTH
 
-MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 YAML_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _OPENS, _CLOSES = (

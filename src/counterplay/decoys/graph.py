@@ -42,7 +42,8 @@ def arcs_of(network: Network) -> Arcs:
     return Arcs(tails, heads, np.append(np.arange(len(edges)), two_way))
 
 
-def reach_of(network: Network, arcs: Arcs, kind: AttackerKind) -> Reach:
+def reach_of(network: Network, arcs: Arcs, kind: AttackerKind, *, stops_at_best: bool = False) -> Reach:
+    """An interceptable attacker `stops_at_best`: it gains nothing beyond a target worth the most."""
     is_entry, is_target = np.zeros((2, len(network.nodes)), np.bool_)
     weights, values = np.zeros((2, len(network.nodes)))
     for marks, numbers, given in ((is_entry, weights, kind.entries), (is_target, values, kind.targets)):
@@ -63,6 +64,9 @@ def reach_of(network: Network, arcs: Arcs, kind: AttackerKind) -> Reach:
         )
         if which.any()
     ]
+    if stops_at_best:
+        arcs = arcs.only(~(is_target & (values == values.max()))[arcs.tails])
+        reached = reachable(arcs.tails, arcs.heads, is_entry)
     entries, useful = np.flatnonzero(is_entry & reaching), reached[arcs.tails] & reaching[arcs.heads]
     return Reach(arcs.only(useful), entries, weights[entries] / weights.sum(), is_target, values, notes)
 
@@ -70,9 +74,16 @@ def reach_of(network: Network, arcs: Arcs, kind: AttackerKind) -> Reach:
 def require_a_route(network: Network, entries: Ints) -> None:
     if not len(entries):
         is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in network.nodes]).T
+        is_derived = any(edge.decoy for edge in network.edges) or network.is_cut_to_roles
+        mend = (
+            ""
+            if is_derived
+            else " Edges run from source to target; check their direction, or pass --undirected."
+        )
         raise InputError(
-            f"no entry ({names_of(network, is_entry)}) reaches any target ({names_of(network, is_target)}). "
-            "Edges run from source to target; check their direction, or pass --undirected."
+            f"no entry ({names_of(network, is_entry)}) reaches any target ({names_of(network, is_target)})."
+            + mend,
+            *network.notes,
         )
 
 

@@ -1,5 +1,6 @@
 """A network with the attacker's ways in and the things worth reaching."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -19,6 +20,7 @@ class Node(msgspec.Struct, frozen=True, gc=False):
     value: float = 1.0  # what the defender loses if this target is reached unseen
     weight: float | None = None  # an entry's share; None where all are equal
     label: str = ""
+    alias: str = ""  # another ID that it answers to
 
     @property
     def name(self) -> str:
@@ -32,11 +34,12 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     detection: float = 0.0  # the chance that crossing it alerts, with no decoy
     efficacy: float = 1.0  # the chance that a decoy on it alerts
     allowed: bool = True  # whether a decoy may go here
-    technique: str = ""
+    technique: str = ""  # one ID, or several from which the attacker chooses
     label: str = ""  # tells parallel edges apart
     cost: float | None = None  # of a decoy on it or on its site, under a budget; 1 where none is stated
     site: str = ""  # One decoy covers all edges of a site.
     deployed: bool = False  # whether a decoy is here already
+    decoy: str = ""  # what to deploy here, in words, with {source} and {target} for the ends' names
 
 
 class AttackerKind(msgspec.Struct, frozen=True):
@@ -52,6 +55,7 @@ class Network(msgspec.Struct, frozen=True, dict=True):
     notes: tuple[str, ...] = ()
     source: str | None = None  # the file's name
     attackers: tuple[AttackerKind, ...] = ()  # With none, the nodes' own roles describe the one kind.
+    is_cut_to_roles: bool = False  # whether it lacks edges that other entries or targets would need
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes)} nodes and {len(self.edges)} edges>"
@@ -68,10 +72,11 @@ class Network(msgspec.Struct, frozen=True, dict=True):
         }
         return (AttackerKind("", entries, {node.id: node.value for node in self.nodes if node.is_target}),)
 
-    def describe(self, edge: Edge) -> str:
-        ends = f" {'->' if edge.directed else '--'} ".join(
-            self.find(end).name for end in (edge.source, edge.target)
-        )
+    def describe(self, edge: Edge, *, as_decoy: bool = False) -> str:
+        names = {"source": self.find(edge.source).name, "target": self.find(edge.target).name}
+        ends = f" {'->' if edge.directed else '--'} ".join(names.values())
+        if edge.decoy and as_decoy:
+            ends = re.sub(r"\{(source|target)\}", lambda found: names[found[1]], edge.decoy)
         details = ", ".join(filter(None, (edge.technique, edge.label)))
         return f"{ends} ({details})" if details else ends
 
@@ -80,9 +85,11 @@ class Network(msgspec.Struct, frozen=True, dict=True):
         if name in self.index:
             return self.nodes[self.index[name]]
         key = str(name).strip().casefold()
-        matches = [node for node in self.nodes if str(node.id).casefold() == key] or [
-            node for node in self.nodes if node.name.casefold() == key
-        ]
+        matches = (
+            [node for node in self.nodes if str(node.id).casefold() == key]
+            or [node for node in self.nodes if node.name.casefold() == key]
+            or [node for node in self.nodes if node.alias and node.alias.casefold() == key]
+        )
         if len(matches) > 1:
             raise InputError(
                 f"{quoted(name)} could be the nodes {listed(n.id for n in matches)}. Name one by ID."
@@ -96,6 +103,8 @@ class Network(msgspec.Struct, frozen=True, dict=True):
         self, entries: Mapping[NodeId, float | None], targets: Mapping[NodeId, float | None]
     ) -> "Network":
         """Replace the entries, the targets or both. A weight or value of None keeps the node's own."""
+        if self.is_cut_to_roles and (entries or targets):
+            raise InputError("this large network was cut to its roles. Give the new ones to `read_network`.")
         weights = {self.find(name).id: weight for name, weight in entries.items()}
         values = {self.find(name).id: value for name, value in targets.items()}
 

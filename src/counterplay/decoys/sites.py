@@ -35,7 +35,7 @@ class SiteMap:
         edge = self.network.edges[site]
         if edge.site in self.named:
             return f"{edge.site} ({counted(len(self.edges_of(site)), 'edge')})"
-        return self.network.describe(edge)
+        return self.network.describe(edge, as_decoy=True)
 
     def costs(self) -> Floats:
         """A site's cost need stand on only one of its edges."""

@@ -2,13 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.files import StrPath, convert, parse_json, read_text
-from counterplay.knowledge.attack import Actor, ActorKind, Attack, Tactic, Technique, built_in_attack
+from counterplay.knowledge.attack import (
+    DOMAINS,
+    Actor,
+    ActorKind,
+    Attack,
+    Tactic,
+    Technique,
+    built_in_attack,
+    default_attack,
+    downloaded_attack,
+)
 
 ID_SOURCES = ("mitre-attack", "mitre-ics-attack", "mitre-mobile-attack")
 ACTOR_KINDS: dict[str, ActorKind] = {
@@ -72,9 +83,15 @@ class _Bundle(msgspec.Struct):
 
 
 def read_attack(path: StrPath | None = None) -> Attack:
-    """ATT&CK from a STIX bundle, plain or gzipped; with no path, the built-in Enterprise release."""
-    if path is None:
+    """ATT&CK from a STIX bundle, plain or gzipped, or by a name: "built-in", or a downloaded domain's.
+
+    With no path, the downloaded Enterprise release or else the built-in one.
+    """
+    name = "enterprise" if path is None else "" if Path(path).is_file() else str(path)
+    if name == "built-in":
         return built_in_attack()
+    if name in DOMAINS or path is None:
+        return default_attack() if name == "enterprise" else downloaded_attack(name)
     with in_file(path):
         return attack_from_bundle(parse_json(read_text(path)))
 

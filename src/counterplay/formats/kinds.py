@@ -7,6 +7,8 @@ JSON_KINDS = {
     "objects": "a STIX bundle",
     "places": "a Petri net",
     "nodes": "a network",
+    "$defs": "a JSON Schema",
+    "$schema": "a JSON Schema",
     "meta": "a BloodHound file",
 }
 

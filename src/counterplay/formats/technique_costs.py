@@ -8,7 +8,7 @@ from counterplay.core.errors import InputError, Problems, in_file, listed, quote
 from counterplay.core.files import StrPath, read_text
 from counterplay.formats.cells import is_blank, non_negative
 from counterplay.formats.table import Table, column_key, find_table
-from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.attack import Attack, default_attack
 from counterplay.knowledge.remap import named_techniques
 
 TECHNIQUE_COLUMNS = ("technique", "techniqueid", "id")
@@ -26,7 +26,7 @@ def read_reward_terms(
         if table is None:
             raise InputError(f"there is no header with the columns technique and {listed(weights)}.")
         terms = [
-            RewardTerm.of_costs(name, weight, _costs(table, name, attack or built_in_attack()))
+            RewardTerm.of_costs(name, weight, _costs(table, name, attack or default_attack()))
             for name, weight in weights.items()
         ]
         return [replace(term, notes=(*table.notes, *term.notes)) for term in terms]

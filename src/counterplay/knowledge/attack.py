@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
+from counterplay.core.cache import downloaded
+from counterplay.core.errors import InputError, in_file
+
 if TYPE_CHECKING:
     from counterplay.knowledge.likeness import Likeness
 
@@ -25,7 +28,9 @@ MITRE_NOTICE = (
     "The MITRE Corporation."
 )
 
-ActorKind = Literal["group", "campaign", "software"]
+DOMAINS = ("enterprise", "ics", "mobile")
+
+ActorKind = Literal["group", "campaign", "software", "layer"]
 
 
 class Tactic(msgspec.Struct, frozen=True):
@@ -54,6 +59,17 @@ class Actor(msgspec.Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()  # techniques with a direct link
     campaigns: tuple[str, ...] = ()  # campaigns attributed to this group
+
+
+class ThreatLayer(msgspec.Struct, frozen=True):
+    """An actor that a user describes, by technique IDs of any release."""
+
+    id: str
+    name: str
+    techniques: tuple[str, ...]
+    domain: str = ""
+    file: str = ""
+    notes: tuple[str, ...] = ()
 
 
 class AttackSummary(msgspec.Struct, frozen=True):
@@ -163,3 +179,19 @@ def technique_ids_in(text: str) -> list[str]:
 def built_in_attack() -> Attack:
     table = resources.files("counterplay.knowledge").joinpath("data", BUILT_IN_TABLE)
     return msgspec.json.decode(table.read_bytes(), type=Attack)
+
+
+def default_attack() -> Attack:
+    """The Enterprise release that `attack update` downloaded or, with none, the built-in one."""
+    return downloaded_attack("enterprise") if downloaded("enterprise-attack").exists() else built_in_attack()
+
+
+def downloaded_attack(domain: str) -> Attack:
+    mend = f"Run: counterplay attack update {domain}"
+    if not (file := downloaded(f"{domain}-attack")).exists():
+        raise InputError(f"the domain {domain} has not been downloaded. {mend}")
+    with in_file(file):
+        try:
+            return msgspec.json.decode(file.read_bytes(), type=Attack)
+        except (OSError, ValueError) as error:
+            raise InputError(f"the download cannot be read ({error}). {mend}") from None

@@ -1,12 +1,12 @@
 """From the rows of a coverage file to d(t), the chance that one use of a technique raises an alert."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from statistics import fmean
 
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, listed, require_range
-from counterplay.knowledge.attack import Attack, built_in_attack, parent_of, technique_ids_in
+from counterplay.knowledge.attack import Attack, default_attack, parent_of, technique_ids_in
 from counterplay.knowledge.remap import live_ids, why_not_live
 from counterplay.knowledge.scales import Scale
 
@@ -53,6 +53,15 @@ class Coverage(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
 
+    def with_detection(self, detection: dict[str, float]) -> "Coverage":
+        return msgspec.structs.replace(self, detection=detection)
+
+    def raised(self, chances: Mapping[str, float]) -> "Coverage":
+        """With better detections of just these IDs."""
+        return self.with_detection(
+            {id_: max(now, chances.get(id_, 0)) for id_, now in self.detection.items()}
+        )
+
     def summary(self) -> CoverageSummary:
         return CoverageSummary(
             source=self.source,
@@ -74,7 +83,7 @@ def coverage_from_scores(
 ) -> Coverage:
     """Coverage from a mapping such as `{"T1059.001": 0.6}`, by the rules that apply to files."""
     rows = [Row(key, id_, score) for key, score in scores.items() for id_ in technique_ids_in(key) or [key]]
-    return build_coverage(rows, Scale.parse(scale), attack or built_in_attack())
+    return build_coverage(rows, Scale.parse(scale), attack or default_attack())
 
 
 def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Iterable[str] = ()) -> Coverage:
@@ -118,6 +127,36 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
     )
 
 
+def combine(sources: Sequence[Coverage]) -> Coverage:
+    """Each technique's highest chance. Two sources may describe the same rule, so chances do not add up."""
+    if len(sources) == 1:
+        return sources[0]
+
+    def highest(tables: Iterable[dict[str, float]]) -> dict[str, float]:
+        best: dict[str, float] = {}
+        for table in tables:
+            best |= {id_: max(value, best.get(id_, value)) for id_, value in table.items()}
+        return best
+
+    attack, detection = sources[0].attack, highest(source.detection for source in sources)
+    rated = {id_ for source in sources if not source.scale.is_tally for id_ in source.listed}
+    return Coverage(
+        attack=attack,
+        scale=Scale("combined", ()),
+        detection=_with_parents(detection, attack, rated),
+        listed=frozenset(id_ for source in sources for id_ in source.listed),
+        ceiling=highest(source.ceiling for source in sources),
+        effort=highest(source.effort for source in sources),
+        remapped={id_: live for source in sources for id_, live in source.remapped.items()},
+        not_understood={id_: why for source in sources for id_, why in source.not_understood.items()},
+        notes=(
+            f"Each technique takes its highest chance in the {len(sources)} sources.",
+            *(f"{source.source}: {note}" for source in sources for note in source.notes),
+        ),
+        source=" + ".join(str(source.source) for source in sources),
+    )
+
+
 def _check(rows: Sequence[Row], scale: Scale) -> None:
     with Problems() as problems:
         for row in rows:
@@ -133,8 +172,12 @@ def _spread(own: dict[str, float], scale: Scale, attack: Attack) -> dict[str, fl
     """Fill in the parents and sub-techniques that the file does not list."""
     known = _inherited(own, attack) if scale.is_rating else own
     detection = {technique: known.get(technique, 0.0) for technique in attack.techniques}
+    return _with_parents(detection, attack, () if scale.is_tally else own)
+
+
+def _with_parents(detection: dict[str, float], attack: Attack, rated: Container[str]) -> dict[str, float]:
     for parent, children in attack.children.items():
-        if parent not in own or scale.is_tally:
+        if parent not in rated:
             detection[parent] = max(detection[parent], fmean(detection[child] for child in children))
     return detection
 

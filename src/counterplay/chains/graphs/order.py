@@ -9,7 +9,7 @@ from counterplay.chains.graphs.graph import Incident
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import InputError
 from counterplay.core.estimates import Estimate, ratio_estimate
-from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.attack import Attack, default_attack
 
 FIRST_TACTICS, LONGEST_STEP = 6, 3
 # So small that a walk in effect always takes the nearest tactic that it can.
@@ -54,7 +54,7 @@ def matrix_order(attack: Attack) -> Order:
 
 def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> LearnedOrder:
     """Learn which tactic follows which, and score that by leaving one incident out at a time."""
-    attack = attack or built_in_attack()
+    attack = attack or default_attack()
     counts = np.array([_step_counts(item, attack) for item in incidents if item.edges])
     notes = tuple(note for item in incidents for note in item.notes)
     if len(counts) < 2:

@@ -25,7 +25,7 @@ from counterplay.core.learn.device import arrays_of, choose_device
 from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
-from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.attack import Attack, default_attack
 
 NODES_A_BATCH = 384  # of real graphs
 COVERAGES_A_BATCH, GRAPHS_A_COVERAGE = 4, 8
@@ -43,7 +43,7 @@ def train_generator(
     progress: Progress = silent,
 ) -> GraphModel:
     """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped."""
-    material = Material.for_training(attack or built_in_attack(), settings, incidents)
+    material = Material.for_training(attack or default_attack(), settings, incidents)
     trainer = _Trainer(material, settings, choose_device(device))
     run = fingerprint(msgspec.json.encode(settings), *material.examples("training", settings.nodes).graphs)
     losses, started = list[float](), time.perf_counter()

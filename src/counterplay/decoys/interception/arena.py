@@ -70,7 +70,9 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
     """The arena, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
     network, arcs = sites.network, arcs_of(sites.network)
     kinds, size = network.kinds(), len(network.nodes)
-    reaches = [reach_of(network, arcs.only(arcs.tails != arcs.heads), kind) for kind in kinds]
+    reaches = [
+        reach_of(network, arcs.only(arcs.tails != arcs.heads), kind, stops_at_best=True) for kind in kinds
+    ]
     weights = np.array([kind.weight for kind in kinds]) / sum(kind.weight for kind in kinds)
     entries = np.concatenate([reach.entries + copy * size for copy, reach in enumerate(reaches)])
     require_a_route(network, entries)

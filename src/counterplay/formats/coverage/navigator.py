@@ -10,13 +10,15 @@ from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.files import convert
 from counterplay.core.text import counted
 from counterplay.formats import cells
-from counterplay.formats.coverage.scale_choice import scale_of_unexplained
+from counterplay.formats.coverage.reading import Reading, domain_of, note, require_domain
+from counterplay.formats.coverage.scale_choice import UnexplainedScores, scale_of_unexplained
 from counterplay.formats.kinds import but_it_is
 from counterplay.knowledge.attack import Attack, technique_ids_in
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import LEGEND_LEVELS, Scale
 
 LEGEND_LABEL = re.compile(rf"(detect|protect|respond|mixed)\W+({'|'.join(LEGEND_LEVELS)})")
+OUR_MARK = "Counterplay's scores are"  # how the description of a layer that we export starts
 STATED_CHANCE = re.compile(r"[0-9.,]+ ?%|0?[.,][0-9]+")
 GAP_LABEL = re.compile(r"(none|gaps?|missing|(no|not|un)[ -]?(cover|detect|rule|implement)\w*)\b.*")
 
@@ -61,47 +63,43 @@ class _Layer(msgspec.Struct, rename={"legend": "legendItems"}):
 _Found = list[tuple[Row, _Entry]]
 
 
-def read_layers(document: Any, given: Scale | None, attack: Attack) -> tuple[list[Row], Scale, list[str]]:
-    """The rows, scale and notes of a layer, or of a list of layers taken together."""
+def parse_layers(document: Any) -> list[_Layer]:
     documents = document if isinstance(document, list) else [document]
     if not documents or not all(isinstance(item, dict) and "techniques" in item for item in documents):
         raise InputError(f"this is not a Navigator layer{but_it_is(document)}: it has no `techniques`.")
-    layers = [convert(item, _Layer) for item in documents]
+    return [convert(item, _Layer) for item in documents]
+
+
+def read_layers(document: Any, given: Scale | None, attack: Attack) -> Reading:
+    """A layer, or a list of layers taken together."""
+    layers = parse_layers(document)
     rows: list[Row] = []
     scales: set[Scale] = set()
     notes = []
     for number, layer in enumerate(layers, 1):
-        if _domain(layer, attack) != attack.domain:
+        if domain_of(layer.domain) not in ("", attack.domain):
             notes.append(f"Layer {number} is for {quoted(layer.domain)} and is not used.")
             continue
-        found = _enabled_rows(layer, f"layer {number}, " if len(layers) > 1 else "", notes)
+        found = enabled_rows(layer, f"layer {number}, " if len(layers) > 1 else "", notes)
         scale = _scale(layer, found, given, notes)
         rows += _scored(layer, found, scale, notes)
         scales.add(scale)
     if not scales:
-        raise InputError(
-            f"domain: the layer is for {quoted(layers[0].domain)}, but {attack.title} is in use. "
-            "Pass that domain's STIX bundle with --attack."
-        )
+        require_domain(layers[0].domain, attack)
     if len(scales) > 1:
         raise InputError(f"its layers have different scales ({listed(scales)}). Save one layer on its own.")
     if len(layers) > 1:
         notes.append(f"The file holds {len(layers)} layers; each technique takes its highest score in them.")
     if not rows:
         notes.append("The layer rates no technique, so nothing counts as detected.")
-    return rows, scales.pop(), notes
+    return Reading(rows, scales.pop(), notes)
 
 
 def _colour(text: str | None) -> str:
     return cells.folded(text or "")[:7]  # Newer layers add an alpha channel.
 
 
-def _domain(layer: _Layer, attack: Attack) -> str:
-    stated = cells.folded(layer.domain or attack.domain)
-    return f"{stated.removeprefix('mitre-')}-attack" if stated.startswith("mitre-") else stated
-
-
-def _enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
+def enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
     found: _Found = []
     disabled, nameless = [], []
     with Problems() as problems:
@@ -118,8 +116,8 @@ def _enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
                     disabled.append(written)
     if nameless and not found and not disabled:
         raise InputError(f"{prefix}techniques: no row has a `techniqueID`.")
-    _note(notes, "Disabled in the layer, so read as unlisted", disabled)
-    _note(notes, "Rows with no technique ID, not used", nameless)
+    notes += note("Disabled in the layer, so read as unlisted", disabled)
+    notes += note("Rows with no technique ID, not used", nameless)
     return found
 
 
@@ -142,6 +140,8 @@ def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) 
         notes.append(f"Read as detection on request, but {cause}")
     if given:
         return given
+    if (layer.description or "").startswith(OUR_MARK):
+        raise InputError("this layer is a result of Counterplay's, and its scores are not detections.")
     if re.search(r"sigma cli with score function count\b", cells.folded(layer.description)):
         return Scale.parse("count")
     if any(label.startswith("detection score") for label in labels):
@@ -154,7 +154,7 @@ def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) 
         seen = (
             f"it has no scores, and the colours {listed(sorted(colours - {''}))} have no legend that we know"
         )
-        raise InputError(
+        raise UnexplainedScores(
             f"{'it has no scores and no colours' if colours == {''} else seen}. Give the rows scores, "
             "or pass --scale presence to count every marked technique alike."
         )
@@ -170,8 +170,7 @@ def _scored(layer: _Layer, found: _Found, scale: Scale, notes: list[str]) -> lis
     elif scale.name == "presence":
         gaps = {colour for colour, label in layer.labels.items() if colour and GAP_LABEL.fullmatch(label)}
         rows = list(_present_by_colour(found, gaps))
-        _note(
-            notes,
+        notes += note(
             "Gaps by the legend, so not detected",
             [row.technique for row, entry in found if entry.colour in gaps],
         )
@@ -179,8 +178,7 @@ def _scored(layer: _Layer, found: _Found, scale: Scale, notes: list[str]) -> lis
     if rows and not rated:
         raise InputError(f"none of its {counted(len(rows), 'row')} has a score on the scale {scale.name}.")
     rated_ids = {row.technique for row in rated}
-    _note(
-        notes,
+    notes += note(
         "Listed with no score, so read as unlisted",
         [r.technique for r in rows if r.technique not in rated_ids],
     )
@@ -212,8 +210,3 @@ def _legend_level(entry: _Entry, labels: dict[str, str]) -> float | None:
         ratings = list(zip(entry.metadata_values("category"), entry.metadata_values("value"), strict=False))
     levels = [level for category, level in ratings if category == "detect" and level in LEGEND_LEVELS]
     return max((LEGEND_LEVELS.index(level) + 1 for level in levels), default=0)
-
-
-def _note(notes: list[str], what: str, items: list[str]) -> None:
-    if items:
-        notes.append(f"{what}: {', '.join(dict.fromkeys(items))}.")

@@ -7,6 +7,10 @@ from counterplay.core.errors import InputError, listed
 from counterplay.knowledge.scales import Scale
 
 
+class UnexplainedScores(InputError):
+    """The file can be read once a scale is given."""
+
+
 def scale_of_unexplained(scores: Collection[float]) -> Scale:
     """One score throughout means presence. Anything else would be a guess, so ask."""
     if len(set(scores)) > 1:
@@ -16,7 +20,7 @@ def scale_of_unexplained(scores: Collection[float]) -> Scale:
 
 def ask_for_scale(scores: Collection[float]) -> NoReturn:
     distinct = sorted(set(scores))
-    raise InputError(
+    raise UnexplainedScores(
         f"the file does not say what its scores mean. They run from {distinct[0]:g} to {distinct[-1]:g} "
         f"({listed(f'{score:g}' for score in distinct)}). Pass --scale with probability (0 to 1), "
         "percent (0 to 100), count (of rules), dettect (-1 to 5) or presence (any score above 0)."

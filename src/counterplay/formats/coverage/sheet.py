@@ -1,4 +1,4 @@
-"""Coverage as a CSV sheet: `technique` and `detection`, and optionally `ceiling` and `effort`."""
+"""Coverage as a sheet: `technique` and `detection`, and optionally `ceiling` and `effort`."""
 
 import re
 from collections import Counter
@@ -8,8 +8,16 @@ import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.formats import cells
-from counterplay.formats.coverage.scale_choice import ask_for_scale, scale_of_unexplained
-from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify
+from counterplay.formats.coverage.reading import Reading
+from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale, scale_of_unexplained
+from counterplay.formats.coverage.sheet_rows import (
+    RULE_COLUMNS,
+    Identified,
+    coverage_table,
+    identify,
+    is_matrix,
+    switched_on,
+)
 from counterplay.formats.table import Line, Table, column_key
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Row
@@ -19,10 +27,30 @@ CHANCE_COLUMNS = (
     *("detection", "detectionchance", "detectionprobability", "detectionrate", "probability"),
     *("detectionpercent", "detectionpct", "percent"),
 )
-COUNT_COLUMNS = ("count", "rules", "rulecount")
+COUNT_COLUMNS = (
+    "count",
+    "rules",
+    "rulecount",
+    "detectionrules",
+    "numberofrules",
+    "numrules",
+    "detectioncount",
+)
 UNEXPLAINED_COLUMNS = ("score", "detectionscore", "coverage", "covered", "detected", "total")
 SCORE_COLUMNS = CHANCE_COLUMNS + COUNT_COLUMNS + UNEXPLAINED_COLUMNS
-DESCRIPTIVE_COLUMNS = ("rule", "rulename", "title", "tactic", "description", "comment", "note", "notes", "")
+DESCRIPTIVE_COLUMNS = (
+    *RULE_COLUMNS,
+    "tactic",
+    "tactics",
+    "importance",
+    "description",
+    "comment",
+    "note",
+    "notes",
+    "",
+)
+# In a list of rules these say how bad an alert is, or when the rule was written, and not how often it fires.
+NO_RATINGS = re.compile(r"severity|level|priority|risk|(.*id)|date.*|created|modified|updated|version")
 RATING = re.compile(
     r"-?[0-9.,]+ ?%?|yes|no|true|false|none|low|medium|high|partial|full|gap|missing|planned|to ?do"
     r"|(not |un|no )?(covered|coverage|detected|detection|implemented)|enabled|disabled"
@@ -32,25 +60,30 @@ RATING = re.compile(
 HIGHEST_GRADE = 10
 
 
-def read_sheet(text: str, given: Scale | None, attack: Attack) -> tuple[list[Row], Scale, list[str]]:
-    """The rows, scale and notes of a sheet."""
+def read_sheet(text: str, given: Scale | None, attack: Attack) -> Reading:
+    if is_matrix(text, attack):
+        raise InputError(
+            "this is a matrix, with a column for each tactic. List the techniques in one column, with "
+            "detection beside them; `coverage template` writes such a sheet."
+        )
     table = coverage_table(text, SCORE_COLUMNS)
     notes = list(table.notes)
     identified, used = identify(table, attack, notes)
+    column = table.column(*SCORE_COLUMNS)
+    identified = switched_on(table, identified, used, notes, is_scored=column is not None)
     table = table._replace(rows=[line for line, _ in identified])
     used.update(at for name in ("ceiling", "effort") if (at := table.column(name)) is not None)
     others = [at for at in range(table.width) if at not in used]
-    column = table.column(*SCORE_COLUMNS)
     if column is None:
         column = _unnamed_score_column(table, others, given)
     notes += _unused_columns(table, [at for at in others if at != column])
     rows = _rows(table, identified, column, others)
     if column is None:
         scale = given or Scale.parse("presence")
-        return _one_rule_a_row(rows, scale), scale, notes
+        return Reading(_one_rule_a_row(rows, scale), scale, notes)
     if unrated := dict.fromkeys(row.technique for row in rows if row.score is None and row.chance is None):
-        notes.append(f"Rows with no detection value, read as unlisted: {', '.join(unrated)}.")
-    return rows, given or _scale(table, column, rows), notes
+        notes.append(f"Rows with no detection value, read as unlisted: {listed(unrated, 40)}.")
+    return Reading(rows, given or _scale(table, column, rows), notes)
 
 
 def _unknown_headings(table: Table, columns: list[int]) -> list[str]:
@@ -74,14 +107,17 @@ def _unnamed_score_column(table: Table, others: list[int], given: Scale | None) 
         plain = [line.cell(column) for line in table.rows if not cells.is_percentage(line.cell(column))]
         return not plain or any(RATING.fullmatch(cells.folded(cell)) for cell in plain)
 
+    lists_rules = any(column_key(heading) in RULE_COLUMNS for heading in table.header)
+    if lists_rules:
+        others = [at for at in others if not NO_RATINGS.fullmatch(column_key(table.header[at]))]
     ratings = list(filter(holds_ratings, others))
     if len(ratings) == 1 and (given or not table.header):
         return ratings[0]
-    if not ratings and (given or not _unknown_headings(table, others)):
+    if not ratings and (given or lists_rules or not _unknown_headings(table, others)):
         return None
     found = listed(map(quoted, table.header)) if table.header else f"{len(ratings)} columns of ratings"
     otherwise = "" if ratings else ", or pass --scale presence to count every listed technique alike"
-    raise InputError(
+    raise UnexplainedScores(
         f"there is no detection column, only {found}. Name the columns technique and detection{otherwise}."
     )
 
@@ -154,7 +190,10 @@ def _scale(table: Table, column: int, rows: list[Row]) -> Scale:
         return Scale.parse("presence")
     if not scores:
         return Scale.parse("probability")
-    if column_key(heading) in COUNT_COLUMNS:
+    sums_counts = column_key(heading) == "total" and any(
+        re.match(r"(?i)num\b|# ?\w", at) for at in table.header
+    )
+    if column_key(heading) in COUNT_COLUMNS or sums_counts:
         return Scale.parse("count")
     if column_key(heading) not in CHANCE_COLUMNS:
         return ask_for_scale(scores) if mostly_percentages else scale_of_unexplained(scores)

@@ -2,14 +2,51 @@
 
 import re
 from collections.abc import Callable
+from itertools import compress
 
-from counterplay.core.errors import InputError, Problems, quoted
+from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.text import name_key
 from counterplay.formats import cells
-from counterplay.formats.table import Line, Table, column_key, find_table, headerless_table
+from counterplay.formats.table import (
+    HEADER_WITHIN_ROWS,
+    SEPARATORS,
+    Line,
+    Table,
+    column_key,
+    find_table,
+    headerless_table,
+)
 from counterplay.knowledge.attack import TECHNIQUE_ID, Attack, parent_of, technique_ids_in
 
-ID_COLUMN = re.compile(r"(?=.)(mitre)?(atta?ck)?(parent|sub)?(techniques?|ttps?|t)?(ids?|name|number|code)?")
+ID_COLUMN = re.compile(
+    r"(?=[a-z])(mitre)?(atta?ck)?(parent|sub)?(techniques?|ttps?|t)?(ids?|name|number|code)?[0-9]?"
+)
+RULE_COLUMNS = (
+    "rule",
+    "rulename",
+    "ruleid",
+    "ruletitle",
+    "title",
+    "usecase",
+    "analytic",
+    "detectionname",
+    "alert",
+)
+SWITCH_COLUMNS = ("enabled", "isenabled", "active", "isactive", "status", "state", "rulestatus")
+ON = cells.YES | {
+    "1",
+    "on",
+    "enabled",
+    "active",
+    "live",
+    "production",
+    "deployed",
+    "stable",
+    "test",
+    "experimental",
+}
+OFF = cells.NO | {"0", "off", "disabled", "inactive", "deprecated", "retired", "planned", "draft", "backlog"}
+FEWEST_MATRIX_COLUMNS = 3
 
 Identified = list[tuple[Line, list[str]]]
 
@@ -36,18 +73,53 @@ def coverage_table(text: str, score_columns: tuple[str, ...]) -> Table:
     return table
 
 
+def is_matrix(text: str, attack: Attack) -> bool:
+    tactics = {name_key(tactic.name) for tactic in attack.tactics}
+    head = "\n".join(text[: 2**16].splitlines()[:HEADER_WITHIN_ROWS])
+    return any(
+        len(tactics.intersection(map(name_key, cells_))) >= FEWEST_MATRIX_COLUMNS
+        and not _has_id(cells_)
+        and not any(map(names_techniques, cells_))
+        for cells_ in (re.split(f"[{SEPARATORS}]", line) for line in head.split("\n"))
+    )
+
+
+def switched_on(
+    table: Table, identified: Identified, used: set[int], notes: list[str], *, is_scored: bool
+) -> Identified:
+    """Without the rules that a list of rules marks as off. Adds the column that says so to `used`."""
+    keys = set(map(column_key, table.header))
+    if keys.isdisjoint(RULE_COLUMNS) or (column := table.column(*SWITCH_COLUMNS)) is None:
+        return identified
+    heading = quoted(table.header[column])
+    states = [cells.folded(line.cell(column)) for line, _ in identified]
+    if (unknown := sorted(set(states) - ON - OFF - cells.BLANKS)) and not is_scored:
+        raise InputError(
+            f"the column {heading} holds {listed(map(quoted, unknown), 5)}, which may or may not be "
+            "running. Write enabled or disabled, or rename the column to count every rule."
+        )
+    used.add(column)
+    # Where only the running rules are ticked, a blank is no.
+    off = OFF if is_scored or ON.isdisjoint(states) else OFF | cells.BLANKS
+    if places := [line.place for (line, _), state in zip(identified, states, strict=True) if state in off]:
+        notes.append(f"Rules that {heading} does not mark as on, not used: {listed(places, 40)}.")
+    return list(compress(identified, (state not in off for state in states)))
+
+
 def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified, set[int]]:
     """The rows that name a technique, each with its IDs, and the columns that name them."""
     holding = [at for at in range(table.width) if any(_has_id([line.cell(at)]) for line in table.rows)]
     if not holding:
         raise InputError(
-            "no row holds an ATT&CK technique ID such as T1059.001. Coverage is a Navigator layer, "
-            "or a CSV sheet with the columns technique and detection."
+            "no row holds an ATT&CK technique ID such as T1059.001. A coverage sheet has the columns "
+            "technique and detection."
         )
     if not table.header and not any(_is_about_an_id(line.cell(at)) for line in table.rows for at in holding):
         raise InputError("this is not a coverage sheet: it has no header, and only mentions IDs in its text.")
     named = [at for at, heading in enumerate(table.header) if names_techniques(heading)]
-    columns = [at for at in holding if at in named] or holding[:1]
+    # With no header to go by, a rule may have each of its techniques in a column of its own.
+    bare = [at for at in holding if all(_is_only_ids(line.cell(at)) for line in table.rows)]
+    columns = [at for at in holding if at in named] or (bare if not table.header and bare else holding[:1])
     subs = [at for at in named if "sub" in column_key(table.header[at])]
     lines = []
     with Problems() as problems:
@@ -61,6 +133,10 @@ def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified
 
 def _has_id(row: list[str]) -> bool:
     return any(map(TECHNIQUE_ID.search, row))
+
+
+def _is_only_ids(cell: str) -> bool:
+    return not TECHNIQUE_ID.sub("", cell).strip()
 
 
 def _is_about_an_id(cell: str) -> bool:

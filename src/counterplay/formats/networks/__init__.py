@@ -1,55 +1,60 @@
 """Network files, recognised by their content."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import msgspec
 
-from counterplay.core.errors import InputError, in_file, quoted
-from counterplay.core.files import StrPath, parse_json, read_text
+from counterplay.core.archives import Paths, members_of, name_of, one_or_more
+from counterplay.core.errors import InputError, in_file, listed, quoted
+from counterplay.core.files import StrPath, read_text
+from counterplay.core.files import parse_json as parse_json
+from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Network, NodeId, validate_network
 from counterplay.formats import cells
-from counterplay.formats.kinds import looks_like_json, looks_like_xml
+from counterplay.formats.kinds import looks_like_json as looks_like_json
+from counterplay.formats.kinds import looks_like_xml as looks_like_xml
 from counterplay.formats.networks.attackers import attacker_kinds
 from counterplay.formats.networks.attributes import build_network
-from counterplay.formats.networks.edge_table import edge_table_items
-from counterplay.formats.networks.graphml import graphml_items
+from counterplay.formats.networks.edge_table import edge_table_items as edge_table_items
+from counterplay.formats.networks.graphml import graphml_items as graphml_items
 from counterplay.formats.networks.node_link import node_link_items
+from counterplay.formats.networks.recognise import network_in
 
 Roles = Iterable[NodeId] | Mapping[NodeId, float | None]
 
 
 def read_network(
-    path: StrPath,
+    path: Paths,
     *,
     entries: Roles = (),
     targets: Roles = (),
     undirected: bool = False,
     attackers: StrPath | None = None,
+    progress: Progress = silent,
 ) -> Network:
-    """Read node-link JSON, GraphML or a CSV of edges.
+    """Read node-link JSON, GraphML, GML, sheets, BloodHound, MulVAL or NASim: files, a folder or a zip.
 
     `entries` and `targets` replace the file's own. Each is a list of nodes, a mapping from node to weight or
     value, or a list of texts such as "db=100". A file of `attackers` replaces them with several kinds.
     """
     if attackers and (entries or targets):
         raise InputError("--attackers names the entries and targets. Drop --entry and --target.")
-    with in_file(path):
-        text = read_text(path)
-        if looks_like_json(text):
-            items = node_link_items(parse_json(text))
-        else:
-            items = graphml_items(text) if looks_like_xml(text) else edge_table_items(text)
-        network = build_network(items, undirected=undirected)
+
+    def with_roles(network: Network) -> Network:
         network = network.with_roles(_numbered(network, entries), _numbered(network, targets))
+        if not attackers:
+            return network
         with in_file(attackers):
-            if attackers:
-                kinds, notes = attacker_kinds(read_text(attackers), network)
-                network = msgspec.structs.replace(
-                    network.with_attackers(kinds), notes=(*network.notes, *notes)
-                )
+            kinds, notes = attacker_kinds(read_text(attackers), network)
+            return msgspec.structs.replace(network.with_attackers(kinds), notes=(*network.notes, *notes))
+
+    paths = one_or_more(path)
+    with in_file(listed(paths, 3)):
+        files = [file for each in paths for file in members_of(each)]
+        network = network_in(files, with_roles, progress, undirected=undirected)
+        with in_file(attackers):
             validate_network(network)
-        return msgspec.structs.replace(network, source=Path(path).name)
+    return msgspec.structs.replace(network, source=listed(map(name_of, paths), 3))
 
 
 def network_from_node_link(document: Mapping[str, object]) -> Network:

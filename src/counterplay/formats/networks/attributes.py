@@ -13,7 +13,7 @@ from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.formats import cells
 from counterplay.formats.table import column_key
 
-NODE_KEYS = ("id", "role", "value", "weight", "label", "name")
+NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
 EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")
 ROLES = ("entry", "target")
 
@@ -149,6 +149,7 @@ def _node(attributes: dict[str, Any]) -> Node:
         value=cells.non_negative("value", attributes["value"]) if _stated(attributes, "value") else 1.0,
         weight=cells.non_negative("weight", attributes["weight"]) if _stated(attributes, "weight") else None,
         label=str(attributes.get("label", attributes.get("name", ""))).strip(),
+        alias=str(attributes.get("alias", "")).strip(),
     )
 
 

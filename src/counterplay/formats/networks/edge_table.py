@@ -7,28 +7,32 @@ from counterplay.formats.table import Line, Table, column_key, find_table
 
 SOURCE_COLUMNS = ("source", "from", "src")
 TARGET_COLUMNS = ("target", "to", "dst", "destination")
+WAYS = {"directed": True, "undirected": False}  # as Gephi writes them under Type
 
 
 def edge_table_items(text: str) -> Items:
     table = find_table(text, has_edge_columns)
     if table is None:
         raise InputError(
-            "no header row has the columns source and target. A network is node-link JSON, GraphML, "
-            "or a CSV with those columns."
+            "no header row has the columns source and target. A network is a sheet with those columns, "
+            "node-link JSON, GraphML, GML, or the output of BloodHound, MulVAL or NASim."
         )
     source, target, id_ = (table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("id", "node")))
     for name in (*EDGE_KEYS, "role", "value", "weight"):
         table.column(name)  # Refuses a column that stands twice.
+    type_ = next((at for at, name in enumerate(table.header) if column_key(name) == "type"), None)
     items = Items([], [], list(table.notes), nodes_are_declared=False)
     with Problems() as problems:
         for line in table.rows:
             with problems.at(line.place):
                 if line.cell(id_) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target)):
-                    attributes = _attributes(table, line, source, target, id_)
+                    attributes = attributes_of(table, line, source, target, id_)
                     items.nodes.append(Item(line.place, attributes | {"id": line.cell(id_)}))
                 else:
                     ends = {"source": line.cell(source), "target": line.cell(target)}
-                    items.edges.append(Item(line.place, _attributes(table, line, source, target) | ends))
+                    way = cells.folded(line.cell(type_)) if type_ is not None else ""
+                    attributes = attributes_of(table, line, source, target, type_ if way in WAYS else None)
+                    items.edges.append(Item(line.place, attributes | ends, WAYS.get(way, True)))
     return items
 
 
@@ -37,7 +41,7 @@ def has_edge_columns(row: list[str]) -> bool:
     return not keys.isdisjoint(SOURCE_COLUMNS) and not keys.isdisjoint(TARGET_COLUMNS)
 
 
-def _attributes(table: Table, line: Line, *skipped: int | None) -> dict[str, str]:
+def attributes_of(table: Table, line: Line, *skipped: int | None) -> dict[str, str]:
     attributes = {}
     for column, (name, cell) in enumerate(zip(table.header, line.cells, strict=False)):
         if not cell or column in skipped:

@@ -1,0 +1,141 @@
+"""Reading what defenders bring, at one size and at ten times that."""
+
+import json
+import random
+import shutil
+import sys
+
+import networkx as nx
+import openpyxl
+import yaml
+from sigma.collection import SigmaCollection
+from sigma.rule import SigmaRule
+
+import counterplay as cp
+from benchmarks.invented import write_collection, write_rules
+from benchmarks.measure import COUNTERPLAY, heading, process, row, spread, timed
+from benchmarks.networks import make_network
+
+SEED = 41
+READ = "import sys, counterplay as cp; cp.read_network(sys.argv[1])"
+
+
+def run(corpus, scratch):
+    _sigma(corpus, scratch)
+    _others(scratch)
+    _bloodhound(scratch)
+
+
+def _seconds(work, *arguments, runs=3):
+    return [timed(lambda: work(*arguments))[0] for _ in range(runs)]
+
+
+def _sigma(corpus, scratch):
+    def rule_by_rule(folder):
+        return [SigmaRule.from_yaml(path.read_text(), collect_errors=True) for path in folder.iterdir()]
+
+    def as_ruleset(folder):
+        return SigmaCollection.load_ruleset([folder], collect_errors=True)
+
+    peers = "pySigma, `from_yaml`", "pySigma, `load_ruleset`"
+    heading("Sigma rules, seconds", "Rules", "`read_coverage`", *peers, "`coverage show`", "Peak MB")
+    for count in (300, 3000, 30_000):
+        folder = write_rules(scratch / f"rules{count}", count, SEED, corpus)
+        theirs = [
+            spread(_seconds(peer, folder, runs=1)) if count < 10**4 else ""
+            for peer in (rule_by_rule, as_ruleset)
+        ]
+        whole = process([COUNTERPLAY, "coverage", "show", folder], runs=1, warm=False)
+        row(f"{count:,}", spread(_seconds(cp.read_coverage, folder)), *theirs, *whole)
+
+
+def _bloodhound(scratch):
+    heading(
+        "BloodHound, whole process", "Collection", "Read: seconds", "MB", "`decoys place`", "MB", "Gap / loss"
+    )
+    for size, form in (
+        (10**7, ""),
+        (10**8, ""),
+        (10**9, ""),
+        (10**9, "zipped"),
+        (10**8, "tangled"),
+        (10**9, "tangled"),
+    ):
+        folder = scratch / f"directory{size}{form.replace('zipped', '')}"
+        if form == "zipped":
+            path = shutil.make_archive(folder, "zip", folder)
+        else:
+            path = write_collection(folder, size, SEED, tangled=form == "tangled")
+        megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+        read = process([sys.executable, "-c", READ, path], runs=1, warm=size < 10**8)
+        placed = process(
+            [COUNTERPLAY, "decoys", "place", path, "--json"], runs=1, warm=False, printed=scratch / "plan"
+        )
+        plan = json.loads((scratch / "plan").read_text())
+        row(
+            f"{megabytes:,.0f} MB {form}",
+            *read,
+            *placed,
+            f"{plan['gap'] / plan['value']:.2%}",
+        )
+
+
+def _others(scratch):
+    draw, techniques = random.Random(SEED), list(cp.read_attack().techniques)
+
+    def book(path, size):
+        saved = openpyxl.Workbook()
+        for cells in (["technique", "detection"], *([draw.choice(techniques), 0.5] for _ in range(size))):
+            saved.active.append(cells)
+        saved.save(path)
+
+    def dettect(path, size):
+        logbook = [{"applicable_to": ["all"], "score_logbook": [{"date": "2026-01-01", "score": 2}]}]
+        rows = [
+            {"technique_id": draw.choice(techniques), "detection": json.loads(json.dumps(logbook))}
+            for _ in range(size)
+        ]
+        path.write_text(
+            yaml.dump({"file_type": "technique-administration", "techniques": rows}, Dumper=yaml.CDumper)
+        )
+
+    def graph(size):
+        document = make_network("random", size // 4, seed=SEED, imperfect=False)
+        return nx.node_link_graph(document, multigraph=False, edges="edges")
+
+    def mulval(path, size):
+        path.mkdir()
+        facts = [
+            f'{at},"{"RULE 1 (step)" if at % 2 == 0 else f"execCode(h{at})"}","{"OR" if at % 2 else "AND"}"'
+            for at in range(1, 2 * size + 1)
+        ]
+        (path / "VERTICES.CSV").write_text(
+            "\n".join([f'{2 * size + 1},"attackerLocated(internet)","LEAF"', *facts])
+        )
+        (path / "ARCS.CSV").write_text("".join(f"{at},{at + 1},-1\n" for at in range(1, 2 * size + 1)))
+
+    heading("Other readers, seconds", "Input", "Size", "Ours", "Ten times that", "NetworkX, on the larger")
+    for label, size, write, read, peer in (
+        ("XLSX, rows", 3000, book, cp.read_coverage, None),
+        ("DeTT&CT, entries", 700, dettect, cp.read_coverage, None),
+        ("MulVAL, rules", 5000, mulval, cp.read_network, None),
+        (
+            "GML, edges",
+            10_000,
+            lambda path, size: nx.write_gml(graph(size), path),
+            cp.read_network,
+            nx.read_gml,
+        ),
+        (
+            "GraphML, edges",
+            10_000,
+            lambda path, size: nx.write_graphml(graph(size), path),
+            cp.read_network,
+            nx.read_graphml,
+        ),
+    ):
+        paths = [scratch / f"{label[:3]}{times}" for times in (1, 10)]
+        for path, times in zip(paths, (1, 10), strict=True):
+            write(path, size * times)
+        theirs = spread(_seconds(peer, paths[1], runs=1)) if peer else ""
+        row(label, f"{size:,}", *(spread(_seconds(read, path)) for path in paths), theirs)

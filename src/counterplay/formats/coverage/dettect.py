@@ -1,0 +1,121 @@
+"""DeTT&CT's technique administration, formats 1.0 to 1.2."""
+
+import re
+from collections import defaultdict
+from datetime import UTC, datetime
+from typing import Any
+
+from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.formats import cells
+from counterplay.formats.coverage.reading import Reading, note, require_domain
+from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.knowledge.coverage import Row
+from counterplay.knowledge.scales import Scale
+
+EVERY_SYSTEM = "all"
+OTHER_FILE_TYPES = {
+    "data-source-administration": "lists data sources, which say what is logged, not what raises an alert",
+    "group-administration": "lists threat groups, not detections",
+}
+
+
+def read_dettect(document: dict[str, Any], given: Scale | None, attack: Attack, system: str) -> Reading:
+    """A technique takes the score of its weakest system, unless one `system` is asked for."""
+    top = _keys(document)
+    kind = cells.folded(top.get("file_type", "technique-administration"))
+    if kind != "technique-administration":
+        cause = OTHER_FILE_TYPES.get(kind, "is not one that we know")
+        raise InputError(
+            f"file_type: {quoted(kind)} {cause}. Pass DeTT&CT's file of type technique-administration."
+        )
+    require_domain(top.get("domain"), attack)
+    scale = given or Scale.parse("dettect")
+    by_technique = _scores(top.get("techniques"), scale)
+    systems = sorted({name for scores in by_technique.values() for name in scores} - {EVERY_SYSTEM})
+    if system and cells.folded(system) not in systems:
+        raise InputError(
+            f"no detection applies to {quoted(system)}. The systems are: {listed(systems) or 'all'}."
+        )
+
+    rows, uneven, partial = [], [], []
+    for id_, scores in by_technique.items():
+        if system:
+            own = scores.get(cells.folded(system), scores.get(EVERY_SYSTEM, -1))
+            scores = {EVERY_SYSTEM: own} if scores else {}
+        if scores:
+            rows.append(Row(id_, id_, weakest := min(scores.values())))
+            if max(scores.values()) > max(weakest, 0):
+                uneven.append(f"{id_} ({'; '.join(f'{name} {score:g}' for name, score in scores.items())})")
+            elif weakest > 0 and EVERY_SYSTEM not in scores and len(scores) < len(systems):
+                partial.append(f"{id_} ({'; '.join(scores)})")
+    if not rows:
+        raise InputError(
+            "no technique has a detection score. Visibility says what is logged, not what alerts."
+        )
+    notes = [
+        "DeTT&CT's visibility scores are not used: logging is not detection.",
+        *note("Scores that differ by system, where the lowest counts; FILE#SYSTEM reads one system", uneven),
+        *note("Scored for some systems only, and taken to matter only there", partial),
+        *note("No detection score, so read as unlisted", [id_ for id_, s in by_technique.items() if not s]),
+    ]
+    return Reading(rows, scale, notes)
+
+
+def _scores(techniques: Any, scale: Scale) -> dict[str, dict[str, float]]:
+    """By technique and system."""
+    if not isinstance(techniques, list):
+        raise InputError("techniques: it must be a list, each item with a technique_id and a detection.")
+    found: dict[str, dict[str, float]] = defaultdict(dict)
+    with Problems() as problems:
+        for index, item in enumerate(techniques):
+            with problems.at(f"techniques[{index}]"):
+                entry = _keys(item)
+                if not (written := str(entry.get("technique_id") or "").strip()):
+                    raise InputError("it has no technique_id.")
+                for id_ in technique_ids_in(written) or [written]:
+                    scores = found[id_]
+                    with problems.at(f"techniques[{index}] ({id_[:20]})"):
+                        for name, score in _detections(entry.get("detection")):
+                            scale.check(score)
+                            scores[name] = max(score, scores.get(name, score))
+    return found
+
+
+def _detections(detections: Any) -> list[tuple[str, float]]:
+    found = []
+    for detection in map(_keys, _as_list(detections)):
+        logbook = _as_list(detection.get("score_logbook")) or [{"score": detection.get("score")}]
+        dated = [
+            (_date(entry.get("date")), cells.number("the score", entry["score"]))
+            for entry in map(_keys, logbook)
+            if not cells.is_blank(entry.get("score"))
+        ]
+        if dated:  # Of two on one date the first wins, as DeTT&CT adds new ones at the top.
+            names = [name for name in _as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
+            found += [(cells.folded(name), max(dated, key=lambda item: item[0])[1]) for name in names]
+    return found
+
+
+def _date(written: Any) -> datetime:
+    if cells.is_blank(written):
+        return datetime.min.replace(tzinfo=UTC)
+    year_first = re.sub(
+        r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)",
+        lambda at: f"{at[1]}-{at[2]:0>2}-{at[3]:0>2}",
+        str(written).strip(),
+    )
+    try:
+        date = datetime.fromisoformat(year_first)
+    except ValueError:
+        raise InputError(f"the date is {quoted(written)}. Write it as in 2024-03-31.") from None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
+
+
+def _keys(block: Any) -> dict[str, Any]:
+    if not isinstance(block, dict):
+        raise InputError(f"{quoted(block)} stands where a block of keys belongs. Check its indentation.")
+    return {cells.folded(key): value for key, value in block.items()}

@@ -1,0 +1,51 @@
+"""A coverage sheet to fill in."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from counterplay.chains.rank import rank_chains
+from counterplay.chains.threats import Threat
+from counterplay.core.errors import InputError, in_file
+from counterplay.core.files import StrPath, write_atomically
+from counterplay.formats.exports.spreadsheet import csv_text
+from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.knowledge.coverage import coverage_from_scores
+
+HEADER = ("technique", "detection", "ceiling", "effort", "name", "tactics", "importance")
+
+
+def write_template(
+    path: StrPath,
+    *,
+    threats: Iterable[Threat] = (),
+    platforms: Iterable[str] = (),
+    attack: Attack | None = None,
+) -> list[str]:
+    """Write a CSV with a row for each technique, and return their IDs, the most important first.
+
+    A technique's importance is how often it is used in 100 attacks by the threats, acting by habit.
+    """
+    with in_file(path):
+        if Path(path).exists():
+            raise InputError("this file exists, and may be filled in. Choose another name, or delete it.")
+        if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise InputError("the template is a CSV, which Excel opens. Give it a name that ends in .csv.")
+    attack = attack or default_attack()
+    ranking = rank_chains(
+        coverage_from_scores({}, attack=attack), threats=threats, platforms=platforms, awareness=0, novelty=0
+    )
+    uses: dict[str, float] = defaultdict(float)
+    for shares in ranking.exposure.values():
+        for id_, share in shares.items():
+            uses[id_] += 100 * share
+    techniques = sorted(
+        (item for item in attack.techniques.values() if item.runs_on(ranking.platforms)),
+        key=lambda item: (-round(uses[item.id], 9), -attack.prevalence[item.id], item.id),
+    )
+    rows = (
+        [item.id, "", "", "", attack.full_name(item.id), " ".join(item.tactics), round(uses[item.id], 2)]
+        for item in techniques
+    )
+    write_atomically({Path(path): csv_text(HEADER, rows)})
+    return [item.id for item in techniques]

@@ -1,0 +1,39 @@
+"""A Navigator layer as a threat profile."""
+
+from pathlib import Path
+
+from counterplay.core.errors import InputError, in_file
+from counterplay.core.files import StrPath, parse_json, read_text
+from counterplay.formats.coverage.navigator import enabled_rows, parse_layers
+from counterplay.formats.coverage.reading import domain_of, note
+from counterplay.knowledge.attack import ThreatLayer
+
+
+def read_threat(path: StrPath) -> ThreatLayer:
+    """One actor that uses the techniques which the layer marks, by a score above 0 or by a colour."""
+    notes: list[str] = []
+    with in_file(path):
+        layers = parse_layers(parse_json(read_text(path)))
+        found = [item for layer in layers for item in enabled_rows(layer, "", notes)]
+        marked = [row for row, entry in found if (entry.colour if row.score is None else row.score > 0)]
+        # The Navigator also lists parents that were only unfolded, so a bare row counts only among bare rows.
+        if not any(entry.colour or row.score is not None for row, entry in found):
+            marked = [row for row, _ in found]
+        if not (techniques := dict.fromkeys(row.technique for row in marked)):
+            raise InputError(
+                "the layer marks no technique. Give the threat's techniques a score or a colour."
+            )
+    notes += note(
+        "Not marked, so not used", (row.technique for row, _ in found if row.technique not in techniques)
+    )
+    if len({row.score for row in marked}) > 1:
+        notes.append("Its scores only mark techniques; they are no weights.")
+    name = Path(path).name
+    return ThreatLayer(
+        id=name,
+        name=name.removesuffix(".json"),
+        techniques=tuple(techniques),
+        domain=domain_of(layers[0].domain),
+        file=str(path),
+        notes=tuple(f"Threat {name}: {text}" for text in notes),
+    )

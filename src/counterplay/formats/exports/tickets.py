@@ -1,0 +1,45 @@
+"""Work to do, as a CSV that ticket systems import: a row for each detection and each of today's decoys."""
+
+from collections.abc import Iterator
+
+from counterplay.chains.fix import FixPlan
+from counterplay.core.errors import listed
+from counterplay.core.text import amount, percent
+from counterplay.decoys.plan import DecoyPlan
+from counterplay.formats.exports.spreadsheet import csv_text
+
+HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
+LONGEST_SUMMARY = 250  # Jira refuses more than 255.
+
+
+def tickets_text(fixes: FixPlan | None, decoys: DecoyPlan | None) -> str:
+    return csv_text(HEADER, [*(_detections(fixes) if fixes else ()), *(_decoys(decoys) if decoys else ())])
+
+
+def _detections(plan: FixPlan) -> Iterator[list[object]]:
+    for number, pick in enumerate(plan.picks, 1):
+        description = (
+            f"Raise the chance of an alert from {percent(pick.detection_before)} to "
+            f"{percent(pick.detection_after)}. It removes {percent(pick.gain / plan.unseen_before)} of "
+            "today's unseen attacks. "
+            f"Used by: {listed(pick.actors, 6) or 'none on record; its use is inferred'}. "
+            f"Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}."
+        )
+        yield [
+            f"Detect {pick.technique} {pick.name}",
+            description,
+            "detection",
+            number,
+            pick.technique,
+            pick.effort,
+        ]
+
+
+def _decoys(plan: DecoyPlan) -> Iterator[list[object]]:
+    for number, decoy in enumerate(plan.deploy.descriptions, 1):
+        description = (
+            f"Deploy: {decoy}. The whole plan takes the expected "
+            f"{'loss' if plan.game == 'interception' else 'pay-off'} from {amount(plan.undefended)} to "
+            f"{amount(plan.value)}. Restrict this ticket: a decoy works only while its place is secret."
+        )
+        yield [f"Decoy: {decoy}"[:LONGEST_SUMMARY], description, "decoy", number, "", ""]

@@ -1,0 +1,107 @@
+"""GML, as the Topology Zoo, NetworkX, igraph and yEd write it. Labels may repeat, and edges too."""
+
+import html
+import re
+from typing import Any
+
+from counterplay.core.errors import InputError, quoted
+from counterplay.core.files import MAX_DEPTH
+from counterplay.formats import cells
+from counterplay.formats.networks.attributes import Item, Items
+
+START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)
+TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
+KEY = re.compile(r"[^\W\d][\w.-]*")
+
+_Block = list[tuple[str, Any]]  # A value is text, a number or a block.
+
+
+def looks_like_gml(text: str) -> bool:
+    return bool(START.search(text[: 2**16]))
+
+
+def gml_items(text: str) -> Items:
+    graphs = _blocks(_parse(text), "graph")
+    if len(graphs) != 1:
+        raise InputError(f"the file holds {len(graphs)} graphs. Save one on its own.")
+    stated = _scalars(graphs[0]).get("directed")
+    directed = stated is not None and cells.yes_or_no("directed", stated)
+    nodes, edges = ([_scalars(block) for block in _blocks(graphs[0], key)] for key in ("node", "edge"))
+    _name_by_labels(nodes, edges)
+    return Items(
+        [Item(f"node {number}", node) for number, node in enumerate(nodes, 1)],
+        [Item(f"edge {number}", edge, directed) for number, edge in enumerate(edges, 1)],
+        ["The graph does not say directed 1, so every edge runs both ways."] * (stated is None),
+        edges_may_repeat=True,
+    )
+
+
+def _name_by_labels(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> None:
+    """A GML ID is only a running number, so the labels are the names wherever they tell the nodes apart."""
+    labels = {str(node.get("id")): str(node.get("label", "")).strip() for node in nodes}
+    if len(set(labels.values()) - {""}) < len(nodes):
+        return
+    for index, edge in enumerate(edges, 1):
+        for end in ("source", "target"):
+            if str(edge.get(end)) not in labels:
+                raise InputError(f"edge {index}: its {end}, {quoted(edge.get(end))}, is no node's id.")
+            edge[end] = labels[str(edge[end])]
+    for node in nodes:
+        node |= {"alias": node.get("id"), "id": labels[str(node.get("id"))], "label": ""}
+
+
+def _blocks(block: _Block, key: str) -> list[_Block]:
+    found = [value for name, value in block if name == key]
+    if not all(isinstance(value, list) for value in found):
+        raise InputError(f"`{key}` must be followed by a block in [ and ].")
+    return found
+
+
+def _scalars(block: _Block) -> dict[str, Any]:
+    scalars: dict[str, Any] = {}
+    for key, value in block:
+        if (
+            not isinstance(value, list)
+            and scalars.setdefault(key, value) != value
+            and key in ("id", "source", "target")
+        ):
+            raise InputError(f"a block has two values for {key}: {quoted(scalars[key])} and {quoted(value)}.")
+    return scalars
+
+
+def _parse(text: str) -> _Block:
+    open_blocks: list[_Block] = [[]]
+    key = None
+    for found in TOKEN.finditer(text):
+        token, cause = found[0], ""
+        if token[0] == "#":
+            continue
+        if token == '"':
+            cause = "a quote is left open"
+        elif key is None and token == "]" and len(open_blocks) > 1:
+            open_blocks.pop()
+        elif key is None and KEY.fullmatch(token):
+            key = token.casefold()
+        elif key is None or token == "]":
+            cause = f"{quoted(token)} stands where a {'key' if key is None else 'value'} belongs"
+        else:
+            value: Any = [] if token == "[" else _value(token)
+            open_blocks[-1].append((key, value))
+            key = None
+            if isinstance(value, list):
+                open_blocks.append(value)
+                cause = f"it is nested more than the limit of {MAX_DEPTH} levels deep" * (
+                    len(open_blocks) > MAX_DEPTH
+                )
+        if cause:
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(f"line {line}: this is not valid GML: {cause}.")
+    if key is not None or len(open_blocks) > 1:
+        raise InputError("the GML ends early: the file is truncated.")
+    return open_blocks[0]
+
+
+def _value(token: str) -> str | int:
+    if token[0] == '"':
+        return html.unescape(token[1:-1])
+    return int(token) if re.fullmatch(r"-?[0-9]{1,18}", token) else token
