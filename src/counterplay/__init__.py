@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from counterplay.assess.assessment import Assessment, read_assessment
+    from counterplay.assess.capec_net import net_from_capec
+    from counterplay.assess.catalogue import simulate_catalogue
     from counterplay.assess.chain_net import PlaySettings, net_from_chain
     from counterplay.assess.run import run_assessment, run_demo
     from counterplay.chains.fix import FixPlan, fix_first
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from counterplay.decoys.plan import DecoyPlan
     from counterplay.formats.attack_flow import read_flows
     from counterplay.formats.attack_stix import read_attack
+    from counterplay.formats.capec_stix import read_capec
     from counterplay.formats.checkpoints import CheckpointFile
     from counterplay.formats.coverage import read_coverage
     from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
     from counterplay.nets.actions import Actions, Policy
     from counterplay.nets.check import NetCheck, check_net
+    from counterplay.nets.compose import compose_nets
     from counterplay.nets.envs.parallel import NetParallelEnv
     from counterplay.nets.envs.single import NetEnv
     from counterplay.nets.envs.vector import NetVectorEnv
@@ -112,6 +116,7 @@ __all__ = [
     "Training",
     "Transition",
     "check_net",
+    "compose_nets",
     "coverage_from_scores",
     "decoy_games",
     "decoys_on",
@@ -124,6 +129,7 @@ __all__ = [
     "learn_order",
     "merge_graphs",
     "moves_of",
+    "net_from_capec",
     "net_from_chain",
     "network_from_node_link",
     "optimize",
@@ -133,6 +139,7 @@ __all__ = [
     "rank_chains",
     "read_assessment",
     "read_attack",
+    "read_capec",
     "read_coverage",
     "read_decoy_games",
     "read_decoy_model",
@@ -151,6 +158,7 @@ __all__ = [
     "score_decoy_model",
     "sensitivity",
     "simulate",
+    "simulate_catalogue",
     "solve",
     "train_decoy_model",
     "train_gcdq",
@@ -165,6 +173,8 @@ __all__ = [
 
 _HOMES = {
     "assess.assessment": ("Assessment", "read_assessment"),
+    "assess.capec_net": ("net_from_capec",),
+    "assess.catalogue": ("simulate_catalogue",),
     "assess.chain_net": ("PlaySettings", "net_from_chain"),
     "assess.run": ("run_assessment", "run_demo"),
     "chains.fix": ("FixPlan", "fix_first"),
@@ -191,6 +201,7 @@ _HOMES = {
     "decoys.plan": ("DecoyPlan",),
     "formats.attack_flow": ("read_flows",),
     "formats.attack_stix": ("read_attack",),
+    "formats.capec_stix": ("read_capec",),
     "formats.checkpoints": ("CheckpointFile",),
     "formats.coverage": ("read_coverage",),
     "formats.decoy_games": ("read_decoy_games", "write_decoy_games"),
@@ -204,6 +215,7 @@ _HOMES = {
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),
     "nets.actions": ("Actions", "Policy"),
     "nets.check": ("NetCheck", "check_net"),
+    "nets.compose": ("compose_nets",),
     "nets.envs.parallel": ("NetParallelEnv",),
     "nets.envs.single": ("NetEnv",),
     "nets.envs.vector": ("NetVectorEnv",),
