@@ -52,6 +52,8 @@ def _step(net, tokens, rates):
             and all(place.bound is None or after[place.name] <= place.bound for place in net.places)
         ):
             enabled.append((item, tuple(after.values())))
+    top = max((item.priority for item, _ in enabled), default=0)
+    enabled = [(item, after) for item, after in enabled if item.priority == top]
     if not any(item.player or rate_of(item) > 1e-9 for item, _ in enabled):
         return [0] * (2 * len(won) + 1), []
     spent = _change_rates(net, marking, rates)
@@ -64,7 +66,7 @@ def _step(net, tokens, rates):
     for item, rate, _ in racing:
         for payer in item.payers:
             spent[payer] += item.fire_cost * rate / total
-    gains = [*won, *(-cost for cost in spent.values()), 1 / total if racing else 0]
+    gains = [*won, *(-cost for cost in spent.values()), 1 / total if racing and not top else 0]
     return gains, [(after, rate / total) for _, rate, after in racing]
 
 
@@ -185,3 +187,13 @@ def random_net(draw):
 
     cost = draw.choice(["linear", "exponential"])
     return cp.Net(tuple(places), tuple(transitions), tuple(map(player, players)), cost=cost)
+
+
+def with_priorities(net, draw):
+    def maybe_immediate(item):
+        is_fixed = item.rate and not item.player
+        if not is_fixed or draw.random() < 0.4:
+            return item
+        return msgspec.structs.replace(item, priority=draw.randint(1, 2), modifiers={})
+
+    return msgspec.structs.replace(net, transitions=tuple(map(maybe_immediate, net.transitions)))

@@ -22,6 +22,7 @@ from counterplay.nets.firing import (
     line_up,
     note_firing,
     pay_out,
+    priority_of,
     restart,
     scramble,
     thin,
@@ -85,7 +86,8 @@ def play_episodes(
             note_firing(state, steps, index)
             tally.fired[index] += 1
             steps += 1
-            duration += wait
+            if priority_of(net.priorities, index) == 0:
+                duration += wait
             if net.transitions[index].marks_goal:
                 break
             seen_change = net.transitions[index].is_observed

@@ -95,15 +95,38 @@ def effective(net: PackedNet, index: int, rate: float) -> float:
 
 
 @inlined
+def priority_of(priorities: Ints | None, index: int) -> int:
+    if priorities is None:
+        return 0
+    return priorities[index]  # type: ignore[no-any-return]
+
+
+@inlined
+def top_priority(net: PackedNet, state: State, key_count: int, priorities: Ints | None) -> int:
+    """The highest priority of any enabled transition. It pre-empts all below it."""
+    if priorities is None:
+        return 0
+    top = 0
+    for at in range(key_count):
+        key = state.keys[at]
+        for index in range(net.filed_starts[key], net.filed_starts[key + ONE]):
+            if priorities[index] > top and guards_hold(net, state, index):
+                top = priorities[index]
+    return top
+
+
+@inlined
 def line_up(net: PackedNet, state: State, key_count: int, first: int = 0) -> float:
     """Enter the transitions of the marked keys in the race. Returns their total rate.
 
     A disabled transition races at rate 0, and so never wins.
     """
-    count, total = 0, 0.0
+    count, total, top = 0, 0.0, top_priority(net, state, key_count, net.priorities)
     for at in range(first, key_count):
         key = state.keys[at]
         for index in range(net.filed_starts[key], net.filed_starts[key + ONE]):
+            if priority_of(net.priorities, index) < top:
+                continue
             if net.transitions[index].is_plain:
                 total += state.rates[index]
             elif guards_hold(net, state, index):

@@ -21,6 +21,7 @@ Aim = Literal["goal", "deny"]
 PRIZE = 100.0
 MAX_RATE = 10.0
 CHANGE_COST = 0.1
+DEFAULT = "default"  # as a `rate_source`: nobody estimated this rate
 
 
 class _Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -47,6 +48,10 @@ class Transition(_Record, frozen=True):
     fire_cost: float = 0.0
     change_cost: float = CHANGE_COST  # per unit of the paper's (1) or (2)
     paid_by: tuple[str, ...] | None = None  # None: the controlling player
+    # Above 0 the transition is immediate: it takes no time, and `rate` is its weight. Of the enabled
+    # transitions, only those of the highest priority race.
+    priority: int = 0
+    rate_source: str = ""  # where the number came from
 
     @property
     def payers(self) -> tuple[str, ...]:

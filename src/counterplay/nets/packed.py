@@ -39,6 +39,7 @@ class PackedNet(NamedTuple):
     # The most that those transitions' rates can add up to. None leaves `thin` out of the compiled kernel.
     key_ceilings: Floats | None
     top_ceiling: float
+    priorities: Ints | None  # [transition]. None, where all are timed, leaves their code out too.
     transitions: Records
     guards: Records
     modifiers: Records
@@ -100,12 +101,15 @@ def pack(match: Match, agents: Mapping[str, Actions] = {}) -> tuple[PackedNet, l
     keys = {*map(key, order)}
     forks = sum(max(0, len(keys & item.outputs.keys()) - 1) for item in order)
     may_crowd = forks + sum(item.tokens for item in net.places if item.name in keys) > 2 * CROWD
+    priorities = np.array([item.priority for item in order], np.int64)
 
     packed = PackedNet(
         initial=np.array([*(item.tokens for item in net.places), 1], np.int64),
         filed_starts=np.searchsorted(transitions["key"], np.arange(len(place) + 2)).astype(np.uint32),
-        key_ceilings=ceilings if may_crowd else None,
+        # Thinning looks at one key at a time, so it would miss what pre-empts that key.
+        key_ceilings=ceilings if may_crowd and not priorities.any() else None,
         top_ceiling=float(ceilings.max()),
+        priorities=priorities if priorities.any() else None,
         transitions=transitions,
         guards=np.array([(place[name], *span) for row in guards for name, span in row.items()], GUARD),
         modifiers=entries((item.modifiers for item in order), place, TERM),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from counterplay.nets.net import ChangeCost, Net
 from counterplay.nets.packed import pack
 
 EPISODES_A_CHUNK = 16_384
+TRIAL_EPISODES, ENDLESS_EPISODES = 32, 1_000
 NOTHING_FIRED = "Nothing fired: at the start a goal is marked, or no transition has its tokens and a rate."
 
 
@@ -48,7 +50,7 @@ class Simulation(msgspec.Struct, frozen=True):
 def simulate(
     net: Net,
     *,
-    episodes: int = defaults.EPISODES,
+    episodes: int | None = None,
     strategies: Iterable[AnyStrategy] = (),
     cost: ChangeCost | None = None,
     max_steps: int = defaults.MAX_STEPS,
@@ -56,9 +58,16 @@ def simulate(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Simulation:
-    """Play the net. `strategies` and `cost` replace the net's own. Only `seconds` depends on `workers`."""
-    match = set_up(net, strategies, cost)
-    return play_match(match, episodes, max_steps=max_steps, seed=seed, workers=workers, progress=progress)
+    """Play the net. `strategies` and `cost` replace the net's own. Only `seconds` depends on `workers`.
+
+    `episodes` is a million by default, or a thousand on a net whose episodes never seem to end.
+    """
+    play = partial(play_match, set_up(net, strategies, cost), max_steps=max_steps, seed=seed, workers=workers)
+    if episodes is None and play(TRIAL_EPISODES, progress=silent).truncated == TRIAL_EPISODES:
+        result = play(ENDLESS_EPISODES, progress=progress)
+        fewer = f"No trial episode ended, so only {ENDLESS_EPISODES:,} were played (--episodes)."
+        return msgspec.structs.replace(result, notes=(*result.notes, fewer))
+    return play(defaults.EPISODES if episodes is None else episodes, progress=progress)
 
 
 def play_match(

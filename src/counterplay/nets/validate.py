@@ -101,6 +101,14 @@ def _check_transition(
         with problems.at(where):
             require_range(field, value := getattr(transition, field), 0)
             require_range(field, value, 0, MAX_NUMBER)
+    with problems.at(where):
+        require_range("priority", transition.priority, 0, MAX_TOKENS)
+    # With a weight that could fall to 0, what a transition pre-empts would no longer follow from the marking.
+    if transition.priority > 0 and (transition.player or transition.modifiers or transition.rate == 0):
+        problems.add(
+            where,
+            "an immediate transition has a fixed weight. Give it a rate above 0, and no player or modifiers.",
+        )
     if 0 < transition.rate < 1 / MAX_NUMBER:
         problems.add(where, f"rate {transition.rate:g} is too small to compute with. Write 0.")
     if transition.player and transition.max_rate < transition.rate < math.inf:

@@ -147,9 +147,11 @@ class _Artist:
     def _transition(self, item: Transition, prefix: str) -> Shape:
         modifiers = ", ".join(f"{added:+g}\xa0if\xa0{name}" for name, added in item.modifiers.items())
         cost = f", costs {item.fire_cost:g}" if item.fire_cost else ""
+        source = f" ({item.rate_source[:LETTERS]})" if item.rate_source else ""
         lines = [
             *self._heading(item, prefix),
-            ("fact", f"rate {item.rate:g}{cost}"),
+            *[("fact", f"immediate, priority {item.priority}")] * bool(item.priority),
+            ("fact", f"{'weight' if item.priority else 'rate'} {item.rate:g}{source}{cost}"),
             *_wrapped("text", modifiers, 7),
         ]
         moves = list(self.moves[item.name].items())

@@ -22,7 +22,9 @@ from counterplay.nets.firing import (
     has_won,
     is_won,
     modified,
+    priority_of,
     scramble,
+    top_priority,
 )
 from counterplay.nets.packed import PackedNet
 from counterplay.nets.records import Records, signed
@@ -82,11 +84,13 @@ def expand(net: PackedNet, readers: Readers, search: Search, state: State, store
                 counts.wins += has_won(net, state.marking, player)
         elif can_go_on(net, state, key_count):
             _follow_rules(net, search, state, store, node)
+            top = top_priority(net, state, key_count, net.priorities)
             for at in range(key_count):
                 for index in range(net.filed_starts[state.keys[at]], net.filed_starts[state.keys[at] + 1]):
                     fastest = max(state.rates[index], search.free_rates[index] + search.extras[0, index])
                     fastest = effective(net, index, modified(net, state, index, fastest))
-                    if guards_hold(net, state, index) and fastest > 0:
+                    has_turn = priority_of(net.priorities, index) == top
+                    if has_turn and guards_hold(net, state, index) and fastest > 0:
                         edge = store.edges[counts.edges]
                         edge.level = search.extras[0, transitions + index] or index
                         edge.added = modified(net, state, index, search.extras[0, index])

@@ -54,6 +54,13 @@ class Graph:
     def edge_transitions(self) -> Ints:
         return self.levels.transitions.take(self.edges["level"])
 
+    def vanishing(self) -> Bools:
+        """[state]: immediate transitions leave it, so no time passes there."""
+        is_vanishing, priorities = np.zeros(self.states, np.bool_), self.levels.packed.priorities
+        if priorities is not None:
+            is_vanishing[self.sources()[priorities[self.edge_transitions()] > 0]] = True
+        return is_vanishing
+
 
 def build_graph(
     match: Match,

@@ -59,11 +59,11 @@ def solve_match(
             )
         players[name] = ExactOutcome(chain.value(levels.reward_of(name)), chain.value(levels.goal_of(name)))
         require_finite(players[name].reward)
-    endless = float(visits[chain.endless].sum())
+    endless, waits = float(visits[chain.endless].sum()), ~is_end & ~graph.vanishing()
     return Solution(
         players=players,
         states=graph.states,
-        duration=None if chain.endless.any() else float(np.sum(visits[~is_end] / chain.totals[~is_end])),
+        duration=None if chain.endless.any() else float(np.sum(visits[waits] / chain.totals[waits])),
         stuck=float(visits[is_end & ~chain.endless & ~graph.won.any(axis=1)].sum()),
         endless=endless,
         residual=abs(1 - float(visits[is_end].sum())),
