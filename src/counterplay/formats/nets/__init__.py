@@ -1,14 +1,19 @@
 """Net and strategy files, recognised by their content."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
-from counterplay.core.errors import InputError, in_file
+from counterplay.core.errors import InputError, in_file, require_choice
 from counterplay.core.files import StrPath, decode, parse_json, read_bytes, read_text, write_atomically
+from counterplay.core.markup import parse_xml
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.nets.authors_json import net_from_authors_json
+from counterplay.formats.nets.authors_writing import authors_json_notes, net_to_authors_json
 from counterplay.formats.nets.native import net_from_toml, net_to_toml, strategy_from_toml, strategy_to_toml
+from counterplay.formats.nets.pnml.reading import net_from_pnml
+from counterplay.formats.nets.pnml.writing import net_to_pnml, pnml_notes
 from counterplay.formats.nets.policy_file import policy_to_bytes, read_policy
 from counterplay.formats.tensors import looks_like_safetensors
 from counterplay.nets.actions import Policy
@@ -16,27 +21,34 @@ from counterplay.nets.match import find_player
 from counterplay.nets.net import Net, Strategy
 from counterplay.nets.validate import validate_net, validate_strategy
 
+NetFormat = Literal["toml", "pnml", "json"]
+WRITERS = {"toml": net_to_toml, "pnml": net_to_pnml, "json": net_to_authors_json}
+WRITERS_NOTES = {"pnml": pnml_notes, "json": authors_json_notes}
 ZIP_OR_PICKLE = (b"PK\x03\x04", b"\x80\x04\x95", b"\x80\x05\x95")
 
 
 def read_net(path: StrPath, *, validate: bool = True) -> Net:
-    """Read a net in Counterplay's TOML, or in the JSON of the PNPSC paper's authors."""
+    """Read a net in Counterplay's TOML, in PNML, or in the JSON of the PNPSC paper's authors."""
     with in_file(path):
         text = read_text(path)
         if looks_like_xml(text):
-            raise InputError(
-                "this is XML, and a net is read from Counterplay's TOML or the PNPSC authors' JSON."
-            )
-        net = net_from_authors_json(parse_json(text)) if looks_like_json(text) else net_from_toml(text)
+            net = net_from_pnml(parse_xml(text))
+        else:
+            net = net_from_authors_json(parse_json(text)) if looks_like_json(text) else net_from_toml(text)
         if validate:
             validate_net(net)
         return net
 
 
-def write_net(net: Net, path: StrPath) -> None:
-    """Save a net as TOML."""
+def write_net(net: Net, path: StrPath, *, format: NetFormat = "toml") -> tuple[str, ...]:
+    """Save a net, whatever the file's name, and refuse it if the format cannot hold all of it.
+
+    Returns notes on what other tools will miss in the file.
+    """
+    require_choice("the format", format, list(WRITERS))
     validate_net(net)
-    write_atomically({Path(path): net_to_toml(net)})
+    write_atomically({Path(path): WRITERS[format](net)})
+    return tuple(WRITERS_NOTES[format](net)) if format in WRITERS_NOTES else ()
 
 
 def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:

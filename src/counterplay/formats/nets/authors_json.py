@@ -32,6 +32,7 @@ class _Transition(msgspec.Struct):
     control_rate: _Names = None
     player_control: _Names = None
     fire_cost: float | str | None = None
+    rate_source: str | None = None  # ours, as are the net's name and notes
 
 
 class _Player(msgspec.Struct):
@@ -43,6 +44,8 @@ class _Net(msgspec.Struct):
     places: list[_Place]
     transitions: list[_Transition]
     players: list[_Player]
+    name: str | None = None
+    notes: list[str] | str | None = None
 
 
 def net_from_authors_json(document: Any) -> Net:
@@ -52,7 +55,7 @@ def net_from_authors_json(document: Any) -> Net:
     spelling = {cells.folded(player.name): player.name.strip() for player in source.players}
 
     def players_in(names: _Names) -> list[str]:
-        return [spelling.get(cells.folded(name), name) for name in _split(names)]
+        return [spelling.get(cells.folded(name), name) for name in split_names(names)]
 
     transitions = []
     with Problems() as problems:
@@ -78,12 +81,16 @@ def net_from_authors_json(document: Any) -> Net:
     places = [
         Place(place.name.strip(), place.description or "", place.marking or 0) for place in source.places
     ]
-    return Net(
-        tuple(places), tuple(transitions), tuple(players), notes=tuple(_notes(document, source, labels))
-    )
+    stored = [source.notes] if isinstance(source.notes, str) else source.notes or []
+    notes = (*stored, *_notes(document, source, labels))
+    return Net(tuple(places), tuple(transitions), tuple(players), source.name or "", notes=notes)
 
 
-def _split(names: _Names) -> list[str]:
+def implied_max_rate(rate: float, player: str | None) -> float:
+    return max(MAX_RATE, rate) if player else MAX_RATE
+
+
+def split_names(names: _Names) -> list[str]:
     """A comma list, where nobody and nothing are spelt null, "" or "None"."""
     parts = names if isinstance(names, list) else (names or "").split(",")
     return [part.strip() for part in parts if cells.folded(part) not in ("", "none", "null")]
@@ -93,22 +100,23 @@ def _transition(item: _Transition, controllers: list[str]) -> Transition:
     if len(controllers) > 1:
         raise InputError(f"player_control names {listed(controllers)}, but a transition has one controller.")
     modifiers: dict[str, float] = {}
-    for term in _split(item.control_rate):
+    for term in split_names(item.control_rate):
         place, equals, added = (part.strip() for part in term.partition("="))
         if not equals:
             raise InputError(f'control_rate has {quoted(term)}; write it as "place=5".')
         modifiers[place] = modifiers.get(place, 0.0) + cells.number(f"control_rate of {quoted(place)}", added)
-    rate = cells.number("rate", item.rate)
+    rate, player = cells.number("rate", item.rate), controllers[0] if controllers else None
     return Transition(
         name=item.name.strip(),
         rate=rate,
         description=item.description or "",
-        inputs=dict(Counter(_split(item.input))),
-        outputs=dict(Counter(_split(item.output))),
-        inhibitors=dict.fromkeys(_split(item.inhibitor), 1),
+        inputs=dict(Counter(split_names(item.input))),
+        outputs=dict(Counter(split_names(item.output))),
+        inhibitors=dict.fromkeys(split_names(item.inhibitor), 1),
         modifiers=modifiers,
-        player=controllers[0] if controllers else None,
-        max_rate=max(MAX_RATE, rate) if controllers else MAX_RATE,
+        player=player,
+        max_rate=implied_max_rate(rate, player),
+        rate_source=item.rate_source or "",
     )
 
 

@@ -1,0 +1,136 @@
+"""The labels of a PNML element, however its producer spells them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from counterplay.core.errors import InputError, listed, quoted
+from counterplay.core.files import parse_json
+from counterplay.core.markup import tag_of
+from counterplay.formats import cells
+
+TOOL, TOOL_VERSION = "Counterplay", "1"
+
+# These say how a net looks, or what its producer showed, and not what it does.
+LAYOUT = {"graphics", "orientation", "arcpath", "labels", "stategroup", "angle", "displayname"}
+LAYOUT_ATTRIBUTE = re.compile(r"(position|nameoffset|markingoffset)[xy]")
+COLOURS = "coloured tokens cannot be represented. Unfold the net to a place/transition net first."
+REFUSED = {
+    **dict.fromkeys(("hlinitialmarking", "hlinscription", "declaration"), COLOURS),
+    **dict.fromkeys(("condition", "guard"), "guards cannot be represented. Write it with arcs."),
+    **dict.fromkeys(("delay", "interval"), "delays other than exponential ones cannot be represented."),
+    **dict.fromkeys(("module", "instance"), "modules cannot be represented. Flatten the net first."),
+}
+TOKEN_CLASS = re.compile(r"([^\W\d][^,]*),(.*)", re.DOTALL)
+
+
+def kind_of(element: Element) -> str:
+    return tag_of(element).casefold()
+
+
+def text_of(label: Element) -> str:
+    """From <text>, as in the standard, from PIPE's <value>, or from the label itself."""
+    inner = ["".join(child.itertext()) for child in label if kind_of(child) in ("text", "value")]
+    texts = {text.strip() for text in (*inner, label.get("value"), label.text) if text} - {""}
+    if len(texts) > 1:
+        raise InputError(f"<{tag_of(label)}> holds {listed(map(quoted, sorted(texts)))}. Keep one value.")
+    return texts.pop() if texts else ""
+
+
+class Labels:
+    """An element's attributes and children alike. It remembers which of them nobody asked for."""
+
+    def __init__(self, element: Element) -> None:
+        self._attributes = {key.casefold(): value.strip() for key, value in element.items()}
+        self._children: dict[str, list[Element]] = defaultdict(list)
+        self._tools: dict[str, list[Element]] = defaultdict(list)
+        self._asked = set(LAYOUT)
+        for child in element:
+            if kind_of(child) == "toolspecific":
+                self._tools[child.get("tool", "").strip().casefold()].append(child)
+            else:
+                self._children[kind_of(child)].append(child)
+
+    def children(self, name: str) -> list[Element]:
+        self._asked.add(name)
+        return self._children.get(name, [])
+
+    def texts(self, *names: str) -> list[str]:
+        """The distinct values that are not empty."""
+        found = [text_of(child) for name in names for child in self.children(name)]
+        found += [self._attributes.get(name, "") for name in names]
+        return [text for text in dict.fromkeys(found) if text]
+
+    def text(self, *names: str) -> str:
+        """The one value of a label that has several spellings; empty if there is none."""
+        first, *others = self.texts(*names) or [""]
+        if others:
+            raise InputError(f"{names[0]} is both {quoted(first)} and {quoted(others[0])}. Keep one.")
+        return first
+
+    def is_true(self, name: str) -> bool:
+        return cells.yes_or_no(name, self.text(name) or "no")
+
+    def tool(self, name: str) -> list[Element]:
+        """Its <toolspecific> blocks."""
+        return self._tools.pop(name.casefold(), [])
+
+    def ours(self, *keys: str) -> dict[str, Any] | None:
+        """The fields that Counterplay saved beside the standard's."""
+        blocks = self.tool(TOOL)
+        if not blocks:
+            return None
+        if (version := blocks[0].get("version", "").strip()) != TOOL_VERSION:
+            raise InputError(f"the {TOOL} block has version {quoted(version)}. Upgrade Counterplay.")
+        fields = parse_json(text_of(blocks[0]))
+        if len(blocks) > 1 or not isinstance(fields, dict) or not fields.keys() <= set(keys):
+            raise InputError(f"there must be one {TOOL} block: a JSON object with keys among {listed(keys)}.")
+        return fields
+
+    def unread(self) -> set[str]:
+        """What nobody asked for. Raises where that is known to change how the net behaves."""
+        names = {*self._attributes, *self._children} - self._asked
+        for name in sorted(names & REFUSED.keys()):
+            raise InputError(f"it has <{name}>, and {REFUSED[name]}")
+        # Attributes of another namespace, such as xsi:schemaLocation, are about the XML.
+        passed = {name for name in names if not (LAYOUT_ATTRIBUTE.fullmatch(name) or name.startswith("{"))}
+        return {f"<{name}>" for name in passed} | {
+            f"data for the tool {quoted(name)}" for name in self._tools
+        }
+
+
+def number(name: str, text: str) -> float:
+    if "#(" in text or "cap(" in text:
+        raise InputError(f"{name} {quoted(text)} depends on the marking, which cannot be represented.")
+    return cells.number(name, text)
+
+
+def whole_number(name: str, text: str) -> int:
+    value = number(name, text)
+    if not value.is_integer():
+        raise InputError(f"{name} is {quoted(text)}; it must be a whole number.")
+    return int(value)
+
+
+class TokenCounts:
+    """Reads "2" and PIPE's "Default,2", and sees to it that all tokens are of one class."""
+
+    def __init__(self, declared: Iterable[str]) -> None:
+        self._classes = {name.casefold(): name for name in declared}
+        self._require_one_class()
+
+    def count(self, name: str, text: str, default: int) -> int:
+        if found := TOKEN_CLASS.fullmatch(text):
+            if TOKEN_CLASS.search(found[2]):
+                raise InputError(f"{name} is {quoted(text)}, and {COLOURS}")
+            self._classes.setdefault(found[1].strip().casefold(), found[1].strip())
+            self._require_one_class()
+            text = found[2]
+        return whole_number(name, text) if text else default
+
+    def _require_one_class(self) -> None:
+        if len(self._classes) > 1:
+            names = listed(map(quoted, self._classes.values()))
+            raise InputError(f"the net has the token classes {names}, and {COLOURS}")

@@ -1,0 +1,117 @@
+"""One flat net from PNML's pages, reference nodes and WoPeD's subprocesses."""
+
+from dataclasses import dataclass, field
+from xml.etree.ElementTree import Element
+
+from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.formats.nets.pnml.labels import Labels, kind_of, text_of
+
+# TAPAAL gives each kind of arc an element of its own.
+ARC_ELEMENTS = {
+    "arc": "",
+    "inputarc": "",
+    "outputarc": "",
+    "inhibitorarc": "inhibitor",
+    "transportarc": "transport",
+}
+
+
+@dataclass
+class Arc:
+    labels: Labels
+    kind: str  # as its element shows it
+    id: str
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return f"arc from {quoted(self.source)} to {quoted(self.target)}"
+
+
+@dataclass
+class FlatNet:
+    """Nodes are by ID."""
+
+    places: dict[str, Labels] = field(default_factory=dict)
+    transitions: dict[str, Labels] = field(default_factory=dict)
+    arcs: list[Arc] = field(default_factory=list)
+    pages: list[Labels] = field(default_factory=list)
+    references: dict[str, str] = field(default_factory=dict)
+    subprocesses: list[str] = field(default_factory=list)
+
+
+def flatten(net: Labels) -> FlatNet:
+    flat = FlatNet()
+    with Problems() as problems:
+        _gather(net, flat, problems, is_subprocess=False)
+    with Problems() as problems:
+        for name in flat.references:
+            with problems.at(f"reference {quoted(name)}"):
+                _resolve(flat.references, name)
+    for arc in flat.arcs:
+        arc.source, arc.target = (flat.references.get(end, end) for end in (arc.source, arc.target))
+    _open_subprocesses(flat)
+    return flat
+
+
+def _gather(page: Labels, flat: FlatNet, problems: Problems, *, is_subprocess: bool) -> None:
+    flat.pages.append(page)
+    own: set[str] = set()
+    for kind in ("place", "transition", "referenceplace", "referencetransition"):
+        for number, labels in enumerate(map(Labels, page.children(kind)), 1):
+            with problems.at(f"{kind} number {number} of its page"):
+                name = labels.text("id")
+                # A subprocess draws the places on its border again, under the same IDs.
+                if not (is_subprocess and kind == "place" and name in flat.places and name not in own):
+                    _add_node(flat, kind, name, labels)
+                own.add(name)
+    for element, kind in ARC_ELEMENTS.items():
+        for number, labels in enumerate(map(Labels, page.children(element)), 1):
+            with problems.at(f"arc number {number} of its page"):
+                flat.arcs.append(Arc(labels, kind, *map(labels.text, ("id", "source", "target"))))
+    for inner in map(Labels, page.children("page")):
+        name = inner.text("id")
+        inner.children("name")
+        _gather(inner, flat, problems, is_subprocess=is_subprocess)
+        for content in map(Labels, inner.children("net")):
+            before = len(flat.transitions)
+            content.texts("id", "type", "name")
+            _gather(content, flat, problems, is_subprocess=True)
+            if len(flat.transitions) > before:  # An empty subprocess stays a plain transition.
+                flat.subprocesses.append(name)
+
+
+def _add_node(flat: FlatNet, kind: str, name: str, labels: Labels) -> None:
+    if not name:
+        raise InputError("it has no id. Give it one.")
+    if name in flat.places or name in flat.transitions or name in flat.references:
+        raise InputError(f"another node has the id {quoted(name)}. Give each its own.")
+    if kind.startswith("reference"):
+        flat.references[name] = labels.text("ref")
+    else:
+        (flat.places if kind == "place" else flat.transitions)[name] = labels
+
+
+def _resolve(references: dict[str, str], name: str) -> None:
+    """Point a chain of references straight at its node."""
+    passed: dict[str, None] = {}
+    while name in references:
+        if name in passed:
+            references.update(dict.fromkeys(passed, ""))  # One message will do for the whole circle.
+            raise InputError("its references run in a circle. Point one at a node.")
+        passed[name] = None
+        name = references[name]
+    references.update(dict.fromkeys(passed, name))
+
+
+def _open_subprocesses(flat: FlatNet) -> None:
+    """A subprocess's page takes the place of its transition. To keep both would add a short cut."""
+    if strays := [quoted(name) for name in flat.subprocesses if name not in flat.transitions]:
+        raise InputError(f"the page {listed(strays)} holds a net, but is the subprocess of no transition.")
+    opened = set(flat.subprocesses)
+    flat.transitions = {name: labels for name, labels in flat.transitions.items() if name not in opened}
+    flat.arcs = [arc for arc in flat.arcs if opened.isdisjoint((arc.source, arc.target))]
+
+
+def woped_setting(blocks: list[Element], name: str) -> str:
+    return next((text_of(child) for block in blocks for child in block if kind_of(child) == name), "")
