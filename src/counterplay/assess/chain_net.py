@@ -5,19 +5,17 @@ from typing import NamedTuple
 
 import msgspec
 
+from counterplay.assess.staged_net import ATTACKER as ATTACKER
+from counterplay.assess.staged_net import DEFENDER as DEFENDER
+from counterplay.assess.staged_net import Branch, Stage, staged_net
+from counterplay.assess.staged_net import alert_rate as alert_rate
 from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import RankedActor, Ranking, rank_chains
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.knowledge.attack import Tactic
 from counterplay.knowledge.coverage import Coverage
-from counterplay.nets.net import MAX_RATE, Net, Place, Player, Transition
-
-ATTACKER, DEFENDER = "Attacker", "Defender"
-REACHED, BLOCKED, GAVE_UP = "reached", "blocked", "gave-up"
-
-# A rate of d / (1 - d) needs d below 1.
-HIGHEST_DETECTION = 0.99
+from counterplay.nets.net import Net
 
 
 class PlaySettings(msgspec.Struct, frozen=True):
@@ -98,77 +96,13 @@ def _branches(model: ChainModel, menu: int, in_chain: str, most: int) -> dict[st
 
 
 def build_chain_net(coverage: Coverage, actor: RankedActor, phases: list[Phase], play: PlaySettings) -> Net:
-    places: list[Place] = []
-    transitions: list[Transition] = []
-    for phase, onward in zip(phases, [*(phase.name() for phase in phases[1:]), REACHED], strict=True):
-        places.append(
-            Place(phase.name(), f"{phase.stage.name}: choosing a technique", tokens=int(not places))
-        )
-        for technique in phase.habit:
-            branch_places, branch_transitions = _branch(coverage, phase, technique, onward, play)
-            places += branch_places
-            transitions += branch_transitions
-        transitions.append(
-            Transition(
-                phase.name("give-up"), play.give_up, "The attacker gives up", {phase.name(): 1}, {GAVE_UP: 1}
-            )
-        )
-    places += [
-        Place(REACHED, "The attacker has crossed every stage"),
-        Place(BLOCKED, "The defender has ended the attack"),
-        Place(GAVE_UP, "The attacker has given up"),
+    def branch(phase: Phase, technique: str) -> Branch:
+        title = coverage.attack.full_name(technique) + " (inferred)" * (technique in phase.inferred)
+        return Branch(technique, title, phase.habit[technique], coverage.detection[technique])
+
+    stages = [
+        Stage(phase.stage.key, phase.stage.name, [branch(phase, technique) for technique in phase.habit])
+        for phase in phases
     ]
-
-    def flags(kind: str) -> list[str]:
-        return [phase.name(technique, kind) for phase in phases for technique in phase.habit]
-
-    players = (
-        Player(ATTACKER, observes=(*(phase.name() for phase in phases), *flags("failed")), goals=(REACHED,)),
-        Player(DEFENDER, observes=tuple(flags("alerted")), goals=(BLOCKED,)),
-    )
-    return Net(
-        tuple(places), tuple(transitions), players, name=f"{actor.name} ({actor.id})", notes=(str(play),)
-    )
-
-
-def alert_rate(detection: float) -> float:
-    """Against success and failure, whose rates sum to 1, this wins the race with chance `detection`."""
-    detection = min(detection, HIGHEST_DETECTION)
-    return detection / (1 - detection)
-
-
-def _branch(
-    coverage: Coverage, phase: Phase, technique: str, onward: str, play: PlaySettings
-) -> tuple[list[Place], list[Transition]]:
-    name = coverage.attack.full_name(technique) + " (inferred)" * (technique in phase.inferred)
-    trying, alerted, failed = (phase.name(technique, kind) for kind in ("trying", "alerted", "failed"))
-    alerting = alert_rate(coverage.detection[technique])
-
-    def step(kind: str, rate: float, what: str, start: str, *ends: str) -> Transition:
-        return Transition(
-            phase.name(technique, kind), rate, f"{name}: {what}", {start: 1}, dict.fromkeys(ends, 1)
-        )
-
-    replace, missed = msgspec.structs.replace, 1 - play.block
-    attempt = step("attempt", phase.habit[technique], "the attacker tries it", phase.name(), trying)
-    detect = step("detect", alerting, "it raises an alert", trying, alerted)
-    return [
-        Place(trying, f"{name}: under way"),
-        Place(alerted, f"{name}: under way, and an alert is open"),
-        Place(failed, f"{name}: has failed"),
-    ], [
-        replace(attempt, inhibitors={failed: 1}, player=ATTACKER),
-        step("succeed", play.success, "it works", trying, onward),
-        step("fail", 1 - play.success, "it fails", trying, phase.name(), failed),
-        replace(detect, player=DEFENDER, max_rate=max(MAX_RATE, alerting)),
-        step("block", play.block, "the defender acts on the alert", alerted, BLOCKED),
-        step("succeed-alerted", missed * play.success, "it works despite the alert", alerted, onward),
-        step(
-            "fail-alerted",
-            missed * (1 - play.success),
-            "it fails after the alert",
-            alerted,
-            phase.name(),
-            failed,
-        ),
-    ]
+    net = staged_net(stages, success=play.success, give_up=play.give_up, block=play.block)
+    return msgspec.structs.replace(net, name=f"{actor.name} ({actor.id})", notes=(str(play),))

@@ -1,0 +1,108 @@
+"""Every CAPEC pattern that has an execution flow, built and simulated."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from counterplay.assess.capec_net import FROM_COVERAGE, Assumptions, Steps, build_nets
+from counterplay.assess.staged_net import ATTACKER, DEFENDER
+from counterplay.core import defaults
+from counterplay.core.chunks import worker_count
+from counterplay.core.errors import InputError, require_range
+from counterplay.core.files import StrPath, write_atomically
+from counterplay.core.progress import Progress, silent
+from counterplay.formats.capec_stix import read_capec
+from counterplay.formats.nets.native import net_to_toml
+from counterplay.knowledge.capec import DETECTION, EPISODES_A_PATTERN, Capec
+from counterplay.knowledge.coverage import Coverage
+from counterplay.nets.net import DEFAULT, Net
+from counterplay.nets.simulate import simulate
+
+
+class PatternOutcome(msgspec.Struct, frozen=True):
+    id: int
+    name: str
+    places: int
+    transitions: int
+    default_rates: int  # how many of the transitions still have one
+    success: float  # the attacker's chance of its goal
+    stderr: float  # of that chance
+    blocked: float  # the defender's
+    truncated: int
+    firings: int
+    seed: int  # with which `simulate` repeats this row
+
+
+class Catalogue(msgspec.Struct, frozen=True):
+    patterns: tuple[PatternOutcome, ...]  # in order of ID
+    episodes: int  # for each
+    seconds: float
+    seed: int
+    notes: tuple[str, ...]
+
+
+def simulate_catalogue(
+    capec: Capec | None = None,
+    *,
+    episodes: int = EPISODES_A_PATTERN,
+    rates: StrPath | None = None,
+    coverage: Coverage | None = None,
+    steps: Steps = "any",
+    detection: float = DETECTION,
+    success: float = defaults.SUCCESS,
+    give_up: float = defaults.GIVE_UP,
+    block: float = defaults.BLOCK,
+    out: StrPath | None = None,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Catalogue:
+    """Play each net of `net_from_capec`, and save them in the folder `out` if it is given."""
+    require_range("seed", seed, 0)
+    assumed, capec = Assumptions(steps, detection, success, give_up, block), capec or read_capec()
+    if not capec.with_flows:
+        raise InputError(f"none of the patterns of {capec.title} has an execution flow.")
+    started = time.perf_counter()
+    nets, sheet_notes = build_nets(capec.with_flows, assumed, coverage, rates)
+    outcomes: list[PatternOutcome] = []
+    with ThreadPoolExecutor(worker_count(workers)) as pool:
+        for outcome in pool.map(partial(simulate_pattern, episodes=episodes, seed=seed), nets, nets.values()):
+            outcomes.append(outcome)
+            progress("Playing patterns", len(outcomes) / len(nets))
+    seconds = time.perf_counter() - started
+    if out is not None:
+        write_atomically({at.file(Path(out)): net_to_toml(nets[at.id]) for at in capec.with_flows})
+    notes = [str(assumed), *sheet_notes]
+    if flowless := len(capec.patterns) - len(nets):
+        notes.append(f"Left out, with no execution flow: {flowless} of the {len(capec.patterns)} patterns.")
+    if coverage is not None:
+        covered = sum(
+            any(item.rate_source == FROM_COVERAGE for item in net.transitions) for net in nets.values()
+        )
+        notes.append(
+            f"The coverage sets rates in {covered} of the {len(nets)} nets, through links to ATT&CK."
+        )
+    return Catalogue(tuple(outcomes), episodes, seconds, seed, tuple(notes))
+
+
+def simulate_pattern(number: int, net: Net, *, episodes: int, seed: int) -> PatternOutcome:
+    """The work for one pattern. Its seed follows from `seed` and its number, so it can run anywhere."""
+    own_seed = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+    played = simulate(net, episodes=episodes, seed=own_seed, workers=1)
+    return PatternOutcome(
+        id=number,
+        name=net.name,
+        places=len(net.places),
+        transitions=len(net.transitions),
+        default_rates=sum(item.rate_source == DEFAULT for item in net.transitions),
+        success=played.players[ATTACKER].goal_probability,
+        stderr=played.players[ATTACKER].goal_stderr,
+        blocked=played.players[DEFENDER].goal_probability,
+        truncated=played.truncated,
+        firings=played.firings,
+        seed=own_seed,
+    )

@@ -1,0 +1,69 @@
+"""A sheet of rates for the transitions of CAPEC nets."""
+
+from typing import NamedTuple
+
+from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
+from counterplay.core.files import StrPath, read_text
+from counterplay.core.text import spelling
+from counterplay.formats.cells import is_blank, non_negative
+from counterplay.formats.table import Line, Table, column_key, find_table
+from counterplay.knowledge.capec import pattern_id
+
+TRANSITION_COLUMNS = ("transition", "transitions", "transitionname", "name")
+RATE_COLUMNS = ("rate", "rates", "firingrate")
+PATTERN_COLUMNS = ("pattern", "patternid", "capec", "capecid", "capecpattern")
+
+
+class RateRow(NamedTuple):
+    place: str  # in the file
+    pattern: int | None  # None: every pattern
+    transition: str  # a name, in which * stands for any text
+    rate: float
+
+
+class RateSheet(NamedTuple):
+    rows: list[RateRow]
+    notes: list[str]
+
+
+def read_rate_sheet(path: StrPath) -> RateSheet:
+    with in_file(path):
+        table = find_table(read_text(path), _is_header)
+        if table is None:
+            raise InputError("there is no header with the columns transition and rate.")
+        columns = [table.column(*names) for names in (PATTERN_COLUMNS, TRANSITION_COLUMNS, RATE_COLUMNS)]
+        rows: dict[tuple[int | None, str], RateRow] = {}
+        blank = [line for line in table.rows if is_blank(line.cell(columns[-1]))]
+        with Problems() as problems:
+            for line in (line for line in table.rows if not is_blank(line.cell(columns[-1]))):
+                with problems.at(line.place):
+                    row = _row(table, line, *map(line.cell, columns))
+                    if (first := rows.setdefault((row.pattern, row.transition), row)).rate != row.rate:
+                        raise InputError(
+                            f"{first.place} gives {quoted(row.transition)} another rate. Keep one."
+                        )
+        if not rows:
+            raise InputError("the column rate holds no number.")
+        unused = [quoted(name) for at, name in enumerate(table.header) if name and at not in columns]
+        passed_over = (("Columns of the rate sheet that are not used", unused), ("Rows with no rate", blank))
+        return RateSheet(
+            [*rows.values()],
+            table.notes + [f"{what}: {listed(items)}." for what, items in passed_over if items],
+        )
+
+
+def _is_header(cells: list[str]) -> bool:
+    keys = set(map(column_key, cells))
+    return not keys.isdisjoint(TRANSITION_COLUMNS) and not keys.isdisjoint(RATE_COLUMNS)
+
+
+def _row(table: Table, line: Line, pattern: str, transition: str, rate: str) -> RateRow:
+    number = pattern_id(pattern)
+    if number is None and pattern != "*" and not is_blank(pattern):
+        raise InputError(
+            f"pattern is {quoted(pattern)}. Write an ID such as 63, or nothing for every pattern."
+        )
+    if not transition:
+        raise InputError("the row names no transition. Write one such as Explore/*/detect.")
+    table.refuse_thousands_point("rate", rate)
+    return RateRow(line.place, number, spelling(transition).replace(" ", ""), non_negative("rate", rate))
