@@ -1,13 +1,13 @@
 """A net's phases, as its transitions' names show them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from counterplay.nets.flow import Flow
 from counterplay.nets.net import Transition
 
-# "execution/T1059/attempt", or the PNPSC authors' "aT3".
-PREFIX = re.compile(r"([^/]+)/.|([a-z])T\d+$")
+# "execution/T1059/attempt", or the PNPSC authors' "aT3". In a composed net, "part:" comes first.
+PREFIX = re.compile(r"([^/]*:)?(?:([^/]+)/.|([a-z])T\d+$)?")
 PUBLISHED = {"a": "Explore", "b": "Experiment", "c": "Exploit", "d": "Goals"}
 
 
@@ -16,6 +16,12 @@ def phases_by_name(flow: Flow) -> dict[str, list[Transition]]:
     phases = defaultdict(list)
     for item in sorted(flow.net.transitions, key=flow.depth_of):
         found = PREFIX.match(item.name)
-        phases[found[1] or found[2] if found else ""].append(item)
-    titles = PUBLISHED if phases.keys() == PUBLISHED.keys() else {}
-    return {titles.get(name, name): items for name, items in phases.items()}
+        part, before_slash, letter = found.groups("") if found else ("", "", "")
+        phases[part, before_slash or letter].append(item)
+    sizes = Counter(part for part, _ in phases)
+
+    def title(part: str, phase: str) -> str:
+        is_published = sizes[part] == len(PUBLISHED) and all((part, key) in phases for key in PUBLISHED)
+        return part + (PUBLISHED[phase] if is_published else phase)
+
+    return {title(*key): items for key, items in phases.items()}
