@@ -5,7 +5,7 @@ import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import net_strategies, options
+from counterplay.cli import net_building, net_strategies, options
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -20,7 +20,9 @@ app = options.group("net", "Attacker against defender on a Petri net.")
 @app.command()
 def simulate(
     file: options.NetFile,
-    episodes: options.Episodes = defaults.EPISODES,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Episodes to play: a million, or a thousand if none ends.")
+    ] = None,
     strategy: options.Strategies = None,
     cost: options.Cost = None,
     max_steps: options.MaxSteps = defaults.MAX_STEPS,
@@ -42,7 +44,13 @@ def simulate(
             progress=progress,
         )
 
-    def for_people() -> None:
+    def firings() -> None:
+        table(
+            ["Transition", ">Firings an episode"],
+            ([name, f"{count / result.episodes:.4g}"] for name, count in result.fired.items()),
+        )
+
+    def outcomes() -> None:
         table(
             ["Player", ">Reward", ">Std. error", ">Reaches goal", ">95% interval"],
             (
@@ -56,6 +64,9 @@ def simulate(
                 for name, outcome in result.players.items()
             ),
         )
+
+    def for_people() -> None:
+        (outcomes if result.players else firings)()
         line(
             f"\n{result.episodes:,} episodes: {result.stuck:,} ended with nothing to fire, and "
             f"{result.truncated:,} were cut short."
@@ -82,14 +93,16 @@ def solve(
         )
 
     def for_people() -> None:
-        table(
-            ["Player", ">Reward", ">Reaches goal"],
-            (
-                [name, f"{at.reward:.6f}", percent(at.goal_probability, 8)]
-                for name, at in result.players.items()
-            ),
-        )
-        line(f"\n{percent(result.stuck, 4)} of episodes end with nothing to fire.")
+        if result.players:
+            table(
+                ["Player", ">Reward", ">Reaches goal"],
+                (
+                    [name, f"{at.reward:.6f}", percent(at.goal_probability, 8)]
+                    for name, at in result.players.items()
+                ),
+            )
+            line()
+        line(f"{percent(result.stuck, 4)} of episodes end with nothing to fire.")
         line(f"Mean duration {'infinite' if result.duration is None else format(result.duration, '.6g')}.")
         line(f"{counted(result.states, 'state')}, after reduction.")
 
@@ -222,12 +235,8 @@ def from_chain(
         novelty=novelty,
         play=play,
     )
-    counterplay.write_net(net, out)
-    summary = {
-        "out": str(out),
-        "name": net.name,
-        "places": len(net.places),
-        "transitions": len(net.transitions),
-    }
-    written = f"Wrote {out}: {net.name}, {len(net.places)} places and {len(net.transitions)} transitions."
-    show(summary, (*covered.notes, *net.notes), as_json, lambda: line(written))
+    net_building.save(net, out, "toml", covered.notes, as_json)
+
+
+for builder in (net_building.from_capec, net_building.compose, net_building.convert):
+    app.command()(builder)
