@@ -78,12 +78,18 @@ def test_toml_holds_the_whole_net(draw, name):
         ("{ call = 6 }", "{ call = 60 }", "between 0 and 10"),
         ("rate = 8", "rate = 8\nfire_cost = 1", "no player to pay"),
         ("version = 1", "version = 2", "upgrade"),
+        ('cost = "linear"', 'cost = "flat"', "linear or exponential"),
         ('format = "counterplay-net"', "", "names no format"),
     ],
 )
 def test_faults_in_toml_are_named(write, examples, old, new, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.read_net(write((examples / "phishing.toml").read_text().replace(old, new)))
+
+
+def test_toml_with_bare_carriage_returns(write, examples):
+    path = examples / "phishing.toml"
+    assert cp.read_net(write(path.read_text().replace("\n", "\r"))) == cp.read_net(path)
 
 
 def test_a_strategy_refuses_a_net_that_it_does_not_fit(write, examples):

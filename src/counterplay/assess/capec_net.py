@@ -174,7 +174,7 @@ def _branches(ways: list[tuple[str, str, str]], assumed: Assumptions) -> list[Br
     return [
         Branch(
             key,
-            textwrap.shorten(title, TITLE_LETTERS, placeholder="\u2026"),
+            textwrap.shorten(title[:500], TITLE_LETTERS, placeholder="\u2026"),
             1 / len(ways),
             assumed.detection,
             text,

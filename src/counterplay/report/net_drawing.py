@@ -105,7 +105,8 @@ class _Artist:
             yield self._panel("Places with no arcs", [], rest, drawn)
 
     def _panel(self, title: str, transitions: list[Transition], places: list[str], drawn: set[str]) -> Panel:
-        prefix, number = f"{title}/", {name: at for at, name in enumerate(places)}
+        prefix = title if title.endswith(":") else f"{title}/"  # A part with no phases, or a phase.
+        number = {name: at for at, name in enumerate(places)}
         shapes = [self._place(self.places[name], prefix, name in drawn) for name in places]
         shapes += [self._transition(item, prefix) for item in transitions]
         links, looks = [], []
@@ -127,7 +128,13 @@ class _Artist:
             Arc(svg_path(curve), kind, heads, "" if weight == "1" else weight, curve[len(curve) // 2])
             for curve, (kind, heads, weight) in zip(layout.curves, looks, strict=True)
         ]
-        return Panel(title, layout.width, layout.height, [*zip(shapes, layout.centres, strict=True)], arcs)
+        return Panel(
+            title.removesuffix(":"),
+            layout.width,
+            layout.height,
+            [*zip(shapes, layout.centres, strict=True)],
+            arcs,
+        )
 
     def _place(self, place: Place, prefix: str, is_repeated: bool) -> Shape:
         winners = [player.name for player in self.net.players if place.name in player.goals]

@@ -2,14 +2,15 @@
 
 import tomllib
 from collections import Counter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgspec
 import tomli_w
 
-from counterplay.core.errors import InputError, Problems, quoted
+from counterplay.core.errors import InputError, Problems, quoted, require_choice
 from counterplay.core.files import check_format, convert
-from counterplay.nets.net import Net, Place, Player, Strategy, Transition
+from counterplay.formats.cells import folded
+from counterplay.nets.net import ChangeCost, Net, Place, Player, Strategy, Transition
 
 NET_FORMAT, NET_VERSION = "counterplay-net", 1
 STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1
@@ -34,7 +35,8 @@ def net_from_toml(text: str) -> Net:
                 with problems.at(f"{section.removesuffix('s')} {quoted(item.get('name', number))}"):
                     body[section].append(_record(_spelt_out(item), record))
     if isinstance(body.get("cost"), str):
-        body["cost"] = body["cost"].strip().casefold()
+        body["cost"] = folded(body["cost"])
+        require_choice("cost", body["cost"], get_args(ChangeCost))
     return _record(body, Net)
 
 
@@ -76,7 +78,7 @@ def _key_lines(item: dict[str, Any]) -> str:
 
 def _parse(text: str) -> dict[str, Any]:
     try:
-        return _lower_keys(tomllib.loads(text))
+        return _lower_keys(tomllib.loads(text if "\n" in text else text.replace("\r", "\n")))
     except ValueError as error:
         raise InputError(f"this is not valid TOML, or it is truncated: {error}.") from None
     except RecursionError:

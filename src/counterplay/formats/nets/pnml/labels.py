@@ -118,19 +118,20 @@ class TokenCounts:
     """Reads "2" and PIPE's "Default,2", and sees to it that all tokens are of one class."""
 
     def __init__(self, declared: Iterable[str]) -> None:
-        self._classes = {name.casefold(): name for name in declared}
-        self._require_one_class()
+        self._classes: dict[str, str] = {}
+        self._admit(declared)
 
     def count(self, name: str, text: str, default: int) -> int:
         if found := TOKEN_CLASS.fullmatch(text):
-            if TOKEN_CLASS.search(found[2]):
+            if found[2].count(",") > 1:
                 raise InputError(f"{name} is {quoted(text)}, and {COLOURS}")
-            self._classes.setdefault(found[1].strip().casefold(), found[1].strip())
-            self._require_one_class()
+            self._admit([found[1].strip()])
             text = found[2]
         return whole_number(name, text) if text else default
 
-    def _require_one_class(self) -> None:
-        if len(self._classes) > 1:
-            names = listed(map(quoted, self._classes.values()))
-            raise InputError(f"the net has the token classes {names}, and {COLOURS}")
+    def _admit(self, names: Iterable[str]) -> None:
+        classes = self._classes | {name.casefold(): name for name in names}
+        if len(classes) > 1:
+            found = listed(map(quoted, classes.values()))
+            raise InputError(f"the net has the token classes {found}, and {COLOURS}")
+        self._classes = classes

@@ -1,5 +1,6 @@
 """One flat net from PNML's pages, reference nodes and WoPeD's subprocesses."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
@@ -37,13 +38,13 @@ class FlatNet:
     arcs: list[Arc] = field(default_factory=list)
     pages: list[Labels] = field(default_factory=list)
     references: dict[str, str] = field(default_factory=dict)
-    subprocesses: list[str] = field(default_factory=list)
+    subprocesses: dict[str, set[str]] = field(default_factory=dict)  # each, and the places on its border
 
 
 def flatten(net: Labels) -> FlatNet:
     flat = FlatNet()
     with Problems() as problems:
-        _gather(net, flat, problems, is_subprocess=False)
+        _gather(net, flat, problems, None)
     with Problems() as problems:
         for name in flat.references:
             with problems.at(f"reference {quoted(name)}"):
@@ -54,15 +55,17 @@ def flatten(net: Labels) -> FlatNet:
     return flat
 
 
-def _gather(page: Labels, flat: FlatNet, problems: Problems, *, is_subprocess: bool) -> None:
+def _gather(page: Labels, flat: FlatNet, problems: Problems, border: set[str] | None) -> None:
+    """In a subprocess, `border` gathers the places that it draws again under their outer IDs."""
     flat.pages.append(page)
     own: set[str] = set()
     for kind in ("place", "transition", "referenceplace", "referencetransition"):
         for number, labels in enumerate(map(Labels, page.children(kind)), 1):
             with problems.at(f"{kind} number {number} of its page"):
                 name = labels.text("id")
-                # A subprocess draws the places on its border again, under the same IDs.
-                if not (is_subprocess and kind == "place" and name in flat.places and name not in own):
+                if border is not None and kind == "place" and name in flat.places and name not in own:
+                    border.add(name)
+                else:
                     _add_node(flat, kind, name, labels)
                 own.add(name)
     for element, kind in ARC_ELEMENTS.items():
@@ -72,13 +75,13 @@ def _gather(page: Labels, flat: FlatNet, problems: Problems, *, is_subprocess: b
     for inner in map(Labels, page.children("page")):
         name = inner.text("id")
         inner.children("name")
-        _gather(inner, flat, problems, is_subprocess=is_subprocess)
+        _gather(inner, flat, problems, border)
         for content in map(Labels, inner.children("net")):
-            before = len(flat.transitions)
+            before, redrawn = len(flat.transitions), set[str]()
             content.texts("id", "type", "name")
-            _gather(content, flat, problems, is_subprocess=True)
+            _gather(content, flat, problems, redrawn)
             if len(flat.transitions) > before:  # An empty subprocess stays a plain transition.
-                flat.subprocesses.append(name)
+                flat.subprocesses[name] = redrawn
 
 
 def _add_node(flat: FlatNet, kind: str, name: str, labels: Labels) -> None:
@@ -106,9 +109,19 @@ def _resolve(references: dict[str, str], name: str) -> None:
 
 def _open_subprocesses(flat: FlatNet) -> None:
     """A subprocess's page takes the place of its transition. To keep both would add a short cut."""
-    if strays := [quoted(name) for name in flat.subprocesses if name not in flat.transitions]:
-        raise InputError(f"the page {listed(strays)} holds a net, but is the subprocess of no transition.")
-    opened = set(flat.subprocesses)
+    opened, neighbours = set(flat.subprocesses), defaultdict(set)
+    for arc in flat.arcs:
+        neighbours[arc.source].add(arc.target)
+        neighbours[arc.target].add(arc.source)
+    with Problems() as problems:
+        for name, border in flat.subprocesses.items():
+            if name not in flat.transitions:
+                problems.add(f"page {quoted(name)}", "it holds a net, but no transition has its id.")
+            elif odd := sorted(border ^ neighbours[name]):
+                problems.add(
+                    f"subprocess {quoted(name)}",
+                    f"its page must repeat just the places beside it, and they differ in {listed(odd)}.",
+                )
     flat.transitions = {name: labels for name, labels in flat.transitions.items() if name not in opened}
     flat.arcs = [arc for arc in flat.arcs if opened.isdisjoint((arc.source, arc.target))]
 

@@ -34,6 +34,7 @@ def net_from_pnml(root: Element) -> Net:
     net = _the_net(root)
     counts = TokenCounts(token.get("id", "") for token in net.children("token") + net.children("tokenclass"))
     reader = _Reader(net, flatten(net), counts)
+    reader.unread |= {f"<{kind_of(child)}>" for child in root} - {"<net>"}
     return reader.read()
 
 
@@ -108,7 +109,7 @@ class _Reader:
         return convert(self._extras(labels, name, PLACE_EXTRAS) | fields, Place)
 
     def _notes(self, timings: dict[str, Timing]) -> list[str]:
-        notes = []
+        notes = list(dict.fromkeys(timing.note for timing in timings.values() if timing.note))
         if rateless := [key for key, timing in timings.items() if timing.rate is None]:
             which = (
                 "any transition, so each has"

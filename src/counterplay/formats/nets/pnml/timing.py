@@ -8,12 +8,15 @@ from counterplay.formats import cells
 from counterplay.formats.nets.pnml.labels import Labels, number, text_of, whole_number
 from counterplay.formats.nets.pnml.pages import woped_setting
 
+RATE_NOT_MEAN = "The parameter of an exponential law is read as its rate, as pm4py writes it, not its mean."
+
 
 class Timing(NamedTuple):
     rate: float | None  # or weight; None where the file gives none
     is_immediate: bool
     priority: int  # as the file counts it
     has_many_servers: bool = False
+    note: str = ""
 
 
 def timing_of(labels: Labels, parameters: Mapping[str, str]) -> Timing:
@@ -42,16 +45,14 @@ def timing_of(labels: Labels, parameters: Mapping[str, str]) -> Timing:
 
 
 def _from_properties(properties: dict[str, str]) -> Timing:
-    """As pm4py writes them: an exponential law's one parameter is its rate."""
     law, priority = properties.get("distributiontype", ""), _priority(properties.get("priority", ""))
     if cells.folded(law) == "immediate":
         weight = properties.get("weight")
         return Timing(number("weight", weight) if weight else None, True, priority)
     if cells.folded(law) != "exponential":
         raise _other_law(f"the delay law {quoted(law)}")
-    return Timing(
-        number("distributionParameters", properties.get("distributionparameters", "")), False, priority
-    )
+    rate = number("distributionParameters", properties.get("distributionparameters", ""))
+    return Timing(rate, False, priority, note=RATE_NOT_MEAN)
 
 
 def _priority(text: str) -> int:

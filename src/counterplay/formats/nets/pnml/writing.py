@@ -50,7 +50,7 @@ def net_to_pnml(net: Net) -> str:
         arcs += [(ids[name], key, tokens, True) for name, tokens in item.inhibitors.items()]
     for source, target, tokens, inhibits in arcs:
         arc = SubElement(page, "arc", id=f"_arc{next(serials)}", source=source, target=target)
-        _label(arc, "inscription", tokens)
+        _label(arc, "inscription", tokens, "text", "value")  # Storm takes a weight in <text> alone for 1.
         if inhibits:
             # In the spellings of TAPAAL, PIPE and pm4py: a tool that misses its own reads a normal arc.
             arc.set("type", "inhibitor")
@@ -85,10 +85,12 @@ def _require_writable_names(net: Net) -> None:
                 )
 
 
-def _label(parent: Element, name: str, value: object, inner: str = "text") -> None:
+def _label(parent: Element, name: str, value: object, *spellings: str) -> None:
     """A label that is 0 or empty is left out."""
     if value:
-        SubElement(SubElement(parent, name), inner).text = str(value)
+        label = SubElement(parent, name)
+        for inner in spellings or ["text"]:
+            SubElement(label, inner).text = str(value)
 
 
 def _add_extras(parent: Element, record: Net | Place | Transition, keys: tuple[str, ...]) -> None:
