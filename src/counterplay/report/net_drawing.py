@@ -105,7 +105,8 @@ class _Artist:
             yield self._panel("Places with no arcs", [], rest, drawn)
 
     def _panel(self, title: str, transitions: list[Transition], places: list[str], drawn: set[str]) -> Panel:
-        prefix, number = f"{title}/", {name: at for at, name in enumerate(places)}
+        prefix = title if title.endswith(":") else f"{title}/"  # A part with no phases, or a phase.
+        number = {name: at for at, name in enumerate(places)}
         shapes = [self._place(self.places[name], prefix, name in drawn) for name in places]
         shapes += [self._transition(item, prefix) for item in transitions]
         links, looks = [], []
@@ -127,7 +128,13 @@ class _Artist:
             Arc(svg_path(curve), kind, heads, "" if weight == "1" else weight, curve[len(curve) // 2])
             for curve, (kind, heads, weight) in zip(layout.curves, looks, strict=True)
         ]
-        return Panel(title, layout.width, layout.height, [*zip(shapes, layout.centres, strict=True)], arcs)
+        return Panel(
+            title.removesuffix(":"),
+            layout.width,
+            layout.height,
+            [*zip(shapes, layout.centres, strict=True)],
+            arcs,
+        )
 
     def _place(self, place: Place, prefix: str, is_repeated: bool) -> Shape:
         winners = [player.name for player in self.net.players if place.name in player.goals]
@@ -147,9 +154,11 @@ class _Artist:
     def _transition(self, item: Transition, prefix: str) -> Shape:
         modifiers = ", ".join(f"{added:+g}\xa0if\xa0{name}" for name, added in item.modifiers.items())
         cost = f", costs {item.fire_cost:g}" if item.fire_cost else ""
+        source = f" ({item.rate_source[:LETTERS]})" if item.rate_source else ""
         lines = [
             *self._heading(item, prefix),
-            ("fact", f"rate {item.rate:g}{cost}"),
+            *[("fact", f"immediate, priority {item.priority}")] * bool(item.priority),
+            ("fact", f"{'weight' if item.priority else 'rate'} {item.rate:g}{source}{cost}"),
             *_wrapped("text", modifiers, 7),
         ]
         moves = list(self.moves[item.name].items())
