@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, decoys, graphs, readers, simulator, solvers, strategies
+from benchmarks import capec, commands, decoys, graphs, readers, simulator, solvers, strategies
 
 SUITES = {
     "simulator": simulator.run,
@@ -18,6 +18,7 @@ SUITES = {
     "interception": decoys.run_interception,
     "path-reward": decoys.run_path_reward,
     "readers": readers.run,
+    "capec": capec.run,
 }
 
 corpus = Path(os.environ["COUNTERPLAY_CORPUS"]).resolve() if os.environ.get("COUNTERPLAY_CORPUS") else None

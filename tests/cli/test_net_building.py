@@ -60,7 +60,7 @@ def test_the_ending_or_the_option_picks_the_format(cli):
         (f"net from-capec --all {CAPEC} --episodes 0 --out out.json", "episodes is 0"),
         (f"net from-capec 9001 {CAPEC} --detection 2", "chance of detection"),
         (f"net from-capec 9001 {CAPEC} --rates examples/coverage.csv", "coverage.csv: there is no header"),
-        ("net from-capec 9001", "attack update --capec"),
+        ("net from-capec 9001", "attack update capec"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(cli, command, cause):

@@ -1,6 +1,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urljoin
 
 import pytest
 
@@ -109,6 +110,14 @@ def test_a_failed_download_leaves_the_old_data_whole(cli, server, tmp_path, opti
     code, _, said = cli(f"attack update {options} --url {server.index}")
     assert (code, cause in said) == (2, True)
     assert {path: path.read_bytes() for path in (tmp_path / "cache").iterdir()} == before
+
+
+def test_capec_is_downloaded_for_net_from_capec(cli, server, examples):
+    server.pages["/capec"] = (examples / "capec.json").read_bytes()
+    assert cli("net from-capec 9001 --out a.toml")[0] == 2
+    assert cli(f"attack update capec --url {urljoin(server.index, '19.0')}")[0] == 2
+    assert cli(f"attack update capec --url {urljoin(server.index, 'capec')}")[0] == 0
+    assert cli("net from-capec 9001 --out a.toml")[0] == 0
 
 
 def test_a_domain_that_is_not_downloaded_says_how(cli, server):

@@ -10,14 +10,12 @@ import msgspec
 import numpy as np
 
 from counterplay.assess.chain_net import (
-    ATTACKER,
-    DEFENDER,
     Phase,
     PlaySettings,
-    alert_rate,
     build_chain_net,
     phases_of,
 )
+from counterplay.assess.staged_net import ATTACKER, DEFENDER, alert_rate
 from counterplay.chains.rank import RankedActor, Ranking
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats

@@ -19,7 +19,7 @@ from counterplay.core.errors import InputError, listed, require_choice, require_
 from counterplay.core.files import StrPath
 from counterplay.core.text import percent
 from counterplay.formats.capec_stix import read_capec
-from counterplay.knowledge.capec import DETECTION, PHASES, Capec, Pattern, Step
+from counterplay.knowledge.capec import PHASES, Capec, Pattern, Step
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import live_ids, why_not_live
 from counterplay.nets.net import DEFAULT, Net
@@ -64,7 +64,7 @@ def net_from_capec(
     rates: StrPath | None = None,
     coverage: Coverage | None = None,
     steps: Steps = "any",
-    detection: float = DETECTION,
+    detection: float = defaults.CAPEC_DETECTION,
     success: float = defaults.SUCCESS,
     give_up: float = defaults.GIVE_UP,
     block: float = defaults.BLOCK,

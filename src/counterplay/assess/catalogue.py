@@ -17,7 +17,7 @@ from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.progress import Progress, silent
 from counterplay.formats.capec_stix import read_capec
 from counterplay.formats.nets.native import net_to_toml
-from counterplay.knowledge.capec import DETECTION, EPISODES_A_PATTERN, Capec
+from counterplay.knowledge.capec import Capec
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.net import DEFAULT, Net
 from counterplay.nets.simulate import simulate
@@ -48,11 +48,11 @@ class Catalogue(msgspec.Struct, frozen=True):
 def simulate_catalogue(
     capec: Capec | None = None,
     *,
-    episodes: int = EPISODES_A_PATTERN,
+    episodes: int = defaults.EPISODES_A_PATTERN,
     rates: StrPath | None = None,
     coverage: Coverage | None = None,
     steps: Steps = "any",
-    detection: float = DETECTION,
+    detection: float = defaults.CAPEC_DETECTION,
     success: float = defaults.SUCCESS,
     give_up: float = defaults.GIVE_UP,
     block: float = defaults.BLOCK,

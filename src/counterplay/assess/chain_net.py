@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from counterplay.assess.staged_net import ATTACKER as ATTACKER
-from counterplay.assess.staged_net import DEFENDER as DEFENDER
 from counterplay.assess.staged_net import Branch, Stage, staged_net
-from counterplay.assess.staged_net import alert_rate as alert_rate
 from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import RankedActor, Ranking, rank_chains
+from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.errors import require_range
 from counterplay.knowledge.attack import Tactic
@@ -57,7 +55,7 @@ class Phase(NamedTuple):
 def net_from_chain(
     coverage: Coverage,
     *,
-    threats: Iterable[str] = (),
+    threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
     novelty: float = defaults.NOVELTY,
@@ -72,7 +70,7 @@ def net_from_chain(
 
 
 def phases_of(coverage: Coverage, actor: RankedActor, ranking: Ranking, branches: int) -> list[Phase]:
-    model = build_model(coverage.attack, [actor.id], ranking.platforms, ranking.novelty)
+    model = build_model(coverage.attack, [actor.threat], ranking.platforms, ranking.novelty)
     documented, phases = coverage.attack.repertoire(model.actors[0]), []
     for stage, menu, technique in zip(model.stages, model.menu_of[0], actor.chain, strict=True):
         habit = _branches(model, int(menu), technique, branches)

@@ -4,7 +4,8 @@ from functools import partial
 
 import msgspec
 
-from counterplay.assess.chain_net import ATTACKER, Phase, PlaySettings, build_chain_net, phases_of
+from counterplay.assess.chain_net import Phase, PlaySettings, build_chain_net, phases_of
+from counterplay.assess.staged_net import ATTACKER
 from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.core.estimates import wilson_interval

@@ -13,7 +13,6 @@ from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.text import counted, percent
-from counterplay.knowledge.capec import DETECTION, EPISODES_A_PATTERN
 
 if TYPE_CHECKING:
     from counterplay.assess.catalogue import Catalogue
@@ -91,14 +90,15 @@ def from_capec(
     ] = "any",
     detection: Annotated[
         float, Option(metavar="P", parser=options.chance, help="The chance that an attempt raises an alert.")
-    ] = DETECTION,
+    ] = defaults.CAPEC_DETECTION,
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,
     block: options.Block = defaults.BLOCK,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     episodes: Annotated[
-        int | None, Option(metavar="N", help=f"With --all, for each net; {EPISODES_A_PATTERN:,} by default.")
+        int | None,
+        Option(metavar="N", help=f"With --all, for each net; {defaults.EPISODES_A_PATTERN:,} by default."),
     ] = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
@@ -138,7 +138,7 @@ def from_capec(
     with progress_shown() as progress:
         result = counterplay.simulate_catalogue(
             patterns,
-            episodes=EPISODES_A_PATTERN if episodes is None else episodes,
+            episodes=defaults.EPISODES_A_PATTERN if episodes is None else episodes,
             out=out,
             seed=seed,
             workers=workers,

@@ -153,7 +153,7 @@ Exclude = Annotated[
 ]
 
 NetFile = Annotated[
-    Path, typer.Argument(metavar="NET", help="Counterplay's TOML or the PNPSC authors' JSON.")
+    Path, typer.Argument(metavar="NET", help="Counterplay's TOML, PNML or the PNPSC authors' JSON.")
 ]
 Strategies = Annotated[
     list[Path] | None, Option(metavar="FILE", help="A player's strategy, in place of the net's. Repeatable.")

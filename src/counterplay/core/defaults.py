@@ -26,6 +26,8 @@ SUCCESS = 0.7
 GIVE_UP = 0.05
 BLOCK = 0.8
 MONITORING = 10
+CAPEC_DETECTION = 0.3  # CAPEC has no figure for the chance that an attempt raises an alert.
+EPISODES_A_PATTERN = 100_000
 
 DECOYS = 3
 CAPTURE = 10.0

@@ -49,7 +49,7 @@ def read_capec(path: StrPath | None = None) -> Capec:
     if path is None and not downloaded("capec").exists():
         raise InputError(
             "CAPEC is not at hand. Give its STIX bundle with --capec FILE, "
-            "or download it once with `counterplay attack update --capec`."
+            "or download it once with `counterplay attack update capec`."
         )
     with in_file(path := path or downloaded("capec")):
         text = read_text(path)

@@ -9,8 +9,6 @@ from counterplay.core.errors import InputError, did_you_mean, quoted
 from counterplay.core.text import name_key
 
 PHASES = ("Explore", "Experiment", "Exploit")
-DETECTION = 0.3  # CAPEC has no figure for the chance that an attempt raises an alert. This is our default.
-EPISODES_A_PATTERN = 100_000
 PATTERN_ID = re.compile(r"\s*(?:CAPEC[\s_\u2010-\u2015-]*)?([0-9]{1,9})(?:\.0)?\s*", re.IGNORECASE)
 
 
