@@ -106,7 +106,7 @@ def test_the_cover_touches_every_route_that_can_be_touched(draw):
     cover, sites = cp.place_decoys(game, 0).cover, [edges for edges, _ in sites_of(game)]
     routes = [
         [set(path[1]) for path in paths if loss(game, path, ()) and in_place(game).isdisjoint(path[1])]
-        for share, paths in all_paths(game)
+        for share, paths in all_paths(game, beyond_best=False)
         if share
     ]
     coverable = [route for own in routes for route in own if route & set().union(*sites)]

@@ -21,7 +21,7 @@ def network(edges, entries, targets):
     return cp.Network(tuple(nodes), tuple(built))
 
 
-def all_paths(network):
+def all_paths(network, *, beyond_best=True):
     """For each entry of each kind of attacker: its share, and each path as (target's value, edge indexes)."""
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(node.id for node in network.nodes)
@@ -39,6 +39,7 @@ def all_paths(network):
                 (value, [key for *_, key in path])
                 for target, value in kind.targets.items()
                 for path in nx.all_simple_edge_paths(graph, entry, target)
+                if beyond_best or all(kind.targets.get(at) != max(kind.targets.values()) for at, *_ in path)
             ],
         )
         for kind in kinds

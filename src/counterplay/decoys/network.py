@@ -163,7 +163,7 @@ def validate_network(network: Network) -> None:
         if entries and all(node.weight == 0 for node in entries):
             problems.add("nodes", "every entry has weight 0. Give at least one a weight above 0.")
         for node in network.nodes:
-            if node.is_entry or node.is_target:
+            if node.is_target or (node.is_entry and node.weight):
                 with problems.at(f"node {quoted(node.name)}"):
                     require_range("value", node.value if node.is_target else 0, 0, MAX_VALUE)
                     require_range("weight", node.weight or 0, 0, MAX_VALUE)

@@ -10,6 +10,7 @@ import numpy as np
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.text import counted
 from counterplay.decoys.graph import arcs_of, names_of, reach_of, require_a_route
+from counterplay.decoys.mix import LEEWAY
 from counterplay.decoys.sites import SiteMap
 
 
@@ -44,6 +45,14 @@ class Arena(NamedTuple):
     def usable_sites(self) -> Ints:
         """Those at which a decoy could catch anything."""
         return np.flatnonzero(np.bincount(self.site_of, self.catches))
+
+    def within(self, budget: float) -> "Arena":
+        """Without the sites that cost more."""
+        return self._replace(catches=self.catches * (self.costs[self.site_of] <= budget * LEEWAY))
+
+    def is_free(self) -> Bools:
+        """[arc]: it never alerts and takes no decoy."""
+        return np.asarray((self.passes == 1) & (self.catches == 0))
 
     def is_entry(self) -> Bools:
         return np.bincount(self.entries, minlength=len(self.values)) > 0

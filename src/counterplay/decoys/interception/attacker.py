@@ -20,6 +20,7 @@ MOST_SECONDS = 5.0
 LEAST_TICKS, LEAST_TICKS_AN_ARC = 5_000_000, 1000
 # A search for fewer entries is steered better, but each one may cross the whole network.
 MOST_SEARCHES = 8
+MOST_ROUTES = 1000  # that a plan lists
 
 
 class Response(NamedTuple):
@@ -28,8 +29,9 @@ class Response(NamedTuple):
 
 
 class Attacker:
-    def __init__(self, arena: Arena, allowance: Allowance) -> None:
-        self.arena, self.allowance = arena, allowance
+    def __init__(self, arena: Arena, allowance: Allowance, most_routes: int = UNLIMITED) -> None:
+        """Past `most_routes`, a search traces only the routes with the most at stake."""
+        self.arena, self.allowance, self.most_routes = arena, allowance, most_routes
         self.crowding = np.zeros(len(arena.costs))
 
     def avoid(self, routes: list[Route]) -> None:
@@ -39,12 +41,14 @@ class Attacker:
 
     def good_response(self, mix: Mix, beam: int) -> Response:
         """Keep only `beam` labels a node. Against a single placement, one label is exact."""
-        anywhere = np.ones(len(self.arena.values))
-        return self._search(self._packed(mix), self.crowding, self.arena.entries, anywhere, beam, UNLIMITED)
+        anywhere, everyone = np.ones(len(self.arena.values)), np.arange(len(self.arena.entries))
+        return self._search(self._packed(mix), self.crowding, everyone, anywhere, beam, UNLIMITED)
 
     def loss_against(self, sites: Iterable[int]) -> float:
         """Exact, for a placement that never moves."""
-        return float(self.arena.shares @ self.good_response(fixed_mix(sites), beam=1).losses)
+        untraced = Attacker(self.arena, self.allowance, most_routes=0)
+        untraced.crowding = self.crowding
+        return float(self.arena.shares @ untraced.good_response(fixed_mix(sites), beam=1).losses)
 
     def best_response(self, mix: Mix) -> Response:
         """Exact; ties go to short routes. A search that runs out of work gives a bound and no route."""
@@ -57,9 +61,7 @@ class Attacker:
         losses, routes = np.zeros(len(arena.entries)), []
         for group in groups:
             arrival = np.exp(-dijkstra(graph, indices=arena.entries[group], min_only=True))
-            found = self._search(
-                packed, np.zeros_like(self.crowding), arena.entries[group], arrival, UNLIMITED, limit
-            )
+            found = self._search(packed, np.zeros_like(self.crowding), group, arrival, UNLIMITED, limit)
             losses[group] = found.losses
             routes += [route._replace(entry=int(group[route.entry])) for route in found.routes]
         return Response(losses, routes)
@@ -74,17 +76,23 @@ class Attacker:
         return PackedMix(starts, holders, counts / self.arena.copies[sites], mix.chances)
 
     def _search(
-        self, mix: PackedMix, crowding: Floats, entries: Ints, arrival: Floats, beam: int, limit: int
+        self, mix: PackedMix, crowding: Floats, group: Ints, arrival: Floats, beam: int, limit: int
     ) -> Response:
         losses, first_labels, arc_of, next_label, ticks = search_labels(
-            self.arena, mix, crowding, entries, arrival, beam, limit
+            self.arena, mix, crowding, self.arena.entries[group], arrival, beam, limit
         )
         self.allowance.spend(ticks)
         routes = []
-        for position in np.flatnonzero(first_labels >= 0).tolist():
+        stakes = self.arena.shares[group] * losses
+        for position in highest(np.flatnonzero(first_labels >= 0), stakes, self.most_routes).tolist():
             arcs, label = [], first_labels[position]
             while arc_of[label] >= 0:
                 arcs.append(int(arc_of[label]))
                 label = next_label[label]
             routes.append(Route(position, tuple(arcs)))
         return Response(losses, routes)
+
+
+def highest(entries: Ints, stakes: Floats, most: int) -> Ints:
+    """At most so many of `entries`, in their order."""
+    return np.sort(entries[np.argsort(-stakes[entries], kind="stable")[:most]])

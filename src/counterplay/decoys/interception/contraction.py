@@ -1,4 +1,4 @@
-"""A smaller arena with the same game. An arc is free if it never alerts and takes no decoy."""
+"""A smaller arena with the same game."""
 
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def _without_weaker_sites(arena: Arena, forwards: bool) -> Arena:
 def _merge(small: Contraction, forwards: bool) -> Contraction:
     """Join the ends of a free arc that is the only way, and the nodes of a cycle of free arcs."""
     arena = small.arena
-    is_free = (arena.passes == 1) & (arena.catches == 0)
+    is_free = arena.is_free()
     both_ways = is_free & _only_way(arena, forwards)
     tails = np.append(arena.tails[is_free], arena.heads[both_ways])
     heads = np.append(arena.heads[is_free], arena.tails[both_ways])

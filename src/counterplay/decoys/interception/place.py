@@ -10,8 +10,9 @@ from counterplay.core.text import amount, counted
 from counterplay.decoys.interception import baselines
 from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, build_arena
-from counterplay.decoys.interception.attacker import Attacker, Response
+from counterplay.decoys.interception.attacker import MOST_ROUTES, Attacker, Response
 from counterplay.decoys.interception.cover import Cut, cut_for_all_kinds, minimum_cut
+from counterplay.decoys.interception.crowd import is_crowded, solve_crowded
 from counterplay.decoys.interception.double_oracle import WIDE_BEAM, Solution
 from counterplay.decoys.interception.fixed import best_fixed
 from counterplay.decoys.interception.solve import solve_game
@@ -46,15 +47,27 @@ class Interception:
         validate_network(network)
         self.network, self.sites, self.is_priced = network, SiteMap(network), is_priced
         self.whole, self.notes = build_arena(self.sites, is_priced=is_priced)
+        if (entries := len(self.whole.entries)) > MOST_ROUTES:
+            self.notes.append(
+                f"{entries:,} entries reach a target. Routes are listed for the {MOST_ROUTES:,} worst."
+            )
         self.view = View(self.whole)
         self.small = self.view.small
+        self.is_crowded = is_crowded(self.small)
 
     @cached_property
     def cut(self) -> Cut:
         return minimum_cut(self.small)
 
     def rotating(self, budget: float, allowance: Allowance, progress: Progress) -> Solution:
-        return solve_game(self.small, budget, self.cut.sites, allowance, progress)
+        def solve(arena: Arena, allowance: Allowance) -> Solution:
+            return solve_game(arena, budget, self.cut.sites, allowance, progress)
+
+        return (
+            solve_crowded(self.small, budget, solve, allowance)
+            if self.is_crowded
+            else solve(self.small, allowance)
+        )
 
     def spent(self, solution: Solution) -> float:
         return max(float(self.whole.costs[list(sites)].sum()) for sites in solution.mix.placements)
@@ -72,12 +85,19 @@ class Interception:
         return solution
 
     def fixed(self, budget: float, rotating: Solution, allowance: Allowance, progress: Progress) -> Solution:
-        starts = [
-            baselines.greedily(Attacker(self.small, allowance), budget),
-            baselines.by_betweenness(self.small, budget),
-            affordable(self.cut.sites, self.small.costs, budget),
-        ]
-        return best_fixed(self.small, budget, rotating, starts, allowance, progress)
+        def solve(arena: Arena, allowance: Allowance, mixed: Solution | None = None) -> Solution:
+            starts = [
+                baselines.greedily(Attacker(arena, allowance), budget),
+                baselines.by_betweenness(arena, budget),
+                affordable(self.cut.sites, arena.costs, budget),
+            ]
+            mixed = mixed or solve_game(arena, budget, self.cut.sites, allowance.part(0.5), progress)
+            return best_fixed(arena, budget, mixed, starts, allowance, progress)
+
+        if not self.is_crowded:
+            return solve(self.small, allowance, rotating)
+        found = solve_crowded(self.small, budget, solve, allowance)
+        return found._replace(lower_bound=max(found.lower_bound, rotating.lower_bound))
 
     def score(self, mix: Mix, allowance: Allowance) -> tuple[float, float, Response]:
         """A loss that the attacker cannot pass, by how much the true one may be lower, and the routes."""
@@ -87,8 +107,8 @@ class Interception:
         best, good = attacker.best_response(mix), attacker.good_response(mix, WIDE_BEAM)
         value = float(view.small.shares @ best.losses)
         if len(best.routes) == np.count_nonzero(best.losses):
-            return value, 0.0, view.expanded(best)
-        return value, value - float(view.small.shares @ good.losses), view.expanded(good)
+            return value, 0.0, view.expanded(best, MOST_ROUTES)
+        return value, value - float(view.small.shares @ good.losses), view.expanded(good, MOST_ROUTES)
 
     def cover(self) -> Cover:
         """Of the routes that some attacker takes, and that have no decoy in place."""
@@ -96,7 +116,9 @@ class Interception:
         bare = whole.only(np.flatnonzero(~self.sites.is_held[whole.edge_of]))
         bare = bare._replace(entries=whole.entries[is_used], shares=whole.shares[is_used])
         closed = bare.only(np.flatnonzero(bare.catches == 0))
-        uncoverable = self.described(closed, Attacker(closed, Allowance(0)).good_response(NO_DECOYS, beam=1))
+        uncoverable = self.described(
+            closed, Attacker(closed, Allowance(0), MOST_ROUTES).good_response(NO_DECOYS, beam=1)
+        )
         # The contraction drops a site that lies beside a route with none, but the cover must touch it.
         is_plain = whole.catches.all() and is_used.all() and not self.network.attackers
         cut = self.cut if is_plain else cut_for_all_kinds(bare, len(self.network.nodes))
@@ -132,7 +154,7 @@ def interception_plan(
         undefended=solution.undefended,
         placements=placements,
         deploy=placements[0],
-        attacks=game.described(game.whole, game.view.expanded(solution.response)),
+        attacks=game.described(game.whole, game.view.expanded(solution.response, MOST_ROUTES)),
         notes=(*network.notes, *game.notes, *_notes(game, solution, limit, fixed)),
         budget=budget,
         cost=None if budget is None else game.spent(solution),

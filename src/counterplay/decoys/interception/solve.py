@@ -38,9 +38,9 @@ TICKS_AN_ARC_CONTRACTED, TICKS_AN_ARC_LOOKED_AT = 200, 8
 
 def solve_game(arena: Arena, budget: float, cut: Sites, allowance: Allowance, progress: Progress) -> Solution:
     """`cut` is a placement that may leave nothing to gain."""
-    arena = arena._replace(catches=arena.catches * (arena.costs[arena.site_of] <= budget * LEEWAY))
+    arena = arena.within(budget)
     attacker, everywhere = Attacker(arena, allowance), tuple(arena.usable_sites().tolist())
-    best, floor = _undefended(attacker), attacker.loss_against(everywhere)
+    best, floor = undefended_play(attacker), attacker.loss_against(everywhere)
     if best.value <= floor:
         return best._replace(lower_bound=best.value, floor=best.value)
     for sites in (cut, everywhere):
@@ -63,7 +63,7 @@ def solve_game(arena: Arena, budget: float, cut: Sites, allowance: Allowance, pr
     return best._replace(lower_bound=min(best.lower_bound, best.value))
 
 
-def _undefended(attacker: Attacker) -> Solution:
+def undefended_play(attacker: Attacker) -> Solution:
     response = attacker.good_response(NO_DECOYS, beam=1)
     loss = float(attacker.arena.shares @ response.losses)
     return Solution(NO_DECOYS, response, loss, 0.0, loss, 0.0)
@@ -90,7 +90,7 @@ def _solve_within(
         return best, focus[:0]
 
     small_attacker = Attacker(folding.arena, allowance)
-    nothing = _undefended(small_attacker)._replace(lower_bound=best.lower_bound)
+    nothing = undefended_play(small_attacker)._replace(lower_bound=best.lower_bound)
     # While a known plan lacks only its proof, a rough attacker shows the missing sites much sooner.
     is_rough = best.mix is not NO_DECOYS and best.value > (1 + WIDEST_GAP) * best.lower_bound
     sharpness = 1.5 if is_rough else 3

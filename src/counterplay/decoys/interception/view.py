@@ -1,5 +1,6 @@
 """An arena seen small, and the way from its answers back to the arena."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from counterplay.core.arrays import Floats, Ints
 from counterplay.decoys.graph import adjacency
 from counterplay.decoys.interception.arena import Arena, Route
-from counterplay.decoys.interception.attacker import Response
+from counterplay.decoys.interception.attacker import UNLIMITED, Response, highest
 from counterplay.decoys.interception.contraction import Contraction, contract
 from counterplay.decoys.interception.traffic import Demands, traffic
 
@@ -22,19 +23,28 @@ class View:
         self._contraction: Contraction = contract(arena, keeps_sites=keeps_sites)
         self.small = self._contraction.arena
 
-    def expanded(self, response: Response) -> Response:
-        """The same routes in `arena`, for each entry that was merged into theirs."""
-        arena, origin, routes = self.arena, self._contraction.origin, []
-        trees: dict[int, Ints] = {}
-        for route in response.routes:
-            for entry in self._members(route).tolist():
+    def losses(self, response: Response) -> Floats:
+        """Of each entry of `arena`."""
+        return response.losses[self._contraction.entry_of]
+
+    def expanded(self, response: Response, most: int = UNLIMITED) -> Response:
+        """The same routes in `arena`, for each entry that was merged into theirs, or the `most` worst."""
+        arena, origin, entry_of = self.arena, self._contraction.origin, self._contraction.entry_of
+        losses, routes, trees = self.losses(response), [], dict[int, Ints]()
+        with_routes = np.flatnonzero(np.isin(entry_of, [route.entry for route in response.routes]))
+        members: dict[int, list[int]] = defaultdict(list)
+        for entry in highest(with_routes, arena.shares * losses, most).tolist():
+            members[int(entry_of[entry])].append(entry)
+        for route in (route for route in response.routes if route.entry in members):
+            target = self._target(route)
+            for entry in members[route.entry]:
                 arcs, here = [], int(arena.entries[entry])
                 for arc in origin[list(route.arcs)].tolist():
                     arcs += [*self._free_way(here, int(arena.tails[arc]), trees), arc]
                     here = int(arena.heads[arc])
-                arcs += self._free_way(here, self._target(route), trees)
+                arcs += self._free_way(here, target, trees)
                 routes.append(Route(entry, _without_loops(arena, int(arena.entries[entry]), arcs)))
-        return Response(response.losses[self._contraction.entry_of], routes)
+        return Response(losses, routes)
 
     def spread(self, steps: list[tuple[Route, float, list[Ints]]]) -> tuple[Floats, Demands]:
         """The stake that crosses each arc between the nodes of `small`, and what must be carried within them.
