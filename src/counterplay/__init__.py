@@ -11,7 +11,12 @@ if TYPE_CHECKING:
     from counterplay.assess.capec_net import net_from_capec
     from counterplay.assess.catalogue import simulate_catalogue
     from counterplay.assess.chain_net import PlaySettings, net_from_chain
-    from counterplay.assess.run import run_assessment, run_demo
+    from counterplay.assess.diff import Diff, diff_assessments
+    from counterplay.assess.edge_detection import with_coverage
+    from counterplay.assess.from_files import read_recipe, run_demo, run_recipe
+    from counterplay.assess.recipe import Recipe
+    from counterplay.assess.run import run_assessment
+    from counterplay.assess.spending import Prices, Spending, share_budget
     from counterplay.chains.fix import FixPlan, fix_first
     from counterplay.chains.graphs.evaluate import GraphEvaluation, evaluate_generator
     from counterplay.chains.graphs.generate import Generated, generate_graphs
@@ -67,7 +72,7 @@ if TYPE_CHECKING:
     from counterplay.nets.strategies.moves import moves_of
     from counterplay.nets.strategies.optimize import Optimized, optimize
     from counterplay.report.net_drawing import draw_net
-    from counterplay.report.page import write_report
+    from counterplay.report.page import draw_report, write_report
     from counterplay.reproduce.chains import reproduce_chains
     from counterplay.reproduce.decoys import reproduce_decoys
     from counterplay.reproduce.nets import reproduce_nets
@@ -86,6 +91,7 @@ __all__ = [
     "DecoyModel",
     "DecoyPlan",
     "Design",
+    "Diff",
     "Edge",
     "Equilibrium",
     "FixPlan",
@@ -110,12 +116,15 @@ __all__ = [
     "PlaySettings",
     "Player",
     "Policy",
+    "Prices",
     "Ranking",
+    "Recipe",
     "RewardTerm",
     "Rule",
     "Sensitivity",
     "Simulation",
     "Solution",
+    "Spending",
     "Strategy",
     "Training",
     "Transition",
@@ -124,7 +133,9 @@ __all__ = [
     "coverage_from_scores",
     "decoy_games",
     "decoys_on",
+    "diff_assessments",
     "draw_net",
+    "draw_report",
     "evaluate_decoys",
     "evaluate_generator",
     "export",
@@ -153,6 +164,7 @@ __all__ = [
     "read_net",
     "read_network",
     "read_placement",
+    "read_recipe",
     "read_reward_terms",
     "read_strategy",
     "read_threat",
@@ -161,8 +173,10 @@ __all__ = [
     "reproduce_nets",
     "run_assessment",
     "run_demo",
+    "run_recipe",
     "score_decoy_model",
     "sensitivity",
+    "share_budget",
     "simulate",
     "simulate_catalogue",
     "solve",
@@ -170,6 +184,7 @@ __all__ = [
     "train_gcdq",
     "train_generator",
     "update_attack",
+    "with_coverage",
     "write_decoy_games",
     "write_decoy_model",
     "write_graph_model",
@@ -184,7 +199,12 @@ _HOMES = {
     "assess.capec_net": ("net_from_capec",),
     "assess.catalogue": ("simulate_catalogue",),
     "assess.chain_net": ("PlaySettings", "net_from_chain"),
-    "assess.run": ("run_assessment", "run_demo"),
+    "assess.diff": ("Diff", "diff_assessments"),
+    "assess.edge_detection": ("with_coverage",),
+    "assess.from_files": ("read_recipe", "run_demo", "run_recipe"),
+    "assess.recipe": ("Recipe",),
+    "assess.run": ("run_assessment",),
+    "assess.spending": ("Prices", "Spending", "share_budget"),
     "chains.fix": ("FixPlan", "fix_first"),
     "chains.graphs.evaluate": ("GraphEvaluation", "evaluate_generator"),
     "chains.graphs.generate": ("Generated", "generate_graphs"),
@@ -240,7 +260,7 @@ _HOMES = {
     "nets.strategies.moves": ("moves_of",),
     "nets.strategies.optimize": ("Optimized", "optimize"),
     "report.net_drawing": ("draw_net",),
-    "report.page": ("write_report",),
+    "report.page": ("draw_report", "write_report"),
     "reproduce.chains": ("reproduce_chains",),
     "reproduce.decoys": ("reproduce_decoys",),
     "reproduce.nets": ("reproduce_nets",),

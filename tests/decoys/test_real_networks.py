@@ -162,6 +162,7 @@ def test_a_rotated_min_cut_is_best_for_one_entry_and_target():
 @pytest.mark.parametrize("seed", range(3))
 def test_traffic_is_networkxs_betweenness(seed):
     graph = nx.gnm_random_graph(40, 260, seed=seed, directed=True)
+    graph.remove_edges_from(list(graph.out_edges([2, 3])))  # Routes end at the best targets.
     game = network(list(graph.edges), {0: 1, 1: 1}, {2: 1, 3: 1})
     arena, (sources, sinks) = Interception(game).whole, np.array([[0, 0, 1, 1], [2, 3, 2, 3]])
     ends = (np.array([game.index[node] for node in nodes]) for nodes in (sources, sinks))

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import counterplay as cp
@@ -82,7 +82,7 @@ def test_yaml_merges_keys():
 
 
 def samples(examples):
-    def example(name):
+    def shipped(name):
         return (examples / name).read_bytes()
 
     gml = b'graph [ directed 1 node [ id 0 label "a" role "entry" ]'
@@ -94,14 +94,14 @@ def samples(examples):
     opengraph = {"graph": {"nodes": [node], "edges": [edge | {"end": {"match_by": "name", "value": "m"}}]}}
     collection = {name: text.encode() for name, text in files(**LAB).items()}
     return {
-        "dettect": (cp.read_coverage, {"a": example("dettect.yaml")}),
-        "sigma": (cp.read_coverage, {"a": example("sigma/new-task.yml")}),
+        "dettect": (cp.read_coverage, {"a": shipped("dettect.yaml")}),
+        "sigma": (cp.read_coverage, {"a": shipped("sigma/new-task.yml")}),
         "workbook": (cp.read_coverage, {"a": workbook(a=[["technique", "detection"], ["T1105", 0.5]])}),
         "gml": (cp.read_network, {"a": gml + b" edge [ source 0 target 1 ] ]"}),
         "nasim": (cp.read_network, {"a": SCENARIO.encode()}),
         "mulval": (
             cp.read_network,
-            {name: example(f"mulval/{name}") for name in ("ARCS.CSV", "VERTICES.CSV")},
+            {name: shipped(f"mulval/{name}") for name in ("ARCS.CSV", "VERTICES.CSV")},
         ),
         "sharphound": (cp.read_network, collection),
         "opengraph": (cp.read_network, collection | {"g.json": json.dumps(opengraph).encode()}),
@@ -134,6 +134,7 @@ def test_damage_never_crashes_a_reader(examples, tmp_path, kind):
 
     @settings(max_examples=int(os.environ.get("COUNTERPLAY_FUZZ", 60)))
     @given(EDITS)
+    @example([(0, 5209, 1, b'"')])  # a flag that Python's zip reader lacks
     def damaged(edits):
         contents = dict(originals)
         for which, at, length, piece in edits:

@@ -86,7 +86,7 @@ def test_a_goal_in_a_cycle_is_still_the_target(mulval):
             "conclusion",
         ),
         (lambda text: text + "2,99,-1\n", "no vertex 99"),
-        (lambda text: text[:40], "truncated"),
+        (lambda text: text[:42], "lost or damaged"),
     ],
 )
 def test_wrong_arcs_are_refused(mulval, change, cause):
@@ -121,6 +121,7 @@ def test_a_nasim_honeypot_is_a_decoy_in_place(write):
     ("old", "new", "cause"),
     [
         ("(0, 1):", "(0, len('a')):", "two numbers"),
+        ("exploits:", "os: [linux, window]\nexploits:", "no os 'windows'"),
         ("[1, 2]", "[1]", "2 by 2"),
         ("  (1, 2): [ssh]\n", "", "no rule"),
         ('"(2, 1)"', '"(2, 7)"', "no host"),

@@ -16,6 +16,7 @@ SECTIONS = [
     "play",
     "adapt",
     "decoys",
+    "spending",
     "assumptions",
 ]
 MARKUP = '</svg><script>window.ran = 1</script><img src="x">'

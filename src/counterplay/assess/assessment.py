@@ -1,12 +1,16 @@
 """An assessment: everything that the report shows, as it is saved in `assessment.json`."""
 
+from pathlib import Path
+
 import msgspec
 
 from counterplay.assess.adapt import Adaptation
 from counterplay.assess.chain_net import PlaySettings
 from counterplay.assess.network_view import NetworkView
 from counterplay.assess.play import Play
+from counterplay.assess.recipe import Input, Recipe
 from counterplay.assess.robustness import Robustness
+from counterplay.assess.spending import Spending
 from counterplay.assess.synthetic import Synthetic
 from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
@@ -54,6 +58,9 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     adaptation: Adaptation | None = None
     synthetic: Synthetic | None = None
     robustness: Robustness | None = None
+    spending: Spending | None = None
+    recipe: Recipe | None = None  # where it was made from files
+    inputs: tuple[Input, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"
@@ -67,6 +74,7 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def read_assessment(path: StrPath) -> Assessment:
-    """Open a saved `assessment.json`."""
+    """Open a saved `assessment.json`, or the one in a folder."""
+    path = Path(path, "assessment.json") if Path(path).is_dir() else path
     with in_file(path):
         return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)

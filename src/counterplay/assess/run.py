@@ -3,32 +3,30 @@
 from collections.abc import Callable, Iterable
 from datetime import date
 from functools import partial
-from importlib import metadata, resources
+from importlib import metadata
 from typing import Any
-
-import msgspec
 
 from counterplay.assess.adapt import adapt
 from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Settings
 from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
+from counterplay.assess.edge_detection import with_coverage
 from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
 from counterplay.assess.robustness import robustness
+from counterplay.assess.spending import Prices, share_budget
 from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.chains.fix import FixPlan, fix_first
 from counterplay.chains.model import one_or_many
 from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.chains.threats import Threat
 from counterplay.core import defaults
-from counterplay.core.errors import require_range
+from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.allowance import WORK_SECONDS
 from counterplay.decoys.interception.place import loss_curve
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
-from counterplay.formats.coverage import read_coverage
-from counterplay.formats.networks import read_network
-from counterplay.knowledge.attack import Attack, built_in_attack, parent_of
+from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Coverage
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
@@ -49,6 +47,7 @@ def run_assessment(
     play: PlaySettings = DEFAULT_PLAY,
     monitoring: float = defaults.MONITORING,
     decoys: int = defaults.DECOYS,
+    prices: Prices | None = None,
     time_limit: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -56,10 +55,13 @@ def run_assessment(
 ) -> Assessment:
     """Rank the chains, choose detections, play the worst chain and place decoys.
 
+    With `prices`, also share one budget between detections and decoys.
     With no `seed`, every number is still the same from run to run; only today's draw of decoys is fresh.
     """
     require_range("monitoring", monitoring, 0, 1e6)
-    threats, platforms = one_or_many(threats), one_or_many(platforms)
+    if prices and not network:
+        raise InputError("--spend lowers the loss on a network. Pass one with --network.")
+    threats, platforms, exclude = one_or_many(threats), one_or_many(platforms), one_or_many(exclude)
     profile: dict[str, Any] = {
         "threats": threats,
         "platforms": platforms,
@@ -68,7 +70,7 @@ def run_assessment(
     }
     rank: Callable[[Coverage], Ranking] = partial(rank_chains, **profile)
     fix: Callable[[Coverage], FixPlan] = partial(
-        fix_first, budget=budget, to=to, exclude=one_or_many(exclude), progress=progress, **profile
+        fix_first, budget=budget, to=to, exclude=exclude, progress=progress, **profile
     )
     ranking, fixes = rank(coverage), fix(coverage)
     play_seed = defaults.SEED if seed is None else seed
@@ -84,22 +86,16 @@ def run_assessment(
         play=play_worst_chain(
             coverage, ranking, fixes, settings=play, seed=play_seed, workers=workers, progress=progress
         ),
-        decoys=_decoys(network, decoys, seed, time_limit, progress) if network else None,
+        decoys=_decoys(with_coverage(network, coverage), decoys, seed, time_limit, progress)
+        if network
+        else None,
         adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
         synthetic=synthetic_graphs(coverage, ranking.platforms, play_seed, workers),
         robustness=robustness(coverage, fixes, fix, lambda other: rank(other).unseen),
+        spending=share_budget(coverage, network, prices, to=to, exclude=exclude, seed=seed, progress=progress)
+        if network and prices
+        else None,
     )
-
-
-def run_demo(
-    *, seed: int = defaults.SEED, workers: int | None = None, progress: Progress = silent
-) -> Assessment:
-    """Assess the built-in example, an invented mid-size company."""
-    with resources.as_file(resources.files("counterplay.assess") / "example" / "coverage.csv") as path:
-        coverage = read_coverage(path, attack=built_in_attack())
-        network = read_network(path.with_name("network.csv"))
-    assessment = run_assessment(coverage, network, seed=seed, workers=workers, progress=progress)
-    return msgspec.structs.replace(assessment, is_example=True)
 
 
 def _decoys(

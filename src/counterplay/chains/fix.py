@@ -85,13 +85,9 @@ def fix_first(
     sub-techniques too.
     """
     require_range("the budget", budget, 0)
-    require_range("the chance to raise to (--to)", to, 0, 1)
     model = build_model(coverage.attack, threats, platforms, novelty)
-    excluded = _excluded(coverage.attack, exclude)
-    reachable = {
-        id_: now if id_ in excluded else max(now, min(to, coverage.ceiling.get(id_, 1.0)))
-        for id_, now in coverage.detection.items()
-    }
+    exclude = one_or_many(exclude)
+    excluded, reachable = _excluded(coverage.attack, exclude), reachable_chances(coverage, to, exclude)
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
     problem = make_problem(model, awareness, model.miss(coverage.detection), model.miss(reachable), effort)
     plans = _Plans(coverage, reachable, model, problem, awareness, budget)
@@ -116,6 +112,16 @@ def fix_first(
         excluded=tuple(sorted(excluded)),
         notes=(*model.notes, *_how_to_enter(coverage, picks)),
     )
+
+
+def reachable_chances(coverage: Coverage, to: float, exclude: Iterable[str]) -> dict[str, float]:
+    """What a new detection would raise each technique to."""
+    require_range("the chance to raise to (--to)", to, 0, 1)
+    excluded = _excluded(coverage.attack, exclude)
+    return {
+        id_: now if id_ in excluded else max(now, min(to, coverage.ceiling.get(id_, 1.0)))
+        for id_, now in coverage.detection.items()
+    }
 
 
 @dataclass(frozen=True)

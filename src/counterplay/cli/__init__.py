@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import typer
 
-from counterplay.cli import assess, attack, chains, coverage, decoys, net, reproduce
+from counterplay.cli import assess, attack, chains, coverage, decoys, diff, net, reproduce
 from counterplay.cli.terminal import say
 from counterplay.core.errors import InputError
 
@@ -21,8 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(assess.demo)
-app.command()(assess.assess)
+for command in (assess.demo, assess.assess, diff.diff, assess.report):
+    app.command()(command)
 for module in (attack, coverage, chains, net, decoys, reproduce):
     app.add_typer(module.app)
 

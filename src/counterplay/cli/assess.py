@@ -1,23 +1,28 @@
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 import typer
+from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import options
 from counterplay.cli.chains import print_plan_headline as print_fixes
-from counterplay.cli.coverage import load
+from counterplay.cli.decoy_printing import gap_text
 from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
-from counterplay.cli.terminal import line, progress_shown, show
+from counterplay.cli.terminal import line, progress_shown, say, show
 from counterplay.core import defaults
-from counterplay.core.errors import InputError
-from counterplay.core.text import percent
+from counterplay.core.errors import InputError, in_file, listed
+from counterplay.core.text import amount, counted, percent
 
 FIXES_PRINTED = 3
+RECIPE = Path("assess.toml")
 
 
 def demo(
-    out: options.OutFolder = Path(defaults.DEMO_OUT),
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help=f"Folder for the report; {defaults.DEMO_OUT} by default.")
+    ] = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -25,15 +30,39 @@ def demo(
     """Write the report for an invented mid-size company."""
     with progress_shown() as progress:
         assessment = counterplay.run_demo(seed=seed, workers=workers, progress=progress)
-    _finish(assessment, out, as_json)
+    _finish(assessment, counterplay.write_report(assessment, out or _demo_folder()), as_json)
+
+
+def _demo_folder() -> Path:
+    import tempfile
+
+    try:
+        options.check_output(Path(defaults.DEMO_OUT, "report.html"))
+    except InputError:
+        say("Note: This folder cannot be written to, so the report goes into a temporary one.")
+        return Path(tempfile.mkdtemp(prefix=f"{defaults.DEMO_OUT}-"))
+    return Path(defaults.DEMO_OUT)
 
 
 def assess(
-    coverage: options.CoverageFile,
-    network: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help=f"{options.NETWORK_KINDS} Repeatable.")
+    context: typer.Context,
+    file: Annotated[
+        Path | None,
+        Argument(
+            metavar="[RECIPE]",
+            help="An assess.toml, or an assessment.json to run again. Options override it. "
+            "With no --coverage, ./assess.toml is used.",
+        ),
     ] = None,
-    out: options.OutFolder = Path(defaults.OUT),
+    coverage: Annotated[
+        list[Path] | None, Option(metavar="FILE", help=f"{options.COVERAGE_KINDS} Repeatable.")
+    ] = None,
+    network: Annotated[
+        list[Path] | None, Option(metavar="FILE", help=f"{options.NETWORK_KINDS} Repeatable.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Folder for report.html and assessment.json.")] = Path(
+        defaults.OUT
+    ),
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
@@ -46,13 +75,22 @@ def assess(
     give_up: options.GiveUp = defaults.GIVE_UP,
     block: options.Block = defaults.BLOCK,
     monitoring: Annotated[
-        float, typer.Option(metavar="RATE", help="Added detection rate to spread over the worst chain.")
+        float, Option(metavar="RATE", help="Added detection rate to spread over the worst chain.")
     ] = defaults.MONITORING,
     decoys: options.DecoyCount = defaults.DECOYS,
     entry: options.Entries = None,
     target: options.Targets = None,
     attackers: options.Attackers = None,
     undirected: options.Undirected = False,
+    spend: Annotated[
+        float | None, Option(metavar="B", help="One budget to share between detections and decoys.")
+    ] = None,
+    detection_cost: Annotated[float, Option(metavar="X", help="Under --spend, of one detection.")] = 1.0,
+    decoy_cost: Annotated[float, Option(metavar="X", help="Under --spend, of one decoy.")] = 1.0,
+    exports: Annotated[
+        bool, Option("--exports", help="Also write Navigator layers, an Attack Flow and tickets.")
+    ] = False,
+    fail_above: options.FailAbove = None,
     time_limit: options.TimeLimit = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
@@ -61,43 +99,90 @@ def assess(
     as_json: options.Json = False,
 ) -> None:
     """Report on your coverage and network, in one page."""
-    if not network and (entry or target or attackers or undirected):
-        raise InputError(
-            "--entry, --target, --attackers and --undirected describe a network. Pass it with --network."
-        )
+    file = file or (RECIPE if not coverage and RECIPE.exists() else None)
+    recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
+    options.check_threshold(recipe.fail_above)
+    inputs = [file, *map(Path, (*recipe.coverage, *recipe.network, *recipe.threat))]
+    for name in ("report.html", "assessment.json", *(defaults.EXPORTS if exports else ())):
+        options.check_output(Path(recipe.out, name), *inputs)
     with progress_shown() as progress:
-        assessment = counterplay.run_assessment(
-            load(coverage, scale, attack),
-            options.network(network, entry, target, undirected, attackers, progress) if network else None,
-            threats=threat or (),
-            platforms=platform or (),
-            awareness=awareness,
-            novelty=novelty,
-            budget=budget,
-            to=to,
-            exclude=exclude or (),
-            play=counterplay.PlaySettings(branches, success, give_up, block),
-            monitoring=monitoring,
-            decoys=decoys,
-            time_limit=time_limit,
-            seed=seed,
-            workers=workers,
-            progress=progress,
+        assessment = counterplay.run_recipe(recipe, workers=workers, progress=progress)
+    if file and file.suffix.lower() == ".json":
+        _note_changed_inputs(counterplay.read_assessment(file), assessment)
+    release = counterplay.read_attack(recipe.attack) if exports else None
+    _finish(assessment, counterplay.write_report(assessment, recipe.out, exports_for=release), as_json)
+    options.fail_if_above(assessment.chains.unseen, recipe.fail_above)
+
+
+def _overridden(recipe: "counterplay.Recipe", context: typer.Context) -> "counterplay.Recipe":
+    """With the options that the user typed."""
+    typed = {
+        name: value
+        for name, value in context.params.items()
+        if name in recipe.__struct_fields__
+        and getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+    }
+    if "attackers" in typed:
+        typed["attackers"] = options.only(typed["attackers"], "--attackers")
+    return msgspec.convert(
+        msgspec.to_builtins(recipe) | msgspec.to_builtins(typed, enc_hook=str), type(recipe)
+    )
+
+
+def _note_changed_inputs(old: "counterplay.Assessment", new: "counterplay.Assessment") -> None:
+    if changed := [item.name for item in new.inputs if item not in old.inputs]:
+        say(
+            f"Note: These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."
         )
-    _finish(assessment, out, as_json)
 
 
-def _finish(assessment: "counterplay.Assessment", out: Path, as_json: bool) -> None:
-    page = counterplay.write_report(assessment, out)
+def report(
+    file: Annotated[Path, Argument(metavar="ASSESSMENT", help="A saved assessment.json.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A folder, or a name that ends in .html; beside it by default."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Draw the page of a saved assessment again."""
+    page = (
+        out
+        if out and out.suffix.lower() in (".html", ".htm")
+        else (out or (file if file.is_dir() else file.parent)) / "report.html"
+    )
+    options.check_output(page, None if file.is_dir() else file)
+    with in_file(file):
+        counterplay.draw_report(counterplay.read_assessment(file), page)
+    show({"out": str(page)}, (), as_json, lambda: line(f"Report: {page}"))
 
+
+def _finish(assessment: "counterplay.Assessment", page: Path, as_json: bool) -> None:
     def for_people() -> None:
         print_fixes(assessment.fixes)
         for pick in assessment.fixes.picks[:FIXES_PRINTED]:
             line(f"  Detect first: {pick.technique} {pick.name}{'' if pick.actors else ' (inferred)'}")
+        if assessment.robustness and not assessment.robustness.survives:
+            line("  This advice changes under a low or a high reading of your scores; the report says how.")
         worst = assessment.chains.actors[0]
         line(f"Least seen actor: {worst.name} ({worst.id}), unseen {percent(worst.unseen)}.")
         if assessment.decoys:
             print_decoys(assessment.decoys.plan)
+        if assessment.spending:
+            _print_spending(assessment.spending)
         line(f"Report: {page}")
 
     show(assessment.to_document(), assessment.notes, as_json, for_people)
+
+
+def _print_spending(spending: "counterplay.Spending") -> None:
+    best = spending.best
+    line(
+        f"With {amount(spending.prices.budget)} to spend: {amount(best.loss)} with "
+        f"{counted(len(best.detections), 'detection')} and {counted(best.decoys, 'decoy')} "
+        f"(gap {gap_text(best.gap, spending.loss_today) or 0}); {amount(spending.detections_only.loss)} with "
+        f"detections alone, {amount(spending.decoys_only.loss)} with decoys alone."
+    )
+    for item in best.detections:
+        line(f"  Detect: {item.technique} {item.name}")
+    for decoy in best.deploy.descriptions:
+        line(f"  Deploy: {decoy}")

@@ -25,17 +25,23 @@ def rank(
     flow: options.FlowOut = None,
     graphml: options.GraphmlOut = None,
     dot: options.DotOut = None,
+    fail_above: options.FailAbove = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank actors by their chance of crossing every stage with no alert."""
+    options.check_threshold(fail_above)
     covered = load(coverage, scale, attack)
     files = options.exports(
-        *coverage, attack, *options.layers_in(threat), layer=layer, flow=flow, graphml=graphml, dot=dot
+        *coverage, attack, *threat or (), layer=layer, flow=flow, graphml=graphml, dot=dot
     )
     ranking = counterplay.rank_chains(
-        covered, threats=threat or (), platforms=platform or (), awareness=awareness, novelty=novelty
+        covered,
+        threats=options.threats(threat),
+        platforms=platform or (),
+        awareness=awareness,
+        novelty=novelty,
     )
     if files:
         counterplay.export(ranking, covered, **files)
@@ -68,6 +74,7 @@ def rank(
         )
 
     show(ranking, (*covered.notes, *ranking.notes), as_json, for_people)
+    options.fail_if_above(ranking.unseen, fail_above)
 
 
 @app.command()
@@ -88,14 +95,14 @@ def fix(
 ) -> None:
     """Choose the detections that lower the unseen chance most."""
     covered = load(coverage, scale, attack)
-    files = options.exports(*coverage, attack, *options.layers_in(threat), layer=layer, tickets=tickets)
+    files = options.exports(*coverage, attack, *threat or (), layer=layer, tickets=tickets)
     with progress_shown() as progress:
         plan = counterplay.fix_first(
             covered,
             budget=budget,
             to=to,
             exclude=exclude or (),
-            threats=threat or (),
+            threats=options.threats(threat),
             platforms=platform or (),
             awareness=awareness,
             novelty=novelty,

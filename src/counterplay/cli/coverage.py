@@ -67,7 +67,7 @@ def template(
 ) -> None:
     """Write a sheet to fill in, with the most important techniques first."""
     ids = counterplay.write_template(
-        out, threats=threat or (), platforms=platform or (), attack=counterplay.read_attack(attack)
+        out, threats=options.threats(threat), platforms=platform or (), attack=counterplay.read_attack(attack)
     )
     written = (
         f"Wrote {out}, with {len(ids)} techniques. From the top, fill in each one's chance of raising an "

@@ -10,6 +10,10 @@ from counterplay.cli.options import NETWORK_KINDS
 from counterplay.core import defaults
 
 NetworkFile = Annotated[Path, Argument(metavar="NETWORK", help=NETWORK_KINDS)]
+Coverage = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Your detections, for the edges that have a technique. Repeatable."),
+]
 Game = Annotated[Literal["interception", "path-reward"], Option(help="The game to play.")]
 Count = Annotated[
     int | None,

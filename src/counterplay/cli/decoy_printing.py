@@ -18,7 +18,7 @@ def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
     means = counted(plan.decoys, "decoy") if plan.budget is None else f"a budget of {amount(plan.budget)}"
     line(
         f"{_measure(plan.game)}: {amount(plan.undefended)} with no decoys, {amount(plan.value)} with "
-        f"{means} (gap {_gap(plan.gap, plan.value, plan.undefended) or 0})."
+        f"{means} (gap {gap_text(plan.gap, plan.value, plan.undefended) or 0})."
     )
     for decoy in plan.deploy.descriptions:
         line(f"  Deploy{' today' if plan.rotating_value is None else ''}: {decoy}")
@@ -55,7 +55,7 @@ def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
         [
             item.name,
             amount(item.value),
-            f"+- {error}" if (error := _gap(item.stderr, item.value)) else _gap(item.gap, item.value),
+            f"+- {error}" if (error := gap_text(item.stderr, item.value)) else gap_text(item.gap, item.value),
             _decoys(item.placement) if item.placement else "",
         ]
         for item in result.contenders
@@ -63,7 +63,7 @@ def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
     table(["Placement", ">Value", ">Gap", "Decoys on"], [*rows, ["no decoys", amount(result.undefended)]])
     if result.cost_of_not_rotating is not None:
         is_open = any(
-            _gap(item.gap, item.value) for item in result.contenders if item.name.startswith("best")
+            gap_text(item.gap, item.value) for item in result.contenders if item.name.startswith("best")
         )
         cost = amount(round(result.cost_of_not_rotating, 9))
         line(f"\nNot rotating costs {cost}{', to within the gaps' * is_open}.")
@@ -72,7 +72,7 @@ def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
     _print_routes("The attacker's best routes against yours:", result.attacks)
 
 
-def _gap(gap: float, *values: float) -> str:
+def gap_text(gap: float, *values: float) -> str:
     """Nothing where it is only rounding."""
     return amount(float(f"{gap:.2g}")) if gap > 1e-7 * max(map(abs, values)) else ""
 

@@ -6,6 +6,7 @@ from typer import Argument, Option
 import counterplay
 from counterplay.cli import decoy_models, options
 from counterplay.cli import decoy_options as decoy
+from counterplay.cli.coverage import load
 from counterplay.cli.decoy_printing import print_evaluation, print_plan
 from counterplay.cli.terminal import progress_shown, show
 from counterplay.core import defaults
@@ -26,6 +27,9 @@ def place(
     target: options.Targets = None,
     attackers: options.Attackers = None,
     undirected: options.Undirected = False,
+    coverage: decoy.Coverage = None,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
     capture: decoy.Capture = None,
     escape: decoy.Escape = None,
     attack_cost: decoy.AttackCost = None,
@@ -41,9 +45,12 @@ def place(
     as_json: options.Json = False,
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
-    exports = options.exports(*files, *attackers or (), graphml=graphml, dot=dot, tickets=tickets)
+    exports = options.exports(
+        *files, *attackers or (), *coverage or (), graphml=graphml, dot=dot, tickets=tickets
+    )
     with progress_shown() as progress:
         network = options.network(files, entry, target, undirected, attackers, progress)
+        network = _covered(network, game, coverage, scale, attack)
         plan = counterplay.place_decoys(
             network,
             decoys,
@@ -83,6 +90,9 @@ def evaluate(
     target: options.Targets = None,
     attackers: options.Attackers = None,
     undirected: options.Undirected = False,
+    coverage: decoy.Coverage = None,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
     capture: decoy.Capture = None,
     escape: decoy.Escape = None,
     attack_cost: decoy.AttackCost = None,
@@ -103,7 +113,7 @@ def evaluate(
     if not random_topologies and (games, nodes) != (defaults.TOPOLOGY_GAMES, defaults.TOPOLOGY_NODES):
         raise InputError("--games and --nodes describe --random-topologies.")
     if model:
-        of_a_network = on, placement, decoys, budget, entry, target, attackers, payoffs, time_limit
+        of_a_network = on, placement, decoys, budget, entry, target, attackers, coverage, payoffs, time_limit
         if undirected or any(option is not None for option in of_a_network):
             raise InputError("with --model, the data set describes the games. Drop the options of a network.")
         decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
@@ -114,6 +124,7 @@ def evaluate(
         raise InputError("give --on or --placement, not both.")
     with progress_shown() as progress:
         network = options.network(file, entry, target, undirected, attackers, progress)
+        network = _covered(network, game, coverage, scale, attack)
         own = counterplay.decoys_on(network, on) if on else None
         if placement:
             own = counterplay.read_placement(options.only(placement, "--placement"), network)
@@ -129,6 +140,20 @@ def evaluate(
             progress=progress,
         )
     show(result, result.notes, as_json, lambda: print_evaluation(result))
+
+
+def _covered(
+    network: "counterplay.Network",
+    game: str,
+    coverage: list[Path] | None,
+    scale: list[str] | None,
+    attack: Path | None,
+) -> "counterplay.Network":
+    if not coverage and (scale or attack):
+        raise InputError("--scale and --attack describe coverage. Pass it with --coverage.")
+    if coverage and game != "interception":
+        raise InputError("--coverage belongs to --game interception.")
+    return counterplay.with_coverage(network, load(coverage, scale, attack)) if coverage else network
 
 
 for command in (decoy_models.dataset, decoy_models.train, decoy_models.predict):

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,11 +8,15 @@ import typer
 from typer import Option
 
 import counterplay
-from counterplay.core.errors import InputError
+from counterplay.cli.terminal import say
+from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
+from counterplay.core.text import percent
 
 if TYPE_CHECKING:
     from counterplay.chains.threats import Threat
+
+CHECK_FAILED = 1  # the exit code
 
 
 def group(name: str, help_text: str) -> typer.Typer:
@@ -32,18 +35,19 @@ def in_corpus(name: str) -> Path:
     return Path(os.environ.get("COUNTERPLAY_CORPUS", "")) / name
 
 
-def check_output(out: Path, *inputs: Path | None) -> None:
+def check_output(out: Path, *inputs: Path | str | None) -> None:
+    from counterplay.core.archives import without_part
     from counterplay.core.files import require_writable
 
     for given in filter(None, inputs if out.exists() else ()):
-        source = given if given.exists() else Path(str(given).partition("#")[0])
+        source = without_part(Path(given))[0]
         # Which files of a folder are inputs is not known yet.
-        if source.exists() and (out.samefile(source) or source.samefile(out.absolute().parent)):
+        if os.path.exists(source) and (out.samefile(source) or source.samefile(out.absolute().parent)):  # noqa: PTH110
             raise InputError(f"{out}: writing here would overwrite an input. Choose another file.")
     require_writable(out)
 
 
-def exports(*inputs: Path | None, **files: Path | None) -> dict[str, Path]:
+def exports(*inputs: Path | str | None, **files: Path | None) -> dict[str, Path]:
     """Those that are asked for, once each is known to be safe to write."""
     asked = {format_: path for format_, path in files.items() if path}
     for path in asked.values():
@@ -69,15 +73,20 @@ def network(
     )
 
 
-def _with_layers_read(threats: list[str] | None) -> list[object]:
-    def is_layer(name: str) -> bool:
-        return name.casefold().endswith(".json") or os.path.isfile(name)  # noqa: PTH113
+def threats(names: list[str] | None) -> "list[Threat]":
+    from counterplay.formats.coverage.threat import read_threats
 
-    return [counterplay.read_threat(name) if is_layer(name) else name for name in threats or ()]
+    return read_threats(names or ())
 
 
-def layers_in(threats: "Sequence[Threat] | None") -> list[Path]:
-    return [Path(threat.file) for threat in threats or () if not isinstance(threat, str)]
+def check_threshold(most: float | None) -> None:
+    require_range("--fail-above", most or 0, 0, 1)
+
+
+def fail_if_above(unseen: float, most: float | None) -> None:
+    if most is not None and unseen > most * (1 + 1e-9):
+        say(f"Failed: {percent(unseen, 4)} of attacks go unseen, which is above {percent(most, 4)}.")
+        raise typer.Exit(CHECK_FAILED)
 
 
 def chance(text: str | float) -> float:
@@ -93,7 +102,10 @@ DrawSeed = Annotated[
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
-OutFolder = Annotated[Path, Option(metavar="DIR", help="Folder for report.html and assessment.json.")]
+FailAbove = Annotated[
+    float | None,
+    Option(metavar="P", parser=chance, help="Exit with 1 if the unseen share is above this, as in 0.5%."),
+]
 
 LayerOut = Annotated[Path | None, Option(metavar="FILE", help="Also write an ATT&CK Navigator layer.")]
 FlowOut = Annotated[Path | None, Option(metavar="FILE", help="Also write Attack Flow STIX.")]
@@ -123,7 +135,6 @@ Threats = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        callback=_with_layers_read,
         help="A group, campaign or software, by ID, name or alias; or a Navigator layer. Repeatable.",
     ),
 ]

@@ -1,7 +1,9 @@
 """The files behind a path: itself, or all that a folder or a zip holds."""
 
+import hashlib
 import io
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -56,6 +58,29 @@ def one_or_more(paths: Paths) -> list[Path]:
 
 def name_of(path: StrPath) -> str:
     return Path(path).name or Path(path).resolve().name
+
+
+def without_part(path: Path) -> tuple[Path, str]:
+    """As in "book.xlsx#Detections" and "dettect.yaml#Linux servers"."""
+    text = str(path)
+    for mark in re.finditer("#", "" if os.path.lexists(path) else text):
+        if os.path.lexists(text[: mark.start()]):
+            return Path(text[: mark.start()]), text[mark.end() :]
+    return path, ""
+
+
+def digest_of(path: Path) -> str | None:
+    """A file's SHA-256. A folder's is that of a line for each file, as sha256sum prints it."""
+    with in_file(path), opening():
+        if path.is_dir():
+            lines = (
+                f"{digest_of(file)}  {file.relative_to(path).as_posix()}\n" for file in _files_under(path)
+            )
+            return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+        if not path.is_file():
+            return None
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def members_of(path: Path) -> list[Member]:

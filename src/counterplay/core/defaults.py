@@ -2,6 +2,7 @@
 
 SEED = 0
 OUT = "counterplay-report"
+EXPORTS = ("exposure.layer.json", "fix-first.layer.json", "worst-chain.flow.json", "tickets.csv")
 DEMO_OUT = "counterplay-demo"
 REPRODUCE_OUT = "counterplay-reproduced"
 

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import threading
+import tomllib
 import uuid
 import zipfile
 import zlib
@@ -61,7 +62,14 @@ def opening() -> Iterator[None]:
         raise InputError("there is no such file. Check the path.") from None
     except IsADirectoryError:
         raise InputError("this is a folder. Name a file.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+    except (
+        EOFError,
+        zlib.error,
+        gzip.BadGzipFile,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        UnicodeError,
+    ) as error:
         raise InputError(f"the packed data is truncated or damaged ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from None
@@ -76,7 +84,7 @@ def decode(data: bytes) -> str:
         )
     if not text.strip():
         raise InputError("the file is empty.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(text: str) -> Any:
@@ -92,6 +100,15 @@ def parse_json(text: str) -> Any:
         raise InputError("the JSON is nested too deeply (the limit is about 900 levels).") from None
     except ValueError:
         raise InputError("the JSON holds a number with thousands of digits.") from None
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"this is not valid TOML, or it is truncated: {error}.") from None
+    except RecursionError:
+        raise InputError("the TOML is nested too deeply.") from None
 
 
 def convert(document: object, record: type[Record]) -> Record:

@@ -40,6 +40,7 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     site: str = ""  # One decoy covers all edges of a site.
     deployed: bool = False  # whether a decoy is here already
     decoy: str = ""  # what to deploy here, in words, with {source} and {target} for the ends' names
+    keeps_detection: bool = False  # whether a detection of 0 is stated, so that coverage must not raise it
 
 
 class AttackerKind(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Where a decoy can go: a named site, or an edge that belongs to none."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class SiteMap:
         deployed = np.array([edge.deployed for edge in edges], np.bool_)
         self.is_held: Bools = deployed | (allowed & np.isin(self.of_edge, self.of_edge[deployed]))
         self.is_open: Bools = allowed & ~self.is_held
+
+    @cached_property
+    def passes_decoys_in_place(self) -> Floats:
+        """[edge]: the chance."""
+        return np.asarray(1 - np.array([edge.efficacy for edge in self.network.edges]) * self.is_held)
 
     def edges_of(self, site: int) -> list[int]:
         """The edges that a new decoy there covers."""

@@ -68,7 +68,6 @@ class ThreatLayer(msgspec.Struct, frozen=True):
     name: str
     techniques: tuple[str, ...]
     domain: str = ""
-    file: str = ""
     notes: tuple[str, ...] = ()
 
 

@@ -3,11 +3,17 @@
 import json
 from pathlib import Path
 
+from jinja2 import TemplateError
+
 from counterplay.assess.assessment import Assessment
 from counterplay.assess.play import Share
+from counterplay.core import defaults
+from counterplay.core.errors import InputError
 from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.text import percent
-from counterplay.knowledge.attack import MITRE_NOTICE
+from counterplay.formats.exports import exported
+from counterplay.formats.exports.tickets import tickets_text
+from counterplay.knowledge.attack import MITRE_NOTICE, Attack
 from counterplay.report import charts
 from counterplay.report.graph_drawing import draw_synthetic
 from counterplay.report.matrix import SHADE_FROM, matrix_columns
@@ -15,12 +21,33 @@ from counterplay.report.network_drawing import draw_network
 from counterplay.report.rendering import template_environment
 
 
-def write_report(assessment: Assessment, out: StrPath) -> Path:
-    """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path."""
+def write_report(assessment: Assessment, out: StrPath, *, exports_for: Attack | None = None) -> Path:
+    """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path.
+
+    Given the assessment's ATT&CK release as `exports_for`, it also writes layers, a flow and tickets.
+    """
     page = Path(out) / "report.html"
     document = json.dumps(assessment.to_document(), indent=1, allow_nan=False) + "\n"
-    write_atomically({page: render_page(assessment), page.with_name("assessment.json"): document})
+    files = {page: render_page(assessment), page.with_name("assessment.json"): document}
+    if exports_for:
+        chains, fixes = assessment.chains, assessment.fixes
+        texts = [
+            exported(result, exports_for, kind)
+            for result, kind in ((chains, "layer"), (fixes, "layer"), (chains, "flow"))
+        ]
+        texts.append(tickets_text(fixes, assessment.decoys.plan if assessment.decoys else None))
+        files |= zip(map(page.with_name, defaults.EXPORTS), texts, strict=True)
+    write_atomically(files)
     return page
+
+
+def draw_report(assessment: Assessment, path: StrPath) -> None:
+    """Write the page alone."""
+    try:
+        page = render_page(assessment)
+    except (LookupError, ArithmeticError, ValueError, TemplateError) as error:
+        raise InputError(f"its parts do not fit together ({error}). Was it edited? Run it again.") from None
+    write_atomically({Path(path): page})
 
 
 def render_page(assessment: Assessment) -> str:

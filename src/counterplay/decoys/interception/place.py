@@ -1,10 +1,12 @@
 """One game of interception, from a network to a plan."""
 
+import copy
 from functools import cached_property
 
 import msgspec
 import numpy as np
 
+from counterplay.core.arrays import Floats
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import amount, counted
 from counterplay.decoys.interception import baselines
@@ -58,6 +60,12 @@ class Interception:
     @cached_property
     def cut(self) -> Cut:
         return minimum_cut(self.small)
+
+    def with_detection(self, detection: Floats) -> "Interception":
+        """For `rotating` alone. The contraction holds only while no edge detects more than it does here."""
+        changed, passes = copy.copy(self), (1 - detection) * self.sites.passes_decoys_in_place
+        changed.small, changed.cut = self.small._replace(passes=passes[self.small.edge_of]), self.cut
+        return changed
 
     def rotating(self, budget: float, allowance: Allowance, progress: Progress) -> Solution:
         def solve(arena: Arena, allowance: Allowance) -> Solution:

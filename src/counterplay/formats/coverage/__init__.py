@@ -1,6 +1,5 @@
 """Coverage files, recognised by their content."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,7 +8,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from counterplay.core.archives import Member, Paths, is_workbook, members_of, name_of, one_or_more
+from counterplay.core.archives import (
+    Member,
+    Paths,
+    is_workbook,
+    members_of,
+    name_of,
+    one_or_more,
+    without_part,
+)
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.files import parse_json
 from counterplay.core.markup import parse_yaml
@@ -84,7 +91,7 @@ def _with_rules_pooled(sources: list[_Source], attack: Attack) -> list[_Source]:
 
 
 def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
-    path, part = _without_part(given)
+    path, part = without_part(given)
     files = members_of(path)
     with in_file(path):
         if len(files) > 1 or path.is_dir():
@@ -124,15 +131,6 @@ def _rule_files(files: list[Member]) -> list[Member]:
         names = listed((Path(file.name).name for file in files), 5)
         raise InputError(f"it holds no Sigma rules (.yml), only {names}. Name a file, or a folder of rules.")
     return rules
-
-
-def _without_part(path: Path) -> tuple[Path, str]:
-    """As in "book.xlsx#Detections" and "dettect.yaml#Linux servers"."""
-    text = str(path)
-    for mark in re.finditer("#", "" if os.path.lexists(path) else text):
-        if os.path.lexists(text[: mark.start()]):
-            return Path(text[: mark.start()]), text[mark.end() :]
-    return path, ""
 
 
 def _refuse_part(part: str) -> None:

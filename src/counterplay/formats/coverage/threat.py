@@ -1,5 +1,7 @@
 """A Navigator layer as a threat profile."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from counterplay.core.errors import InputError, in_file
@@ -7,6 +9,15 @@ from counterplay.core.files import StrPath, parse_json, read_text
 from counterplay.formats.coverage.navigator import enabled_rows, parse_layers
 from counterplay.formats.coverage.reading import domain_of, note
 from counterplay.knowledge.attack import ThreatLayer
+
+
+def names_a_layer(threat: str) -> bool:
+    return threat.casefold().endswith(".json") or os.path.isfile(threat)  # noqa: PTH113
+
+
+def read_threats(names: Iterable[str]) -> list[str | ThreatLayer]:
+    """Actors' names stay as they are."""
+    return [read_threat(name) if names_a_layer(name) else name for name in names]
 
 
 def read_threat(path: StrPath) -> ThreatLayer:
@@ -34,6 +45,5 @@ def read_threat(path: StrPath) -> ThreatLayer:
         name=name.removesuffix(".json"),
         techniques=tuple(techniques),
         domain=domain_of(layers[0].domain),
-        file=str(path),
         notes=tuple(f"Threat {name}: {text}" for text in notes),
     )

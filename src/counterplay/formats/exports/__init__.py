@@ -33,26 +33,27 @@ def export(result: Result, source: Coverage | Network, **files: StrPath | None) 
     paths = {format_: Path(path) for format_, path in files.items() if path is not None}
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InputError("two exports name the same file. Give each its own.")
-    write_atomically({path: exported(result, source, format_) for format_, path in paths.items()})
+    origin = source.attack if isinstance(source, Coverage) else source
+    write_atomically({path: exported(result, origin, format_) for format_, path in paths.items()})
 
 
-def exported(result: Result, source: Coverage | Network, format_: str) -> str:
+def exported(result: Result, source: Attack | Network, format_: str) -> str:
     match result, source, format_:
-        case Ranking() as ranking, Coverage(attack=attack), "layer":
+        case Ranking() as ranking, Attack() as attack, "layer":
             return exposure_layer(ranking, attack)
-        case FixPlan() as fixes, Coverage(attack=attack), "layer":
+        case FixPlan() as fixes, Attack() as attack, "layer":
             return fix_layer(fixes, attack)
         case FixPlan() as fixes, _, "tickets":
             return tickets_text(fixes, None)
-        case Ranking() | Generated() as attacks, Coverage(attack=attack), "flow":
+        case Ranking() | Generated() as attacks, Attack() as attack, "flow":
             return _flow(attacks, attack)
-        case Ranking() | Generated() as attacks, Coverage(attack=attack), "graphml" | "dot":
+        case Ranking() | Generated() as attacks, Attack() as attack, "graphml" | "dot":
             return GRAPH_TEXTS[format_](graph_of_attacks(_graphs(attacks), attack))
         case DecoyPlan() as plan, Network() as network, "graphml" | "dot":
             return GRAPH_TEXTS[format_](graph_of_plan(network, plan))
         case DecoyPlan() as plan, _, "tickets":
             return tickets_text(None, plan)
-    raise InputError(f"a {type(result).__name__} from a {type(source).__name__} has no export {format_!r}.")
+    raise InputError(f"a {type(result).__name__} from that source has no export {format_!r}.")
 
 
 def _graphs(attacks: Ranking | Generated) -> Sequence[AttackGraph]:

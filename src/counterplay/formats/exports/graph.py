@@ -61,26 +61,15 @@ def graph_of_plan(network: Network, plan: DecoyPlan) -> Graph:
         }
         for node in network.nodes
     }
-    links = [
-        Link(
-            str(edge.source),
-            str(edge.target),
-            {
-                **{
-                    key: getattr(edge, key)
-                    for key in ("technique", "detection", "efficacy", "allowed", "deployed")
-                },
-                "cost": edge.cost,
-                "site": edge.site,
-                "kind": edge.label,
-                "decoy_chance": coverage.get(at, 0.0),
-                "decoy_today": at in today,
-                "attacked": at in attacked,
-            },
-            edge.directed,
-        )
-        for at, edge in enumerate(network.edges)
-    ]
+    links = []
+    for at, edge in enumerate(network.edges):
+        own = {
+            key: getattr(edge, key)
+            for key in ("technique", "efficacy", "allowed", "deployed", "cost", "site")
+        }
+        own |= {"detection": edge.detection or (0.0 if edge.keeps_detection else None), "kind": edge.label}
+        own |= {"decoy_chance": coverage.get(at, 0.0), "decoy_today": at in today, "attacked": at in attacked}
+        links.append(Link(str(edge.source), str(edge.target), own, edge.directed))
     return Graph(nodes, links)
 
 

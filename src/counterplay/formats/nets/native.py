@@ -1,6 +1,5 @@
 """Counterplay's TOML for nets and strategies. Its keys are the fields of the records in `nets.net`."""
 
-import tomllib
 from collections import Counter
 from typing import Any, TypeVar, get_args
 
@@ -8,7 +7,7 @@ import msgspec
 import tomli_w
 
 from counterplay.core.errors import InputError, Problems, quoted, require_choice
-from counterplay.core.files import check_format, convert
+from counterplay.core.files import check_format, convert, parse_toml
 from counterplay.formats.cells import folded
 from counterplay.nets.net import ChangeCost, Net, Place, Player, Strategy, Transition
 
@@ -77,12 +76,7 @@ def _key_lines(item: dict[str, Any]) -> str:
 
 
 def _parse(text: str) -> dict[str, Any]:
-    try:
-        return _lower_keys(tomllib.loads(text if "\n" in text else text.replace("\r", "\n")))
-    except ValueError as error:
-        raise InputError(f"this is not valid TOML, or it is truncated: {error}.") from None
-    except RecursionError:
-        raise InputError("the TOML is nested too deeply.") from None
+    return _lower_keys(parse_toml(text))
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:

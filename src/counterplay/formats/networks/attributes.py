@@ -156,13 +156,13 @@ def _node(attributes: dict[str, Any]) -> Node:
 def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, Any]) -> Edge:
     if len(attributes) == 2:  # Most edges of a large network have only their ends.
         return Edge(source, target, directed)
+    is_rated = _stated(attributes, "detection")
     return Edge(
         source,
         target,
         directed,
-        detection=cells.chance("detection", attributes["detection"])
-        if _stated(attributes, "detection")
-        else 0.0,
+        detection=cells.chance("detection", attributes["detection"]) if is_rated else 0.0,
+        keeps_detection=is_rated and _stated(attributes, "technique"),
         efficacy=cells.chance("efficacy", attributes["efficacy"]) if _stated(attributes, "efficacy") else 1.0,
         allowed=cells.yes_or_no("allowed", attributes["allowed"]) if _stated(attributes, "allowed") else True,
         technique=str(attributes["technique"]).strip() if _stated(attributes, "technique") else "",

@@ -9,8 +9,9 @@ from counterplay.decoys.network import Edge, Network, Node
 from counterplay.formats.table import Line, headerless_table
 
 TYPES = ("AND", "OR", "LEAF")
-VERTEX_ROW = re.compile(r"""^\W*\d+\W.*\W(AND|OR|LEAF)\b[^a-z\n]*$""", re.MULTILINE | re.IGNORECASE)
-ARC_ROW = re.compile(r"""^[" ]*\d+[" ]*[,;\t|][" ]*\d+[-\d.,;\t|" \r]*$""", re.MULTILINE)
+VERTEX_ROW = re.compile(r"""^\W?\d.*[,;\t|][" ]*(AND|OR|LEAF)\b""", re.MULTILINE | re.IGNORECASE)
+ARC_ROW = re.compile(r"""^[" ]*\d[\d.]*[" ]*[,;\t|][" ]*\d[\d.]*[" ]*([,;\t|].*)?$""", re.MULTILINE)
+NUMBER = re.compile(r"([0-9]{1,18})(\.0*)?")
 DECOY = "a decoy that seems to give {target} after {source}"
 
 
@@ -24,7 +25,7 @@ class _Vertex(NamedTuple):
 
 
 def looks_like_vertices(text: str) -> bool:
-    return {"AND", "LEAF"} <= {found.upper() for found in VERTEX_ROW.findall(text[: 2**20])}
+    return {"AND", "LEAF"} <= {found.upper() for found in VERTEX_ROW.findall(text)}
 
 
 def looks_like_arcs(text: str) -> bool:
@@ -68,17 +69,17 @@ def mulval_network(vertices_file: tuple[str, str], arcs_file: tuple[str, str]) -
 
 def _rows(text: str, notes: list[str]) -> list[Line]:
     """Someone may have added a header, or a total."""
-    table = headerless_table(text, lambda row: row[0].isdecimal())
+    table = headerless_table(text, lambda row: bool(NUMBER.fullmatch(row[0])))
     notes += table.notes
-    if others := [line for line in table.rows if not line.cells[0].isdecimal()]:
+    if others := [line for line in table.rows if not NUMBER.fullmatch(line.cells[0])]:
         notes.append(f"Rows that start with no number, not used: {listed(others)}.")
-    return [line for line in table.rows if line.cells[0].isdecimal()]
+    return [line for line in table.rows if NUMBER.fullmatch(line.cells[0])]
 
 
 def _number(cell: str) -> int:
-    if not re.fullmatch(r"\d{1,18}", cell):
+    if not (found := NUMBER.fullmatch(cell)):
         raise InputError(f"{quoted(cell)} is not the number of a vertex.")
-    return int(cell)
+    return int(found[1])
 
 
 def _vertices(rows: list[Line]) -> dict[int, _Vertex]:
@@ -113,7 +114,7 @@ def _premises(rows: list[Line], vertices: dict[int, _Vertex]) -> dict[int, list[
                 found[conclusion][premise] = None
     if bare := [at for at, vertex in vertices.items() if vertex.type != "LEAF" and not found[at]]:
         raise InputError(
-            f"no arc leaves the vertices {listed(bare)}, which are no leaves: the file is truncated."
+            f"no arc leaves the vertices {listed(bare)}, which are no leaves. A row is lost or damaged."
         )
     return {at: sorted(items) for at, items in found.items()}
 

@@ -26,7 +26,7 @@ class _Exploit(msgspec.Struct):
 
 
 class _Host(msgspec.Struct):
-    os: str | None = None
+    os: str
     services: list[str] | None = None
     firewall: _Lists = None
     value: float = 0.0
@@ -39,6 +39,8 @@ class _Scenario(msgspec.Struct):
     exploits: dict[str, _Exploit]
     host_configurations: dict[str, _Host]
     firewall: _Lists
+    os: list[str] | None = None
+    services: list[str] | None = None
 
 
 def looks_like_nasim(text: str) -> bool:
@@ -117,6 +119,18 @@ def _check(
                 "host_configurations",
                 f"it has {len(hosts)} hosts, and `subnets` has {sum(scenario.subnets)}.",
             )
+        users: list[tuple[str, str | None, list[str]]] = [
+            (f"host {at}", host.os, host.services or []) for at, host in hosts.items()
+        ]
+        users += [
+            (f"exploit {quoted(name)}", item.os, [item.service]) for name, item in scenario.exploits.items()
+        ]
+        systems, known = _folded(scenario.os), _folded(scenario.services)
+        for place, system, services in users:
+            for name in {cells.folded(system)} - systems - {"none"} if systems else ():
+                problems.add_unknown(place, "os", name, systems)
+            for name in sorted(_folded(services) - known) if known else ():
+                problems.add_unknown(place, "service", name, known)
         for address in values.keys() - hosts.keys():
             problems.add("sensitive_hosts", f"there is no host {address}.")
         for pair in (

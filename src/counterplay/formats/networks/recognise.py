@@ -1,6 +1,5 @@
 """Which format a network's files are in."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -95,8 +94,8 @@ def _in_tables(texts: dict[str, str], undirected: bool) -> tuple[Network, set[st
     tables = {name: text for name, text in texts.items() if not name.casefold().endswith("attackgraph.txt")}
     vertices = [item for item in tables.items() if mulval.looks_like_vertices(item[1])]
     if not vertices:
-        folder = os.path.commonpath([Path(name).absolute().parent for name in texts])
-        sheets = {os.path.relpath(name, folder): text for name, text in texts.items()}
+        by_name = {Path(name).name: text for name, text in texts.items()}
+        sheets = by_name if len(by_name) == len(texts) else texts
         return build_network(sheet_items(sheets), undirected=undirected), set(texts)
     arcs = [item for item in tables.items() if item not in vertices and mulval.looks_like_arcs(item[1])]
     arcs = [item for item in arcs if "arcs" in Path(item[0]).name.casefold()] or arcs

@@ -1,0 +1,171 @@
+"""What changed between two assessments, and why."""
+
+import math
+from typing import Any
+
+import msgspec
+
+from counterplay.assess.assessment import Assessment
+from counterplay.chains.model import build_model
+from counterplay.core.errors import InputError
+from counterplay.knowledge.attack import Attack, built_in_attack, default_attack
+from counterplay.knowledge.remap import live_ids
+
+
+class Change(msgspec.Struct, frozen=True):
+    name: str
+    old: Any
+    new: Any
+
+
+class TechniqueChange(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    old: float
+    new: float
+    effect: float | None  # on the unseen chance, if this were the last of the changes
+
+
+class Diff(msgspec.Struct, frozen=True):
+    """Exact under the model. Each effect is below 0 where the defender gains."""
+
+    unseen_old: float
+    unseen_new: float
+    by_coverage: float | None  # the part of the change that detections made
+    by_assumptions: float | None  # the part that the settings and the release made
+    techniques: tuple[TechniqueChange, ...]  # the largest effect first
+    settings: tuple[Change, ...]
+    inputs: tuple[Change, ...]  # hashes
+    actors: tuple[Change, ...]  # unseen chances, the largest move first
+    fixes_done: tuple[str, ...]  # of the old advice, now detected as well as it asked
+    fixes_dropped: tuple[str, ...]  # of the old advice, neither done nor still advised
+    fixes_new: tuple[str, ...]
+    losses: tuple[Change, ...]  # on the network
+    notes: tuple[str, ...]
+
+
+def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = None) -> Diff:
+    """`attack` is the new one's release, where that is neither built in nor downloaded."""
+    releases = [attack] if attack else [default_attack(), built_in_attack()]
+    release = next(
+        (item for item in releases if item.techniques.keys() == new.coverage.detection.keys()), None
+    )
+    now = new.coverage.detection
+    before = _carried(old.coverage.detection, release) if release else old.coverage.detection
+    if not before.keys() & now.keys():
+        raise InputError(f"{old.coverage.attack} and {new.coverage.attack} share no technique to compare.")
+    changed = {
+        id_: chance for id_, chance in before.items() if not math.isclose(chance, now.get(id_, chance))
+    }
+    effects = _effects(new, changed, release) if release else None
+    total = new.chains.unseen - old.chains.unseen
+    by_coverage = effects[""] if effects else None
+    techniques = [
+        TechniqueChange(
+            id_,
+            release.full_name(id_) if release else "",
+            chance,
+            now[id_],
+            effects[id_] if effects else None,
+        )
+        for id_, chance in changed.items()
+    ]
+    advised = {id_: now.get(id_, 0) >= chance - 1e-9 for id_, chance in old.fixes.chances.items()}
+    actors = [
+        item for item in _changes(*map(_unseen_by_actor, (old, new))) if None not in (item.old, item.new)
+    ]
+    return Diff(
+        unseen_old=old.chains.unseen,
+        unseen_new=new.chains.unseen,
+        by_coverage=by_coverage,
+        by_assumptions=None if by_coverage is None else _rounded(total - by_coverage, new.chains.unseen),
+        techniques=tuple(sorted(techniques, key=lambda at: (-abs(at.effect or 0), -abs(at.new - at.old)))),
+        settings=_changes(_settings(old), _settings(new)),
+        inputs=_changes(_hashes(old), _hashes(new)) if old.inputs and new.inputs else (),
+        actors=tuple(sorted(actors, key=lambda item: -abs(item.new - item.old))),
+        fixes_done=tuple(id_ for id_, is_done in advised.items() if is_done),
+        fixes_dropped=tuple(
+            id_ for id_, is_done in advised.items() if not (is_done or id_ in new.fixes.techniques)
+        ),
+        fixes_new=tuple(id_ for id_ in new.fixes.techniques if id_ not in advised),
+        losses=_changes(_losses(old), _losses(new)),
+        notes=() if effects else (f"To see each change's effect, pass {new.coverage.attack} with --attack.",),
+    )
+
+
+def _carried(detection: dict[str, float], attack: Attack) -> dict[str, float]:
+    """Under the IDs of another release."""
+    carried: dict[str, float] = {}
+    for id_, chance in detection.items():
+        carried |= {live: max(chance, carried.get(live, 0)) for live in live_ids(attack, id_)}
+    return carried
+
+
+def _effects(new: Assessment, changed: dict[str, float], attack: Attack) -> dict[str, float] | None:
+    """Of each change, and under "" of all. None where `attack` does not give the assessment's own figure."""
+    chains, now = new.chains, new.coverage.detection
+    try:
+        model = build_model(
+            attack, [actor.threat for actor in chains.actors], chains.platforms, chains.novelty
+        )
+    except InputError:
+        return None
+    if not math.isclose(
+        unseen := model.unseen(model.miss(now), chains.awareness), chains.unseen, rel_tol=1e-6
+    ):
+        return None
+    undone = {"": changed} | {id_: {id_: chance} for id_, chance in changed.items()}
+    return {
+        key: unseen - model.unseen(model.miss(now | old), chains.awareness) for key, old in undone.items()
+    }
+
+
+def _rounded(difference: float, size: float) -> float:
+    return difference if abs(difference) > 1e-9 * size else 0.0
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> tuple[Change, ...]:
+    pairs = ((name, old.get(name), new.get(name)) for name in old | new)
+    return tuple(Change(name, before, after) for name, before, after in pairs if before != after)
+
+
+def _settings(item: Assessment) -> dict[str, object]:
+    figures = ",".join(f"{figure:g}" for figure in item.coverage.scale_figures)
+    roles = ("entry", "target", "undirected")
+    return {
+        "counterplay": item.counterplay,
+        "attack": item.coverage.attack,
+        "scale": f"{item.coverage.scale}={figures}".removesuffix("="),
+        "threat": sorted(item.settings.threats),
+        "platform": item.chains.platforms,
+        "awareness": item.chains.awareness,
+        "novelty": item.chains.novelty,
+        "budget": item.fixes.budget,
+        "to": item.fixes.to,
+        "exclude": item.fixes.excluded,
+        **msgspec.structs.asdict(item.settings.play),
+        "monitoring": item.adaptation.budget if item.adaptation else None,
+        "decoys": item.decoys.plan.decoys if item.decoys else None,
+        **{name: (item.recipe and getattr(item.recipe, name)) or None for name in roles},
+        "spend": msgspec.structs.astuple(item.spending.prices) if item.spending else None,
+    }
+
+
+def _hashes(item: Assessment) -> dict[str, object]:
+    """By option, since a file is often renamed from one quarter to the next."""
+    options = dict.fromkeys(each.option for each in item.inputs)
+    return {
+        option: sorted(str(each.sha256) for each in item.inputs if each.option == option)
+        for option in options
+    }
+
+
+def _unseen_by_actor(item: Assessment) -> dict[str, float]:
+    return {f"{actor.name} ({actor.id})": float(f"{actor.unseen:.9g}") for actor in item.chains.actors}
+
+
+def _losses(item: Assessment) -> dict[str, float]:
+    plan = item.decoys.plan if item.decoys else None
+    losses = {"with no new decoys": plan.undefended, "with the decoys": plan.value} if plan else {}
+    losses |= {"with the shared budget": item.spending.best.loss} if item.spending else {}
+    return {name: float(f"{loss:.6g}") for name, loss in losses.items()}

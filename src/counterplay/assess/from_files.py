@@ -1,0 +1,99 @@
+"""An assessment from its recipe."""
+
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+
+from counterplay.assess.assessment import Assessment, read_assessment
+from counterplay.assess.chain_net import PlaySettings
+from counterplay.assess.recipe import Recipe, inputs_of, recipe_from_toml
+from counterplay.assess.run import run_assessment
+from counterplay.assess.spending import Prices
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, in_file
+from counterplay.core.files import StrPath, parse_toml, read_text
+from counterplay.core.progress import Progress, silent
+from counterplay.formats.attack_stix import read_attack
+from counterplay.formats.coverage import read_coverage
+from counterplay.formats.coverage.threat import read_threats
+from counterplay.formats.kinds import looks_like_json
+from counterplay.formats.networks import read_network
+
+
+def read_recipe(path: StrPath) -> Recipe:
+    """From `assess.toml`, or the one that a saved assessment records."""
+    with in_file(path):
+        if not looks_like_json(text := read_text(path)):
+            return recipe_from_toml(parse_toml(text), Path(path).parent)
+        if recipe := read_assessment(path).recipe:
+            return recipe
+        raise InputError(
+            "this assessment does not record its files. Name them with --coverage and --network."
+        )
+
+
+def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress = silent) -> Assessment:
+    """Read the recipe's files and assess them. The result records the recipe, and each input's hash."""
+    _check(recipe)
+    prices = None if recipe.spend is None else Prices(recipe.spend, recipe.detection_cost, recipe.decoy_cost)
+    attack, network = read_attack(recipe.attack), None
+    coverage = read_coverage(recipe.coverage, scale=recipe.scale, attack=attack)
+    if recipe.network:
+        network = read_network(
+            recipe.network,
+            entries=recipe.entry,
+            targets=recipe.target,
+            undirected=recipe.undirected,
+            attackers=recipe.attackers,
+            progress=progress,
+        )
+    threats, inputs = read_threats(recipe.threat), inputs_of(recipe, attack)
+    assessment = run_assessment(
+        coverage,
+        network,
+        threats=threats,
+        platforms=recipe.platform,
+        awareness=recipe.awareness,
+        novelty=recipe.novelty,
+        budget=recipe.budget,
+        to=recipe.to,
+        exclude=recipe.exclude,
+        play=PlaySettings(recipe.branches, recipe.success, recipe.give_up, recipe.block),
+        monitoring=recipe.monitoring,
+        decoys=recipe.decoys,
+        prices=prices,
+        time_limit=recipe.time_limit,
+        seed=recipe.seed,
+        workers=workers,
+        progress=progress,
+    )
+    # Where it was written is no part of the result.
+    return msgspec.structs.replace(
+        assessment, recipe=msgspec.structs.replace(recipe, out=defaults.OUT), inputs=inputs
+    )
+
+
+def run_demo(
+    *, seed: int = defaults.SEED, workers: int | None = None, progress: Progress = silent
+) -> Assessment:
+    """Assess the built-in example, an invented mid-size company."""
+    with resources.as_file(resources.files("counterplay.assess") / "example" / "assess.toml") as path:
+        recipe = msgspec.structs.replace(read_recipe(path), seed=seed)
+        assessment = run_recipe(recipe, workers=workers, progress=progress)
+    # Its paths lie inside the installed package.
+    inputs = tuple(msgspec.structs.replace(item, name=Path(item.name).name) for item in assessment.inputs)
+    return msgspec.structs.replace(assessment, is_example=True, recipe=None, inputs=inputs)
+
+
+def _check(recipe: Recipe) -> None:
+    if not recipe.coverage:
+        raise InputError(
+            "name your coverage with --coverage FILE, or in an assess.toml. Or try: counterplay demo"
+        )
+    if not recipe.network and (recipe.entry or recipe.target or recipe.attackers or recipe.undirected):
+        raise InputError(
+            "--entry, --target, --attackers and --undirected describe a network. Pass it with --network."
+        )
+    if recipe.spend is None and (recipe.detection_cost, recipe.decoy_cost) != (1, 1):
+        raise InputError("--detection-cost and --decoy-cost share out a budget. Give it with --spend.")

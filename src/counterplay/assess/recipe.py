@@ -1,0 +1,136 @@
+"""A team's inputs and assumptions, as `assess.toml` holds them and an assessment records them."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from counterplay.core import defaults
+from counterplay.core.archives import digest_of, without_part
+from counterplay.core.errors import Problems, quoted
+from counterplay.core.files import check_format, convert
+from counterplay.formats import cells
+from counterplay.formats.coverage.threat import names_a_layer
+from counterplay.knowledge.attack import DOMAINS, Attack
+
+FORMAT, VERSION = "counterplay-recipe", 1
+CHANCES = ("awareness", "novelty", "to", "success", "block", "fail_above")
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """Each field is the option of `assess` that has its name."""
+
+    coverage: tuple[str, ...] = ()
+    scale: tuple[str, ...] = ()
+    attack: str | None = None
+    threat: tuple[str, ...] = ()
+    platform: tuple[str, ...] = ()
+    awareness: float = defaults.AWARENESS
+    novelty: float = defaults.NOVELTY
+    budget: float = defaults.FIX_BUDGET
+    to: float = defaults.FIX_TO
+    exclude: tuple[str, ...] = ()
+    branches: int = defaults.BRANCHES
+    success: float = defaults.SUCCESS
+    give_up: float = defaults.GIVE_UP
+    block: float = defaults.BLOCK
+    monitoring: float = defaults.MONITORING
+    network: tuple[str, ...] = ()
+    entry: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    attackers: str | None = None
+    undirected: bool = False
+    decoys: int = defaults.DECOYS
+    spend: float | None = None
+    detection_cost: float = 1.0
+    decoy_cost: float = 1.0
+    time_limit: float | None = None
+    seed: int | None = None
+    fail_above: float | None = None
+    out: str = defaults.OUT
+
+
+class Input(msgspec.Struct, frozen=True):
+    option: str
+    name: str
+    sha256: str | None  # None for a pipe, which can be read only once
+
+
+def recipe_from_toml(table: dict[str, Any], folder: Path) -> Recipe:
+    """Its paths start from `folder`. Tables may group the keys, and a list of one may be a plain value."""
+    if "format" in table or "version" in table:
+        table = check_format({"format": FORMAT} | table, FORMAT, VERSION)
+    defaults_, values = msgspec.structs.asdict(Recipe()), dict[str, Any]()
+    with Problems() as problems:
+        for written, value in _flattened(table):
+            key = written.strip().casefold().replace("-", "_")
+            key = (
+                key.removesuffix("s")
+                if key in ("threats", "platforms", "targets")
+                else {"entries": "entry"}.get(key, key)
+            )
+            if key not in defaults_:
+                problems.add_unknown(quoted(written), "setting", written, defaults_)
+            elif key in values:
+                problems.add(quoted(written), "it is set twice. Keep one.")
+            else:
+                with problems.at(key):
+                    values[key] = _spelt_out(key, value, is_list=defaults_[key] == ())
+    return _from(convert(values, Recipe), folder)
+
+
+def _flattened(table: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [
+        pair
+        for key, value in table.items()
+        for pair in (
+            value.items() if isinstance(value, dict) and key not in ("entry", "target") else [(key, value)]
+        )
+    ]
+
+
+def _spelt_out(key: str, value: Any, *, is_list: bool) -> Any:
+    if is_list and isinstance(value, dict):
+        return [f"{name}={number}" for name, number in value.items()]
+    if is_list:
+        return [
+            str(item) if type(item) is int else item
+            for item in (value if isinstance(value, list) else [value])
+        ]
+    return cells.number(key, value) if key in CHANCES and isinstance(value, str) else value
+
+
+def _from(recipe: Recipe, folder: Path) -> Recipe:
+    def moved(name: str) -> str:
+        return os.path.join(folder, Path(name).expanduser()).removeprefix(f".{os.sep}")  # noqa: PTH118
+
+    return msgspec.structs.replace(
+        recipe,
+        coverage=tuple(map(moved, recipe.coverage)),
+        network=tuple(map(moved, recipe.network)),
+        threat=tuple(moved(name) if names_a_layer(moved(name)) else name for name in recipe.threat),
+        attack=recipe.attack
+        and (recipe.attack if recipe.attack in ("built-in", *DOMAINS) else moved(recipe.attack)),
+        attackers=recipe.attackers and moved(recipe.attackers),
+        out=moved(recipe.out),
+    )
+
+
+def inputs_of(recipe: Recipe, attack: Attack) -> tuple[Input, ...]:
+    """ATT&CK's hash is of its content, wherever that came from."""
+    files = {
+        "coverage": recipe.coverage,
+        "threat": filter(names_a_layer, recipe.threat),
+        "network": recipe.network,
+        "attackers": filter(None, [recipe.attackers]),
+    }
+    return (
+        *(
+            Input(option, name, digest_of(without_part(Path(name))[0]))
+            for option, names in files.items()
+            for name in names
+        ),
+        Input("attack", attack.title, hashlib.sha256(msgspec.json.encode(attack)).hexdigest()),
+    )

@@ -1,0 +1,135 @@
+"""One budget for detections and decoys: the mix that lowers the expected loss on the network most."""
+
+import math
+from collections.abc import Iterable
+
+import msgspec
+
+from counterplay.assess.edge_detection import EdgeTechniques
+from counterplay.chains.fix import reachable_chances
+from counterplay.core import defaults
+from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.progress import Progress, silent
+from counterplay.decoys.interception.allowance import Allowance
+from counterplay.decoys.interception.place import Interception
+from counterplay.decoys.interception.upgrades import Chosen, Upgrades, best_upgrades
+from counterplay.decoys.mix import LEEWAY
+from counterplay.decoys.network import MAX_VALUE, Network
+from counterplay.decoys.place import place_decoys
+from counterplay.decoys.plan import Placement
+from counterplay.knowledge.coverage import Coverage
+
+WORK_SECONDS = 3.0
+
+
+class Prices(msgspec.Struct, frozen=True):
+    """In any one unit, such as days or euros."""
+
+    budget: float
+    detection: float = 1.0  # times a technique's effort
+    decoy: float = 1.0  # times an edge's cost
+
+    def __post_init__(self) -> None:
+        require_range("the budget (--spend)", self.budget, 0, MAX_VALUE)
+        for name, price in (("a detection", self.detection), ("a decoy", self.decoy)):
+            require_range(f"the cost of {name}", price, 0, MAX_VALUE)
+            if price == 0 or self.budget / price > MAX_VALUE:
+                raise InputError(f"the cost of {name} must be above 0.")
+
+
+class Detection(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    before: float
+    after: float
+    cost: float
+
+
+class Spend(msgspec.Struct, frozen=True):
+    loss: float
+    gap: float  # nothing of its kind loses less by more than this
+    cost: float
+    detections: tuple[Detection, ...]
+    placements: tuple[Placement, ...]  # the decoys' mix
+    deploy: Placement  # one draw from it
+
+    @property
+    def decoys(self) -> int:
+        return max(len(placement.descriptions) for placement in self.placements)
+
+
+class Spending(msgspec.Struct, frozen=True):
+    prices: Prices
+    loss_today: float
+    best: Spend
+    detections_only: Spend
+    decoys_only: Spend
+    techniques: int  # on the attacker's routes, whose detection can be raised
+
+
+def share_budget(
+    coverage: Coverage,
+    network: Network,
+    prices: Prices,
+    *,
+    to: float = defaults.FIX_TO,
+    exclude: Iterable[str] = (),
+    seed: int | None = None,
+    work: float = WORK_SECONDS,
+    progress: Progress = silent,
+) -> Spending:
+    """Share one budget between new detections, which the attacker knows, and decoys, which rotate.
+
+    A detection raises one technique to `to`, or to its ceiling, on each edge that takes it from the coverage.
+    """
+    edges, reachable = EdgeTechniques(network, coverage), reachable_chances(coverage, to, exclude)
+    is_priced = any(edge.cost is not None for edge in network.edges)
+    with in_file(network.source):
+        game = Interception(edges.network_under(reachable), is_priced=is_priced)
+    offers = [
+        Detection(
+            id_,
+            coverage.attack.full_name(id_),
+            coverage.detection[id_],
+            reachable[id_],
+            prices.detection * coverage.effort.get(id_, 1.0),
+        )
+        for id_ in edges.techniques_on(game.small.edge_of)
+        if reachable[id_] > coverage.detection[id_]
+    ]
+
+    def chances(chosen: Chosen) -> dict[str, float]:
+        return coverage.detection | {offers[at].technique: offers[at].after for at in chosen}
+
+    def decoys_for(left: float) -> float:
+        return (
+            left / prices.decoy
+            if is_priced
+            else math.floor(min(left / prices.decoy * LEEWAY, len(network.edges)))
+        )
+
+    def spend(chosen: Chosen, lower_bound: float | None, *, with_decoys: bool = True) -> Spend:
+        bought = tuple(offers[at] for at in sorted(chosen))
+        cost = math.fsum(item.cost for item in bought)
+        decoys = decoys_for(max(prices.budget - cost, 0) * with_decoys)
+        plan = place_decoys(
+            edges.network_under(chances(chosen)),
+            None if is_priced else int(decoys),
+            budget=decoys if is_priced else None,
+            seed=seed,
+            work=work / 3,
+        )
+        used = plan.cost or 0 if is_priced else max(len(item.descriptions) for item in plan.placements)
+        gap = plan.gap if lower_bound is None else max(plan.value - lower_bound, 0.0)
+        return Spend(plan.value, gap, cost + used * prices.decoy, bought, plan.placements, plan.deploy)
+
+    upgrades = Upgrades([item.cost for item in offers], lambda chosen: edges.detection(chances(chosen)))
+    alone = best_upgrades(game, upgrades, prices.budget, lambda _: 0, Allowance(work / 3), progress)
+    mixed = best_upgrades(game, upgrades, prices.budget, decoys_for, Allowance(work), progress, alone.chosen)
+    either = spend(alone.chosen, alone.lower_bound, with_decoys=False), spend(frozenset(), None)
+    # The search solves each game more roughly than these are.
+    best = min(
+        spend(mixed.chosen, None), *either, key=lambda item: round(item.loss / (either[1].loss or 1), 9)
+    )
+    best = msgspec.structs.replace(best, gap=max(best.loss - mixed.lower_bound, 0.0))
+    return Spending(prices, spend(frozenset(), None, with_decoys=False).loss, best, *either, len(offers))

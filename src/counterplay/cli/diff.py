@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import counterplay
+from counterplay.cli import options
+from counterplay.cli.terminal import line, show, table
+from counterplay.core.errors import listed
+from counterplay.core.text import amount, counted, percent
+
+MOST_TECHNIQUES, MOST_ACTORS = 15, 3
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="An assessment.json, or its folder.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="A later one.")],
+    fail_above: options.FailAbove = None,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit with 1 if more attacks go unseen than before.")
+    ] = False,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Explain what changed between two assessments."""
+    options.check_threshold(fail_above)
+    found = counterplay.diff_assessments(
+        counterplay.read_assessment(old),
+        counterplay.read_assessment(new),
+        attack=counterplay.read_attack(attack) if attack else None,
+    )
+    show(found, found.notes, as_json, lambda: _print(found))
+    options.fail_if_above(found.unseen_new, fail_above)
+    options.fail_if_above(found.unseen_new, found.unseen_old if fail_if_worse else None)
+
+
+def _points(change: float | None) -> str:
+    return "" if change is None else f"{100 * change:+.2g}" if change else "0"
+
+
+def _shown(setting: object) -> str:
+    return (
+        (listed(setting) if isinstance(setting, list | tuple) else str(setting))
+        if setting not in (None, [], ())
+        else "none"
+    )
+
+
+def _print(found: "counterplay.Diff") -> None:
+    line(f"Unseen: {percent(found.unseen_old, 3)} -> {percent(found.unseen_new, 3)}.")
+    if found.by_coverage or found.by_assumptions:
+        line(
+            f"In percentage points: {_points(found.by_coverage)} from detections, "
+            f"{_points(found.by_assumptions)} from the settings and the release."
+        )
+    for change in found.settings:
+        line(f"Setting {change.name}: {_shown(change.old)} -> {_shown(change.new)}")
+    if found.inputs:
+        line(f"Inputs that differ: {listed(change.name for change in found.inputs)}.")
+    if found.techniques:
+        better = sum(item.new > item.old for item in found.techniques)
+        line(f"\nDetected better: {counted(better, 'technique')}. Worse: {len(found.techniques) - better:,}.")
+        rows = (
+            [item.technique, percent(item.old), percent(item.new), _points(item.effect), item.name]
+            for item in found.techniques[:MOST_TECHNIQUES]
+        )
+        table(["Technique", ">Was", ">Is", ">Points unseen", "Name"], rows)
+        line(
+            f"and {hidden:,} more; --json lists them all.\n"
+            if (hidden := len(found.techniques) - MOST_TECHNIQUES) > 0
+            else ""
+        )
+    else:
+        line("No technique's detection changed.")
+    for change in found.actors[:MOST_ACTORS]:
+        line(f"{change.name}: unseen {percent(change.old, 3)} -> {percent(change.new, 3)}")
+    for what, ids in (
+        ("Advice that was done", found.fixes_done),
+        ("No longer advised", found.fixes_dropped),
+        ("Newly advised", found.fixes_new),
+    ):
+        if ids:
+            line(f"{what}: {listed(ids)}.")
+    for change in found.losses:
+        old, new = ("none" if loss is None else amount(loss) for loss in (change.old, change.new))
+        line(f"Expected loss {change.name}: {old} -> {new}")
