@@ -124,7 +124,7 @@ def test_bad_input_names_the_file_and_writes_nothing(cli, command, content):
         f"decoys place {NETWORK} --decoys -1",
         f"decoys place {NETWORK} --target db=lots",
         f"assess {COVERAGE} --entry vpn",
-        f"assess {COVERAGE} {COVERAGE}",
+        f"assess {COVERAGE} --spend 3",
         f"assess {COVERAGE} --out examples/coverage.csv",
         f"assess {COVERAGE} --block 2",
     ],

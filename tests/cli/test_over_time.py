@@ -56,7 +56,8 @@ def test_a_wrong_recipe_is_refused(write, text, cause):
 
 
 def test_a_recipe_as_people_type_it(write, tmp_path):
-    text = '[Inputs]\nCoverage = "c.csv"\n[assumptions]\nthreats = "APT29"\ngive-up = 1\nto = "90%"\ntarget = {db = 5}'
+    text = '[Inputs]\nCoverage = "c.csv"\n[assumptions]\n'
+    text += 'threats = "APT29"\ngive-up = 1\nto = "90%"\ntarget = {db = 5}'
     expected = cp.Recipe(
         coverage=(str(tmp_path / "c.csv"),), threat=("APT29",), give_up=1, to=0.9, target=("db=5",)
     )

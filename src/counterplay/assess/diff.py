@@ -11,6 +11,8 @@ from counterplay.core.errors import InputError
 from counterplay.knowledge.attack import Attack, built_in_attack, default_attack
 from counterplay.knowledge.remap import live_ids
 
+PRICES = ("spend", "detection_cost", "decoy_cost")
+
 
 class Change(msgspec.Struct, frozen=True):
     name: str
@@ -147,7 +149,9 @@ def _settings(item: Assessment) -> dict[str, object]:
         "monitoring": item.adaptation.budget if item.adaptation else None,
         "decoys": item.decoys.plan.decoys if item.decoys else None,
         **{name: (item.recipe and getattr(item.recipe, name)) or None for name in roles},
-        "spend": msgspec.structs.astuple(item.spending.prices) if item.spending else None,
+        **dict(
+            zip(PRICES, msgspec.structs.astuple(item.spending.prices) if item.spending else (), strict=False)
+        ),
     }
 
 

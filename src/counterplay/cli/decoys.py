@@ -118,6 +118,8 @@ def evaluate(
             raise InputError("with --model, the data set describes the games. Drop the options of a network.")
         decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
         return
+    if device != "auto":
+        raise InputError("--device belongs to --model. Placements are scored on the CPU.")
     if file is None or random_topologies:
         raise InputError("name a network, or give --model with a data set or --random-topologies.")
     if on and placement:

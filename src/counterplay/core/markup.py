@@ -2,11 +2,11 @@
 
 import io
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, iterparse
 
 import yaml
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from defusedxml.ElementTree import iterparse as guarded_iterparse
 
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.files import MAX_DEPTH
@@ -22,7 +22,9 @@ _OPENS, _CLOSES = (
 def parse_xml(text: str) -> Element:
     depth = 0
     try:
-        events = iterparse(io.StringIO(text.lstrip()), ("start", "end"))
+        # Entities are declared before the root, so only that far needs the slow, guarded parser.
+        next(guarded_iterparse(io.StringIO(text := text.lstrip()), ("start",)))
+        events: Any = iterparse(io.StringIO(text), ("start", "end"))
         for event, _ in events:
             depth += 1 if event == "start" else -1
             if depth > MAX_DEPTH:

@@ -25,6 +25,8 @@ def is_percentage(value: object) -> bool:
 
 def number(name: str, value: object) -> float:
     """A finite number, with a point or a comma as its decimal mark. "80%" is 0.8."""
+    if type(value) is float and math.isfinite(value):
+        return value
     text = folded(value).removesuffix("%") if is_percentage(value) else folded(value)
     text = re.sub(r"[\s'\u2019]", "", text).replace("\u2212", "-")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):

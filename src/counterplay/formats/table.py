@@ -90,7 +90,7 @@ def _under(header: Line, text: str, separator: str) -> Table:
         for line in _lines(text, separator):
             if line.cells == header.cells:
                 continue
-            if COMMENT.match(line.cells[0]):
+            if line.cells[0][:1] == "#" and COMMENT.match(line.cells[0]):
                 comments += [line] if line.number > header.number else []
             elif line.number < header.number:
                 titles.append(line)
@@ -116,12 +116,12 @@ def _first_lines(text: str, separator: str) -> list[Line]:
 
 
 def _lines(text: str, separator: str) -> Iterator[Line]:
-    stream = io.StringIO(text, newline=None)
+    stream = io.StringIO(text.replace("\u200b", "").replace("\ufeff", ""), newline=None)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
         for raw in reader:
-            cells = [cell.replace("\u200b", "").replace("\ufeff", "").strip() for cell in raw]
+            cells = list(map(str.strip, raw))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:

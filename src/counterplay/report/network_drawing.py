@@ -1,5 +1,6 @@
 """The geometry of the network drawing."""
 
+import re
 import textwrap
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from counterplay.decoys.network import Node
 from counterplay.report.layout import lay_out, svg_path
 
 LETTER_WIDTH, LINE_HEIGHT, PADDING = 7.0, 14, 12
+LINE_LETTERS, WIDER_CAPITAL = 16, 0.3
 PAGE_WIDTH = 1080
 BADGE_SIZE = (40, 19)
 
@@ -47,8 +49,18 @@ def draw_network(view: NetworkView) -> Drawing:
 
 
 def _label(node: Node) -> list[str]:
-    lines = textwrap.wrap(node.name, 15, max_lines=3, placeholder="\u2026")
+    # A directory's names are long words, which read best broken before their domain.
+    name = (
+        node.name
+        if len(node.name) <= LINE_LETTERS
+        else re.sub(r"(?<=\S)(?=@|\.[^.]+\.[^.]+$)", " ", node.name, count=1)
+    )
+    lines = textwrap.wrap(name, LINE_LETTERS, max_lines=3, placeholder="\u2026")
     return [*lines, f"worth {amount(node.value)}"] if node.is_target else lines
+
+
+def _width(line: str) -> float:
+    return LETTER_WIDTH * (len(line) + WIDER_CAPITAL * sum(map(str.isupper, line)))
 
 
 def _lay_out(view: NetworkView, direction: str) -> Drawing:
@@ -56,8 +68,7 @@ def _lay_out(view: NetworkView, direction: str) -> Drawing:
     names = {node.id: node.name for node in view.nodes}
     labels = [_label(node) for node in view.nodes]
     sizes = [
-        (max(map(len, ["four", *lines])) * LETTER_WIDTH + PADDING, len(lines) * LINE_HEIGHT + PADDING)
-        for lines in labels
+        (max(map(_width, ["four", *lines])) + PADDING, len(lines) * LINE_HEIGHT + PADDING) for lines in labels
     ]
     links = [(number[item.edge.source], number[item.edge.target]) for item in view.edges]
     entries = [number[node.id] for node in view.nodes if node.is_entry]

@@ -111,9 +111,9 @@ class _Search:
             self.tried(frozenset([*chosen, first]))
             self._add(branches, bound, (*chosen, first), tuple(rest))
             self._add(branches, bound, chosen, tuple(rest))
-        for chosen in sorted(self.bounds, key=self.bounds.__getitem__):
-            if self.bounds[chosen] < self.value - self.slack and self.allowance.used < 1:
-                self.tried(chosen, SHARE_A_CLOSE_CALL)
+        for rival in sorted(self.bounds, key=self.bounds.__getitem__):
+            if self.bounds[rival] < self.value - self.slack and self.allowance.used < 1:
+                self.tried(rival, SHARE_A_CLOSE_CALL)
         return min([*self.bounds.values(), *(branch.bound for branch in branches)])
 
     def _add(

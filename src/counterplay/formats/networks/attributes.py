@@ -1,8 +1,9 @@
 """From the nodes and edges that any format lists, with their attributes as written, to a Network."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,30 +18,60 @@ NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
 EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")
 ROLES = ("entry", "target")
 
+AN_OBJECT, AN_END = object(), "`an end`"
+
 _key = lru_cache(maxsize=1024)(column_key)
 
 
 class Item(NamedTuple):
     place: str
     attributes: Mapping[str, Any]
-    directed: bool = True
+
+
+# An edge's other attributes as written, in pairs, and whether it is directed. Most edges share theirs.
+Details = tuple[tuple[tuple[str, Any], ...], bool]
+
+
+class Links(NamedTuple):
+    """Edges in columns, as there may be millions. Every value is hashable; see `plain`."""
+
+    sources: list[Any]
+    targets: list[Any]
+    details: list[Details]
+    place: Callable[[int], str]
 
 
 class Items(NamedTuple):
     nodes: list[Item]
-    edges: list[Item]
+    links: Links
     notes: list[str]
     nodes_are_declared: bool = True
     edges_may_repeat: bool = False  # Otherwise an edge that is listed twice, alike in every way, is one edge.
 
 
+def plain(value: Any) -> Any:
+    return AN_OBJECT if type(value) is dict else str(value) if type(value) in (list, bool) else value
+
+
+def links_of(edges: Iterable[Mapping[str, Any]], directed: bool, place: Callable[[int], str]) -> Links:
+    """From a mapping for each edge, with its `source` and `target`."""
+    links, shared = Links([], [], [], place), dict[Details, Details]()
+    for edge in edges:
+        rest = dict(edge) if "source" in edge and "target" in edge else _tidy(edge)
+        source, target = rest.pop("source", ""), rest.pop("target", "")
+        links.sources.append(source if type(source) in (str, int) else plain(source))
+        links.targets.append(target if type(target) in (str, int) else plain(target))
+        try:
+            links.details.append(shared.setdefault(details := (tuple(rest.items()), directed), details))
+        except TypeError:
+            links.details.append(
+                (tuple((key, str(value)) for key, value in rest.items() if value is not None), directed)
+            )
+    return links
+
+
 def build_network(items: Items, *, undirected: bool) -> Network:
-    nodes = _Nodes()
-    edges: list[Edge] = []
-    places: list[str] = []
-    repeats: list[str] = []
-    seen: set[object] = set()
-    sites: dict[str, str] = {}  # by spelling
+    nodes, links = _Nodes(), items.links
     with Problems() as problems:
         for item in items.nodes:
             with problems.at(item.place):
@@ -49,33 +80,96 @@ def build_network(items: Items, *, undirected: bool) -> Network:
         is_complete = items.nodes_are_declared and any(
             not (n.is_entry or n.is_target) for n in nodes.by_id.values()
         )
-        for item in items.edges:
-            with problems.at(item.place):
-                attributes = _tidy(item.attributes)
-                ends = [
-                    nodes.find(_node_id(attributes, end), may_add=not is_complete)
-                    for end in ("source", "target")
-                ]
-                edge = _edge(ends[0], ends[1], item.directed and not undirected, attributes)
-                if edge.site and (site := sites.setdefault(spelling(edge.site), edge.site)) != edge.site:
-                    nodes.merged[f"{edge.site} = {site}"] = None
-                    edge = msgspec.structs.replace(edge, site=site)
-                identity = _identity(edge, attributes)
-                if identity in seen and not items.edges_may_repeat:
-                    repeats.append(item.place)
-                else:
-                    seen.add(identity)
-                    edges.append(edge)
-                    places.append(item.place)
-    if not edges:
+        names = chain.from_iterable(zip(links.sources, links.targets, strict=True))
+        ids, bad_ends = _once_each(
+            names,
+            lambda name: nodes.find(_node_id(name, AN_END), may_add=not is_complete),
+        )
+        templates = _Templates(nodes.merged, undirected)
+        kind_of, bad_details = _once_each(links.details, templates.number)
+        for at, row in enumerate(zip(*links[:3], strict=True)) if bad_ends or bad_details else ():
+            if error := bad_ends.get(row[0]) or bad_ends.get(row[1]) or bad_details.get(row[2]):
+                end = "`source`" if row[0] in bad_ends else "`target`"
+                problems.add(links.place(at), error.problems[0].replace(AN_END, end, 1))
+    if not links.sources:
         raise InputError("the network has no edges.")
 
-    notes = [*items.notes, *_unused("Node", items.nodes, NODE_KEYS), *_unused("Edge", items.edges, EDGE_KEYS)]
+    sources, targets = (list(map(ids.__getitem__, ends)) for ends in links[:2])
+    kinds = list(map(kind_of.__getitem__, links.details))
+    fields = [msgspec.structs.astuple(edge)[2:] for edge in templates.edges]
+    edges = [
+        Edge(source, target, *fields[kind])
+        for source, target, kind in zip(sources, targets, kinds, strict=True)
+    ]
+    repeats = _settle_twins(edges, kinds, links.place, may_repeat=items.edges_may_repeat)
+
+    written = (dict(pairs) for pairs, _ in kind_of)
+    notes = [
+        *items.notes,
+        *_unused("Node", [item.attributes for item in items.nodes], NODE_KEYS),
+        *_unused("Edge", written, EDGE_KEYS),
+    ]
     if nodes.merged:
         notes.append(f"Names that differ only in case or spacing, read as one: {listed(nodes.merged)}.")
     if repeats:
-        notes.append(f"Edges that repeat an earlier one, counted once: {listed(repeats)}.")
-    return Network(tuple(nodes.by_id.values()), _told_apart(edges, places), tuple(notes))
+        notes.append(f"Edges that repeat an earlier one, counted once: {listed(map(links.place, repeats))}.")
+        edges = [edge for at, edge in enumerate(edges) if at not in repeats]
+    return Network(tuple(nodes.by_id.values()), tuple(edges), tuple(notes))
+
+
+def _once_each(
+    values: Iterable[Any], read: Callable[[Any], Any]
+) -> tuple[dict[Any, Any], dict[Any, InputError]]:
+    """What each distinct value reads as, and the errors of those that cannot be read."""
+    found, errors = {}, {}
+    for value in dict.fromkeys(values):
+        try:
+            found[value] = read(value)
+        except InputError as error:
+            errors[value] = error
+    return found, errors
+
+
+class _Templates:
+    """Edges without their ends. Any other attribute, such as a port, tells two of them apart."""
+
+    def __init__(self, merged: dict[str, None], undirected: bool) -> None:
+        self.edges: list[Edge] = []
+        self._merged, self._undirected = merged, undirected
+        self._numbers: dict[object, int] = {}
+        self._sites: dict[str, str] = {}  # by spelling
+
+    def number(self, details: Details) -> int:
+        attributes = _tidy(dict(details[0]))
+        edge = _edge(details[1] and not self._undirected, attributes)
+        if edge.site and (site := self._sites.setdefault(spelling(edge.site), edge.site)) != edge.site:
+            self._merged[f"{edge.site} = {site}"] = None
+            edge = msgspec.structs.replace(edge, site=site)
+        others = sorted((key, str(value)) for key, value in attributes.items() if key not in EDGE_KEYS)
+        if (number := self._numbers.setdefault((edge, *others), len(self.edges))) == len(self.edges):
+            self.edges.append(edge)
+        return number
+
+
+def _settle_twins(
+    edges: list[Edge], kinds: list[int], place: Callable[[int], str], *, may_repeat: bool
+) -> dict[int, None]:
+    """Label each parallel edge with its place in the file. Returns those that only repeat an earlier one."""
+    ends = [
+        (edge.source, edge.target) if edge.directed else frozenset((edge.source, edge.target))
+        for edge in edges
+    ]
+    counts, repeats = Counter(ends), dict[int, None]()
+    twins = [at for at, pair in enumerate(ends) if counts[pair] > 1] if len(counts) < len(ends) else []
+    firsts: dict[object, int] = {}
+    for at in () if may_repeat else twins:
+        if firsts.setdefault((ends[at], kinds[at]), at) != at:
+            repeats[at] = None
+            counts[ends[at]] -= 1
+    for at in twins:
+        if counts[ends[at]] > 1:
+            edges[at] = msgspec.structs.replace(edges[at], label=place(at))
+    return repeats
 
 
 class _Nodes:
@@ -95,28 +189,15 @@ class _Nodes:
     def find(self, id_: NodeId, *, may_add: bool) -> NodeId:
         if node := self.by_id.get(str(id_)):
             return node.id
-        if node := self._by_spelling.get(spelling(id_)):
+        if node := self._by_spelling.get(key := spelling(id_)):
             self.merged[f"{id_} = {node.id}"] = None
             return node.id
         if not may_add:
             self._slips += 1
             hint = did_you_mean(str(id_), self.by_id) if self._slips <= MOST_PROBLEMS_SHOWN else ""
             raise InputError(f"{quoted(id_)} is not among the nodes.{hint} Mend the name, or add the node.")
-        self.declare(Node(id_), exactly=True)
+        self.by_id[str(id_)] = self._by_spelling[key] = Node(id_)
         return id_
-
-
-def _told_apart(edges: list[Edge], places: list[str]) -> tuple[Edge, ...]:
-    """Label each parallel edge with its place in the file."""
-    counts = Counter(map(_ends, edges))
-    return tuple(
-        msgspec.structs.replace(edge, label=place) if counts[_ends(edge)] > 1 else edge
-        for edge, place in zip(edges, places, strict=True)
-    )
-
-
-def _ends(edge: Edge) -> object:
-    return (edge.source, edge.target) if edge.directed else frozenset((edge.source, edge.target))
 
 
 def _tidy(attributes: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,13 +208,12 @@ def _stated(attributes: dict[str, Any], key: str) -> bool:
     return key in attributes and not cells.is_blank(attributes[key])
 
 
-def _node_id(attributes: dict[str, Any], key: str) -> NodeId:
-    id_ = attributes.get(key, "")
+def _node_id(id_: Any, what: str) -> NodeId:
     if type(id_) in (int, float) and id_ % 1 == 0:
         return int(id_)
-    if isinstance(id_, dict) or not str(id_).strip():
+    if id_ is AN_OBJECT or id_ is None or not str(id_).strip():
         raise InputError(
-            f"`{key}` must name a node, but it is {'an object' if isinstance(id_, dict) else 'missing'}."
+            f"{what} must name a node, but it is {'an object' if id_ is AN_OBJECT else 'missing'}."
         )
     return str(id_).strip()
 
@@ -143,7 +223,7 @@ def _node(attributes: dict[str, Any]) -> Node:
     if role and role not in ROLES and (hint := did_you_mean(role, ROLES)):
         raise InputError(f"the role is {quoted(attributes['role'])}.{hint}")
     return Node(
-        id=_node_id(attributes, "id"),
+        id=_node_id(plain(attributes.get("id")), "`id`"),
         is_entry=role == "entry",
         is_target=role == "target",
         value=cells.non_negative("value", attributes["value"]) if _stated(attributes, "value") else 1.0,
@@ -153,13 +233,11 @@ def _node(attributes: dict[str, Any]) -> Node:
     )
 
 
-def _edge(source: NodeId, target: NodeId, directed: bool, attributes: dict[str, Any]) -> Edge:
-    if len(attributes) == 2:  # Most edges of a large network have only their ends.
-        return Edge(source, target, directed)
+def _edge(directed: bool, attributes: dict[str, Any]) -> Edge:
     is_rated = _stated(attributes, "detection")
     return Edge(
-        source,
-        target,
+        "",
+        "",
         directed,
         detection=cells.chance("detection", attributes["detection"]) if is_rated else 0.0,
         keeps_detection=is_rated and _stated(attributes, "technique"),
@@ -178,21 +256,15 @@ def _site(name: object) -> str:
     return " ".join(str(name).split())
 
 
-def _identity(edge: Edge, attributes: dict[str, Any]) -> object:
-    """Any other attribute, such as a port, tells two edges between the same nodes apart."""
-    others = sorted((key, str(value)) for key, value in attributes.items() if key not in EDGE_KEYS)
-    return _ends(edge), *msgspec.structs.astuple(edge)[3:], *others
-
-
-def _unused(kind: str, items: Iterable[Item], known: tuple[str, ...]) -> list[str]:
-    written = {key for item in items for key, value in item.attributes.items() if value not in (None, "")}
-    unused = sorted(str(key) for key in written if _key(str(key)) not in (*known, "key"))
-    roles = {
-        cells.folded(value)
-        for item in (items if kind == "Node" else ())
-        for key, value in item.attributes.items()
-        if _key(str(key)) == "role"
+def _unused(kind: str, items: Iterable[Mapping[str, Any]], known: tuple[str, ...]) -> list[str]:
+    written = {
+        (key, str(value))
+        for item in items
+        for key, value in item.items()
+        if key != "id" and value not in (None, "")
     }
+    unused = sorted({str(key) for key, _ in written if _key(str(key)) not in (*known, "key")})
+    roles = {cells.folded(value) for key, value in written if kind == "Node" and _key(str(key)) == "role"}
     notes = [f"{kind} attributes with no part in the loss: {listed(unused)}."] if unused else []
     if other_roles := sorted(roles - {*ROLES, *cells.BLANKS}):
         notes.append(f"Roles other than entry and target, read as no role: {listed(other_roles)}.")

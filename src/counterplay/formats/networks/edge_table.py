@@ -1,8 +1,10 @@
 """A network as CSV: a row per edge and, where wanted, a row per node with `id` and no source or target."""
 
+from typing import Any
+
 from counterplay.core.errors import InputError, Problems, quoted
 from counterplay.formats import cells
-from counterplay.formats.networks.attributes import EDGE_KEYS, Item, Items
+from counterplay.formats.networks.attributes import EDGE_KEYS, Details, Item, Items, Links
 from counterplay.formats.table import Line, Table, column_key, find_table
 
 SOURCE_COLUMNS = ("source", "from", "src")
@@ -20,20 +22,47 @@ def edge_table_items(text: str) -> Items:
     source, target, id_ = (table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("id", "node")))
     for name in (*EDGE_KEYS, "role", "value", "weight"):
         table.column(name)  # Refuses a column that stands twice.
-    type_ = next((at for at, name in enumerate(table.header) if column_key(name) == "type"), None)
-    items = Items([], [], list(table.notes), nodes_are_declared=False)
+
+    def is_node(line: Line) -> bool:
+        return (
+            bool(line.cell(id_)) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target))
+        )
+
+    rows, nodes = table.rows, []
     with Problems() as problems:
-        for line in table.rows:
+        if id_ is not None:
+            rows = [line for line in rows if not is_node(line)]
+            for line in filter(is_node, table.rows):
+                with problems.at(line.place):
+                    nodes.append(
+                        Item(
+                            line.place,
+                            attributes_of(table, line, source, target, id_) | {"id": line.cell(id_)},
+                        )
+                    )
+        details = _details(table, rows, (source, target), problems)
+    links = Links(_column(rows, source), _column(rows, target), details, lambda at: rows[at].place)
+    return Items(nodes, links, list(table.notes), nodes_are_declared=False)
+
+
+def _column(rows: list[Line], at: Any) -> list[str]:
+    return [row[at] if at < len(row) else "" for _, row in rows]
+
+
+def _details(
+    table: Table, rows: list[Line], ends: tuple[int | None, ...], problems: Problems
+) -> list[Details]:
+    type_ = next((at for at, name in enumerate(table.header) if column_key(name) == "type"), None)
+    others = [_column(rows, at) for at in range(len(table.header)) if at not in ends]
+    written = list(zip(*others, strict=True)) if others else [()] * len(rows)
+    details: dict[tuple[str, ...], Details] = {}
+    for cells_, line in zip(written, rows, strict=True):
+        if cells_ not in details:
+            details[cells_], way = ((), True), cells.folded(line.cell(type_))
             with problems.at(line.place):
-                if line.cell(id_) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target)):
-                    attributes = attributes_of(table, line, source, target, id_)
-                    items.nodes.append(Item(line.place, attributes | {"id": line.cell(id_)}))
-                else:
-                    ends = {"source": line.cell(source), "target": line.cell(target)}
-                    way = cells.folded(line.cell(type_)) if type_ is not None else ""
-                    attributes = attributes_of(table, line, source, target, type_ if way in WAYS else None)
-                    items.edges.append(Item(line.place, attributes | ends, WAYS.get(way, True)))
-    return items
+                attributes = attributes_of(table, line, *ends, type_ if way in WAYS else None)
+                details[cells_] = tuple(attributes.items()), WAYS.get(way, True)
+    return list(map(details.__getitem__, written))
 
 
 def has_edge_columns(row: list[str]) -> bool:

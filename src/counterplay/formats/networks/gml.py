@@ -7,10 +7,11 @@ from typing import Any
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.files import MAX_DEPTH
 from counterplay.formats import cells
-from counterplay.formats.networks.attributes import Item, Items
+from counterplay.formats.networks.attributes import Item, Items, links_of
 
 START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)
 TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
+WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 KEY = re.compile(r"[^\W\d][\w.-]*")
 
 _Block = list[tuple[str, Any]]  # A value is text, a number or a block.
@@ -30,7 +31,7 @@ def gml_items(text: str) -> Items:
     _name_by_labels(nodes, edges)
     return Items(
         [Item(f"node {number}", node) for number, node in enumerate(nodes, 1)],
-        [Item(f"edge {number}", edge, directed) for number, edge in enumerate(edges, 1)],
+        links_of(edges, directed, lambda at: f"edge {at + 1}"),
         ["The graph does not say directed 1, so every edge runs both ways."] * (stated is None),
         edges_may_repeat=True,
     )
@@ -104,4 +105,4 @@ def _parse(text: str) -> _Block:
 def _value(token: str) -> str | int:
     if token[0] == '"':
         return html.unescape(token[1:-1])
-    return int(token) if re.fullmatch(r"-?[0-9]{1,18}", token) else token
+    return int(token) if WHOLE_NUMBER.fullmatch(token) else token

@@ -5,7 +5,9 @@ from xml.etree.ElementTree import Element
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.markup import parse_xml, tag_of
 from counterplay.formats import cells
-from counterplay.formats.networks.attributes import Item, Items
+from counterplay.formats.networks.attributes import Details, Item, Items, Links
+
+OWN = {"node": ("id",), "edge": ("source", "target")}  # These are the element's, whatever its data says.
 
 
 def graphml_items(text: str) -> Items:
@@ -21,29 +23,37 @@ def graphml_items(text: str) -> Items:
         for kind in ("node", "edge")
     }
 
-    def attributes(element: Element, kind: str, *own: str) -> dict[str, str | None]:
-        data = {
-            names.get(item.get("key", ""), item.get("key", "")): (item.text or "").strip()
-            for item in element.findall("{*}data")
-        }
-        # yEd keeps the name that its user sees inside the node's drawing.
-        drawn = element.findtext("{*}data//{*}NodeLabel")
-        others = {
-            name: value for name, value in (defaults[kind] | data).items() if name.casefold() not in own
-        }
-        return {**({"label": drawn} if drawn else {}), **others, **{name: element.get(name) for name in own}}
+    def attributes(element: Element, kind: str) -> dict[str, str]:
+        found = dict(defaults[kind])
+        for child in element:
+            if tag_of(child) == "data":
+                key = child.get("key", "")
+                found[names.get(key, key)] = (child.text or "").strip()
+                # yEd keeps the name that its user sees inside the node's drawing.
+                if len(child) and (drawn := child.findtext(".//{*}NodeLabel")):
+                    found["label"] = found.get("label") or drawn
+        return {name: value for name, value in found.items() if name.casefold() not in OWN[kind]}
 
-    items = Items([], [], [], edges_may_repeat=True)
+    links, shared = Links([], [], [], lambda at: f"edge {at + 1}"), dict[Details, Details]()
+    items = Items([], links, [], edges_may_repeat=True)
     for graph in root.iterfind(".//{*}graph"):
         by_default = cells.folded(graph.get("edgedefault")) == "directed"
         if graph.get("edgedefault") is None and not items.notes:
             items.notes.append("The graph has no edgedefault, so its edges run both ways.")
         for node in graph.findall("{*}node"):
-            items.nodes.append(Item(f"node {quoted(node.get('id'))}", attributes(node, "node", "id")))
+            id_ = node.get("id")
+            items.nodes.append(Item(f"node {quoted(id_)}", {**attributes(node, "node"), "id": id_}))
         for edge in graph.findall("{*}edge"):
-            place = f"edge {len(items.edges) + 1}"
-            directed = cells.yes_or_no(f"{place}: directed", edge.get("directed", by_default))
-            items.edges.append(Item(place, attributes(edge, "edge", "source", "target"), directed))
+            stated = edge.get("directed")
+            directed = (
+                by_default
+                if stated is None
+                else cells.yes_or_no(f"{links.place(len(links.sources))}: directed", stated)
+            )
+            links.sources.append(edge.get("source"))
+            links.targets.append(edge.get("target"))
+            details = tuple(attributes(edge, "edge").items()), directed
+            links.details.append(shared.setdefault(details, details))
     return items
 
 

@@ -1,11 +1,12 @@
 """NetworkX's node-link JSON."""
 
+from itertools import chain
 from typing import Any
 
 from counterplay.core.errors import InputError
 from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is
-from counterplay.formats.networks.attributes import Item, Items
+from counterplay.formats.networks.attributes import Item, Items, links_of
 
 
 def node_link_items(document: Any) -> Items:
@@ -17,17 +18,22 @@ def node_link_items(document: Any) -> Items:
     # As in NetworkX, a graph that does not say so is undirected.
     is_stated = top.get("directed") is not None
     directed = is_stated and cells.yes_or_no("directed", top["directed"])
+    nodes, (first, *second) = _objects(top, "nodes"), (_objects(top, key) for key in lists)
+
+    def place(at: int) -> str:
+        return f"{lists[0]}[{at}]" if at < len(first) else f"{lists[1]}[{at - len(first)}]"
+
     return Items(
-        nodes=_items(top, "nodes", directed),
-        edges=[item for key in lists for item in _items(top, key, directed)],
+        nodes=[Item(f"nodes[{index}]", node) for index, node in enumerate(nodes)],
+        links=links_of(chain(first, *second), directed, place),
         notes=[] if is_stated else ['The file does not say "directed": true, so every edge runs both ways.'],
         edges_may_repeat=top.get("multigraph") is True,
     )
 
 
-def _items(top: dict[str, Any], key: str, directed: bool) -> list[Item]:
+def _objects(top: dict[str, Any], key: str) -> list[dict[str, Any]]:
     entries = top.get(key) or []
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         example = '{"id": "web"}' if key == "nodes" else '{"source": "web", "target": "db"}'
         raise InputError(f"{key}: it must be a list of objects such as {example}.")
-    return [Item(f"{key}[{index}]", entry, directed) for index, entry in enumerate(entries)]
+    return entries

@@ -1,7 +1,9 @@
 """A network in several sheets or CSV files: edges, and nodes beside them."""
 
+from functools import partial
+
 from counterplay.core.errors import InputError, Problems, listed, quoted
-from counterplay.formats.networks.attributes import Item, Items
+from counterplay.formats.networks.attributes import Item, Items, Links
 from counterplay.formats.networks.edge_table import attributes_of, edge_table_items, has_edge_columns
 from counterplay.formats.table import Table, column_key, find_table
 
@@ -26,12 +28,14 @@ def sheet_items(sheets: dict[str, str]) -> Items:
             raise InputError(
                 f"{listed(map(quoted, names))} could each hold the {what}. Pass only one of them."
             )
-    with Problems() as problems, problems.at(quoted(with_edges[0])):
-        items = _placed(edge_table_items(sheets[with_edges[0]]), with_edges[0])
-    for name, table in with_nodes.items():
-        with Problems() as problems, problems.at(quoted(name)):
-            nodes = _placed(Items(_nodes(table), [], table.notes), name)
-        items = Items(nodes.nodes + items.nodes, items.edges, items.notes + nodes.notes)
+    with Problems() as problems, problems.at(name := quoted(with_edges[0])):
+        found = edge_table_items(sheets[with_edges[0]])
+    links = found.links._replace(place=partial(_place, name, found.links))
+    items = Items([], links, [], nodes_are_declared=bool(with_nodes))
+    for sheet, table in with_nodes.items():
+        with Problems() as problems, problems.at(quoted(sheet)):
+            _add(items, quoted(sheet), _nodes(table), table.notes)
+    _add(items, name, found.nodes, found.notes)
     if unused := [quoted(name) for name in sheets if name not in (*with_edges, *with_nodes)]:
         items.notes.append(f"Passed over, with neither edges nor nodes: {listed(unused)}.")
     return items
@@ -54,10 +58,10 @@ def _nodes(table: Table) -> list[Item]:
     return nodes
 
 
-def _placed(items: Items, name: str) -> Items:
-    nodes, edges = (
-        [item._replace(place=f"{quoted(name)}, {item.place}") for item in part] for part in items[:2]
-    )
-    return items._replace(
-        nodes=nodes, edges=edges, notes=[f"In {quoted(name)}: {note}" for note in items.notes]
-    )
+def _place(sheet: str, links: Links, at: int) -> str:
+    return f"{sheet}, {links.place(at)}"
+
+
+def _add(items: Items, sheet: str, nodes: list[Item], notes: list[str]) -> None:
+    items.nodes.extend(Item(f"{sheet}, {place}", attributes) for place, attributes in nodes)
+    items.notes.extend(f"In {sheet}: {note}" for note in notes)
