@@ -18,6 +18,7 @@ from counterplay.decoys.path_reward.scores import Scores, grade, summarise
 
 SLOW_SHARE = 0.02  # of the games, for fictitious play
 PARTS = 10
+POWER_SECONDS = 1.25  # A GPU reports its mean power over the last second, so a part must fill that.
 
 
 class Timing(msgspec.Struct, frozen=True):
@@ -27,6 +28,7 @@ class Timing(msgspec.Struct, frozen=True):
     fastest: float
     slowest: float
     games_a_joule: float | None  # where a GPU did the work and reports its power
+    watts: tuple[float, ...]  # that GPU's, in each part
     scores: Scores
 
 
@@ -50,19 +52,22 @@ def timings(model: DecoyModel, test: DecoyGames, device: DeviceName) -> tuple[Ti
         method: str, solve: Callable[[Floats], Floats], games: DecoyGames, power: Callable[[], float | None]
     ) -> Timing:
         solve(games.node_values[:1])
-        answers, times, rates = [], [], []
+        answers, times, rates, drawn = [], [], [], []
+        least_seconds = POWER_SECONDS if power() else 0.0
         for values in np.array_split(games.node_values, PARTS):
-            started = time.perf_counter()
+            started, solved = time.perf_counter(), len(values)
             answers.append(solve(values))
-            times.append(1e6 * (time.perf_counter() - started) / len(values))
+            while time.perf_counter() - started < least_seconds:
+                solved += len(solve(values))
+            times.append(1e6 * (time.perf_counter() - started) / solved)
             if watts := power():
+                drawn.append(watts)
                 rates.append(1e6 / times[-1] / watts)
         played = make_game(topology, games.node_values, games.payoffs, 1)
         grades = grade(played, games.coverage[:, topology.edge_of], games.value, np.vstack(answers))
         spread = statistics.median(times), min(times), max(times)
-        return Timing(
-            method, len(games), *spread, statistics.median(rates) if rates else None, summarise([grades])
-        )
+        rate = statistics.median(rates) if rates else None
+        return Timing(method, len(games), *spread, rate, tuple(drawn), summarise([grades]))
 
     return (
         timed("fictitious play", played, test[: max(int(SLOW_SHARE * len(test)), PARTS)], lambda: None),
