@@ -32,7 +32,7 @@ def unpacked(saved: Checkpoint) -> Iterator[dict[str, Any]]:
 def seeded(seed: int) -> Iterator[None]:
     """Draw a network's first weights, and leave the caller's random numbers as they were."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too.
         yield
 
 
