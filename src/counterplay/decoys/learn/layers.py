@@ -22,6 +22,12 @@ def sum_into(rows: Tensor, index: Tensor, size: int) -> Tensor:
     return rows.new_zeros((size, *rows.shape[1:])).index_add(0, index, rows)
 
 
+def max_into(rows: Tensor, index: Tensor, size: int) -> Tensor:
+    """The most in each group, or 0 if that is more."""
+    spread = index.view(-1, *[1] * (rows.dim() - 1)).expand_as(rows)
+    return rows.new_zeros((size, *rows.shape[1:])).scatter_reduce(0, spread, rows, "amax")
+
+
 class SwiGLU(nn.Module):
     """A feed-forward block, with layer norm and a skip connection."""
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import scatter, softmax
+from torch_geometric.utils import softmax
 
 from counterplay.decoys.learn.batch import MOST_TARGETS, Batch
-from counterplay.decoys.learn.layers import Links, NodeLayer, SwiGLU, TransformerLayer, sum_into
+from counterplay.decoys.learn.layers import Links, NodeLayer, SwiGLU, TransformerLayer, max_into, sum_into
 from counterplay.decoys.learn.responses import TEMPERATURES
 from counterplay.decoys.path_reward.model import Design
 
@@ -108,7 +108,7 @@ class Placer(nn.Module):
 
 def _features(batch: Batch, coverage: Tensor, flows: Tensor) -> Tensor:
     worth = flows * batch.gain[..., None]
-    best = scatter(worth, batch.graph_of_arc, dim_size=batch.graphs, reduce="max")[batch.graph_of_arc]
+    best = max_into(worth, batch.graph_of_arc, batch.graphs).index_select(0, batch.graph_of_arc)
     own = [batch.gain, batch.bare, batch.price.clamp(max=2), 3 * coverage, 3 * coverage * batch.gain]
     own.append(torch.log(coverage + 1e-4) / 5)
     return torch.cat([torch.stack(own, -1), 2 * flows, 2 * worth, 2 * worth / (best + 1e-6)], -1)

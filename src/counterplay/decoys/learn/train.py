@@ -21,6 +21,7 @@ from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
 from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.layers import max_into
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
 from counterplay.decoys.path_reward.model import DecoyModel, Design, Training, shape_of
@@ -171,9 +172,7 @@ def _shortfall(batch: Batch, guess: Guess) -> Tensor:
     coverage = guess.chances[: len(batch.gain)]
     responses = batch.responses(coverage) if guess.responses is None else guess.responses
     earned = responses[..., PAYOFF_TEMPERATURE].detach() * batch.gain - batch.price
-    best = earned.new_zeros(batch.graphs, earned.shape[1]).scatter_reduce(
-        0, batch.graph_of_arc[:, None].expand_as(earned), earned, "amax"
-    )
+    best = max_into(earned, batch.graph_of_arc, batch.graphs)
     return (best.sum(0) - (earned * coverage).sum(0)).mean() / batch.graphs
 
 
