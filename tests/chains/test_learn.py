@@ -255,3 +255,27 @@ def test_models_trained_on_cuda_run_on_the_cpu():
             assert all(
                 is_valid(at, ATTACK) for at in cp.generate_graphs(COVERAGE, model=model, device=device).graphs
             )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_run_resumes_on_the_other_device(tmp_path, monkeypatch, first, second):
+    def stop(_text, share):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    for module, train, run in (
+        (gcdq, cp.train_gcdq, (COVERAGE, cp.Gcdq(nodes=4, epochs=20))),
+        (conditioned, cp.train_generator, (ATTACK, cp.Conditioned(nodes=4, epochs=6))),
+    ):
+        monkeypatch.setattr(module, "SAVE_EVERY", 2)
+        checkpoints, seen = cp.CheckpointFile(tmp_path / module.__name__), []
+        with pytest.raises(KeyboardInterrupt):
+            train(*run, device=first, checkpoints=checkpoints, progress=stop)
+        model = train(
+            *run, device=second, checkpoints=checkpoints, progress=lambda _, at, seen=seen: seen.append(at)
+        )
+        assert min(seen) >= 0.5
+        assert all(
+            is_valid(at, ATTACK) for at in cp.generate_graphs(COVERAGE, model=model, device=first).graphs
+        )

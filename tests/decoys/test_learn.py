@@ -6,6 +6,7 @@ import torch
 
 import counterplay as cp
 from counterplay.core.learn import device
+from counterplay.core.learn.state import seeded
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.learn.predict import Predictor
@@ -15,6 +16,12 @@ from counterplay.decoys.path_reward.scores import grade
 from tests.support.decoys import all_paths, brute_force_reward, network, reward_of_mix
 
 SMALL = cp.Design(width=8, layers=3)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+def stop(_text, share):
+    if share > 0.6:
+        raise KeyboardInterrupt
 
 
 @pytest.fixture(scope="module")
@@ -123,10 +130,6 @@ def test_a_resumed_run_ends_as_an_unbroken_one(games, tmp_path, optimizer, sched
     run = games[:400], SMALL, cp.Training(4, 25, optimizer=optimizer, schedule=schedule)
     checkpoints, seen = cp.CheckpointFile(tmp_path / "checkpoint"), []
 
-    def stop(_text, share):
-        if share > 0.6:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
         cp.train_decoy_model(*run, checkpoints=checkpoints, progress=stop)
     with pytest.raises(cp.InputError, match="other data or settings"):
@@ -162,7 +165,45 @@ def test_power_is_given_only_where_a_gpu_reports_it(monkeypatch):
     assert device.watts_of(torch.device("cuda")) is None
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@needs_cuda
 def test_cuda_gives_the_cpus_answer(model, graph):
     on_cpu, on_cuda = (cp.predict_decoy(model, graph, device=name).value for name in ("cpu", "cuda"))
     assert on_cuda == pytest.approx(on_cpu, abs=1e-2)
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("design", "loss"),
+    [
+        (SMALL, "labels"),
+        (SMALL, "payoff"),
+        (cp.Design(features="matrix", width=8, layers=2), "labels"),
+        (cp.Design("gatv2", "roles", width=8, layers=2), "labels"),
+    ],
+)
+def test_cuda_trains_as_the_cpu_does_and_its_model_runs_there(games, design, loss):
+    run = games[:400], design, cp.Training(3, 50, loss, "adam")
+    on_cpu, on_cuda = (cp.train_decoy_model(*run, device=name) for name in ("cpu", "cuda"))
+    assert on_cuda.losses == pytest.approx(on_cpu.losses, rel=1e-2)
+    board, values = Board(games.network, games.payoffs), games.node_values[-99:]
+    here, there = (Predictor(on_cuda, name).coverage(board, values) for name in ("cpu", "cuda"))
+    assert here == pytest.approx(there, abs=1e-4)
+
+
+@needs_cuda
+@pytest.mark.parametrize("optimizer", ["soap", "lamb"])
+@pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_run_resumes_on_the_other_device(games, tmp_path, optimizer, first, second):
+    run = games[:400], SMALL, cp.Training(4, 25, optimizer=optimizer)
+    checkpoints = cp.CheckpointFile(tmp_path / "checkpoint")
+    with pytest.raises(KeyboardInterrupt):
+        cp.train_decoy_model(*run, device=first, checkpoints=checkpoints, progress=stop)
+    resumed = cp.train_decoy_model(*run, device=second, checkpoints=checkpoints)
+    assert resumed.losses == pytest.approx(cp.train_decoy_model(*run, device=first).losses, rel=2e-2)
+
+
+@needs_cuda
+def test_seeding_leaves_the_gpus_random_numbers_alone():
+    before = torch.cuda.get_rng_state()
+    with seeded(12345):
+        assert torch.equal(torch.cuda.get_rng_state(), before)
