@@ -12,7 +12,7 @@ import counterplay as cp
 ROOT = Path(__file__).parents[2]
 COVERAGE, NETWORK, NET = "--coverage examples/coverage.csv", "examples/network.json", "examples/phishing.toml"
 GRAPH = "examples/attack-graph.csv"
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -213,9 +213,21 @@ def test_every_public_name_loads_and_is_documented():
 )
 def test_the_docs_examples_run(cli, page):
     text = page.read_text()
-    for command in re.findall(
-        r"^counterplay (.*examples/.*|net simulate chain.*|decoys .*safetensors.*)$", text, re.MULTILINE
-    ):
+    runnable = (
+        r".*" if page.parent.name == "tutorials" else r".*(?:examples/|simulate chain|safetensors|q1|q2).*"
+    )
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    for command in re.findall(rf"^counterplay ({runnable})$", blocks, re.MULTILINE):
         assert cli(command)[0] == 0, command
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_the_docs_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
