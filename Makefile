@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test bench attack-table generator
+.PHONY: demo test check-install bench attack-table generator
 
 demo: .venv/has-base
 	$(BIN)/counterplay demo
@@ -13,6 +13,9 @@ test: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+check-install: .venv/has-dev
+	$(BIN)/python -m scripts.check_install
 
 bench: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
 bench: .venv/has-bench

@@ -2,7 +2,10 @@
 
 import inspect
 import logging
+import os
+import stat
 import sys
+import tempfile
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -38,10 +41,34 @@ def _compile(function: Function, *, counts_references: bool) -> Function:
         function
     )
     try:
-        compiled.enable_caching()
+        compiled.enable_caching()  # In $NUMBA_CACHE_DIR, beside the source, or in the user's cache folder.
     except RuntimeError:
-        logging.getLogger("counterplay").debug("No cache folder is writable; kernels compile on each run.")
+        _cache_in_temporary_folder(compiled)
     return cast(Function, compiled)
+
+
+def _cache_in_temporary_folder(compiled: Any) -> None:
+    usual = numba.config.CACHE_DIR
+    try:
+        numba.config.CACHE_DIR = str(_private_temporary_folder())
+        compiled.enable_caching()
+    except (OSError, RuntimeError):
+        logging.getLogger("counterplay").debug("No cache folder is writable; kernels compile on each run.")
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def _private_temporary_folder() -> Path:
+    """A cache is code that gets run, so nobody else may have made this folder or be able to write in it."""
+    user = os.geteuid() if hasattr(os, "geteuid") else None  # Windows has a temporary folder for each.
+    folder = Path(tempfile.gettempdir()) / f"counterplay-kernels-{user or 0}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if user is not None and (
+        found.st_uid != user or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077
+    ):
+        raise PermissionError(f"{folder} is not private")
+    return folder
 
 
 def specialised(compiled: Function, *arguments: object) -> Function:
