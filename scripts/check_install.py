@@ -26,7 +26,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         wheel = build_wheel(clean_copy(folder / "source"), folder / "dist")
-        sources = {"wheel": wheel.as_uri(), "git": f"git+{_repository(folder / 'repository').as_uri()}"}
+        sources = {"wheel": wheel.as_uri(), "git": _git_url(folder / "repository")}
         for extra, (kind, url) in product(EXTRAS, sources.items()):
             label = f"{kind}, {extra or 'no extra'}"
             try:
@@ -39,13 +39,14 @@ def main() -> int:
     return 1 if failures else 0
 
 
-def _repository(folder: Path) -> Path:
-    """Holds the working tree, committed or not."""
+def _git_url(folder: Path) -> str:
+    """Of a new repository that holds the working tree, committed or not."""
     author = "-c", "user.name=Check", "-c", "user.email=check@example.invalid", "-c", "commit.gpgsign=false"
     clean_copy(folder)
     for command in (["init"], ["add", "--all"], [*author, "commit", "--message", "Check the install"]):
         run("git", *command, cwd=folder)
-    return folder
+    # After `counterplay[extra] @`, the pip that comes with Python 3.11 takes no URL without a host.
+    return folder.as_uri().replace("file://", "git+file://localhost", 1)
 
 
 def _check(folder: Path, url: str, extra: str) -> Iterator[str]:
