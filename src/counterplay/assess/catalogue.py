@@ -1,7 +1,6 @@
 """Every CAPEC pattern that has an execution flow, built and simulated."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,8 @@ import numpy as np
 from counterplay.assess.capec_net import FROM_COVERAGE, Assumptions, Steps, build_nets
 from counterplay.assess.staged_net import ATTACKER, DEFENDER
 from counterplay.core import defaults
-from counterplay.core.chunks import worker_count
+from counterplay.core.chunks import StopFlag, run_each
+from counterplay.core.cluster import connected
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.progress import Progress, silent
@@ -59,9 +59,13 @@ def simulate_catalogue(
     out: StrPath | None = None,
     seed: int = defaults.SEED,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Catalogue:
-    """Play each net of `net_from_capec`, and save them in the folder `out` if it is given."""
+    """Play each net of `net_from_capec`, and save them in the folder `out` if it is given.
+
+    `scheduler` is the address of a Dask cluster to play them on.
+    """
     require_range("seed", seed, 0)
     assumed, capec = Assumptions(steps, detection, success, give_up, block), capec or read_capec()
     if not capec.with_flows:
@@ -69,8 +73,10 @@ def simulate_catalogue(
     started = time.perf_counter()
     nets, sheet_notes = build_nets(capec.with_flows, assumed, coverage, rates)
     outcomes: list[PatternOutcome] = []
-    with ThreadPoolExecutor(worker_count(workers)) as pool:
-        for outcome in pool.map(partial(simulate_pattern, episodes=episodes, seed=seed), nets, nets.values()):
+    with connected(scheduler) as cluster:
+        for outcome in run_each(
+            partial(_play, episodes, seed), nets.items(), workers=workers, cluster=cluster
+        ):
             outcomes.append(outcome)
             progress("Playing patterns", len(outcomes) / len(nets))
     seconds = time.perf_counter() - started
@@ -87,6 +93,10 @@ def simulate_catalogue(
             f"The coverage sets rates in {covered} of the {len(nets)} nets, through links to ATT&CK."
         )
     return Catalogue(tuple(outcomes), episodes, seconds, seed, tuple(notes))
+
+
+def _play(episodes: int, seed: int, pattern: tuple[int, Net], _stop: StopFlag) -> PatternOutcome:
+    return simulate_pattern(*pattern, episodes=episodes, seed=seed)
 
 
 def simulate_pattern(number: int, net: Net, *, episodes: int, seed: int) -> PatternOutcome:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import counterplay
 from counterplay.cli import decoy_options as decoy
 from counterplay.cli import options
+from counterplay.cli.cluster import Scheduler
 from counterplay.cli.decoy_printing import print_plan
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -36,6 +37,7 @@ def dataset(
     placement_cost: decoy.PlacementCost = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    scheduler: Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Draw node values on a network, and solve each game of path reward exactly."""
@@ -52,6 +54,7 @@ def dataset(
             high=high,
             seed=seed,
             workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     counterplay.write_decoy_games(solved, out)

@@ -6,6 +6,7 @@ import typer
 
 import counterplay
 from counterplay.cli import net_building, net_strategies, options
+from counterplay.cli.cluster import Scheduler
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -28,6 +29,7 @@ def simulate(
     max_steps: options.MaxSteps = defaults.MAX_STEPS,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    scheduler: Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Estimate each player's reward and chance of reaching its goal."""
@@ -41,6 +43,7 @@ def simulate(
             max_steps=max_steps,
             seed=seed,
             workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
 

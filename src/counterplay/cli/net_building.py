@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import options
+from counterplay.cli.cluster import Scheduler
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -102,6 +103,7 @@ def from_capec(
     ] = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    scheduler: Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Build the net of a CAPEC attack pattern, or build and simulate them all."""
@@ -109,6 +111,7 @@ def from_capec(
         (every == (pattern is not None), "give one pattern, such as 63, or --all."),
         (every and to, "--all writes TOML. Leave out --to, and use `net convert` afterwards."),
         (episodes is not None and not every, "--episodes goes with --all. Play one net with `net simulate`."),
+        (scheduler is not None and not every, "--scheduler goes with --all."),
         ((scale or attack) and not coverage, "--scale and --attack go with --coverage."),
     ):
         if is_wrong:
@@ -142,6 +145,7 @@ def from_capec(
             out=out,
             seed=seed,
             workers=workers,
+            scheduler=scheduler,
             progress=progress,
             **settings,
         )

@@ -30,8 +30,14 @@ class Effort:
 
     def play(self, match: Match, episodes: int) -> Simulation:
         """On fresh episodes."""
-        limits = {"max_steps": self.max_steps, "seed": self.seed()}
-        return play_match(match, episodes, workers=self.workers, progress=self.progress, **limits)
+        return play_match(
+            match,
+            episodes,
+            max_steps=self.max_steps,
+            seed=self.seed(),
+            workers=self.workers,
+            progress=self.progress,
+        )
 
     def seed(self) -> int:
         """A seed that no other step has."""

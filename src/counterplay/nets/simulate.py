@@ -1,4 +1,4 @@
-"""Monte Carlo play of a net, on all cores."""
+"""Monte Carlo play of a net, on all cores or on a cluster."""
 
 import time
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.cluster import Cluster, connected
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.estimates import mean_and_stderr, wilson_interval
 from counterplay.core.progress import Progress, silent
@@ -18,7 +19,7 @@ from counterplay.nets import firing
 from counterplay.nets.episodes import Tally, new_tally, play_episodes
 from counterplay.nets.match import AnyStrategy, Match, set_up
 from counterplay.nets.net import ChangeCost, Net
-from counterplay.nets.packed import pack
+from counterplay.nets.packed import PackedNet, pack
 
 EPISODES_A_CHUNK = 16_384
 TRIAL_EPISODES, ENDLESS_EPISODES = 32, 1_000
@@ -42,7 +43,7 @@ class Simulation(msgspec.Struct, frozen=True):
     duration_stderr: float
     firings: int
     fired: dict[str, int]  # by transition, over all episodes
-    seconds: float  # playing alone, without compiling
+    seconds: float  # playing alone, without compiling, except on a cluster
     seed: int
     notes: tuple[str, ...]
 
@@ -56,39 +57,46 @@ def simulate(
     max_steps: int = defaults.MAX_STEPS,
     seed: int = defaults.SEED,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Simulation:
-    """Play the net. `strategies` and `cost` replace the net's own. Only `seconds` depends on `workers`.
+    """Play the net. `strategies` and `cost` replace the net's own.
 
     `episodes` is a million by default, or a thousand on a net whose episodes never seem to end.
+    `scheduler` is the address of a Dask cluster to play on. Only `seconds` depends on it, or on `workers`.
     """
-    play = partial(play_match, set_up(net, strategies, cost), max_steps=max_steps, seed=seed, workers=workers)
-    if episodes is None and play(TRIAL_EPISODES, progress=silent).truncated == TRIAL_EPISODES:
-        result = play(ENDLESS_EPISODES, progress=progress)
-        fewer = f"No trial episode ended, so only {ENDLESS_EPISODES:,} were played (--episodes)."
-        return msgspec.structs.replace(result, notes=(*result.notes, fewer))
-    return play(defaults.EPISODES if episodes is None else episodes, progress=progress)
+    match = set_up(net, strategies, cost)
+    with connected(scheduler) as cluster:
+        play = partial(play_match, match, max_steps=max_steps, seed=seed, workers=workers, cluster=cluster)
+        if episodes is None and play(TRIAL_EPISODES, progress=silent).truncated == TRIAL_EPISODES:
+            result = play(ENDLESS_EPISODES, progress=progress)
+            fewer = f"No trial episode ended, so only {ENDLESS_EPISODES:,} were played (--episodes)."
+            return msgspec.structs.replace(result, notes=(*result.notes, fewer))
+        return play(defaults.EPISODES if episodes is None else episodes, progress=progress)
 
 
 def play_match(
-    match: Match, episodes: int, *, max_steps: int, seed: int, workers: int | None, progress: Progress
+    match: Match,
+    episodes: int,
+    *,
+    max_steps: int,
+    seed: int,
+    workers: int | None,
+    progress: Progress,
+    cluster: Cluster | None = None,
 ) -> Simulation:
     require_range("episodes", episodes, 2, 1e15)
     require_range("the step limit", max_steps, 1, 1e9)
     net, episodes = match.net, int(episodes)
     packed, transitions = pack(match)
-    start = firing.start_of(packed)
-
-    def play(count: int, random: np.random.Generator, stop: StopFlag) -> Tally:
-        tally = new_tally(packed)
-        stream = random.integers(2**64, dtype=np.uint64)
-        play_episodes(packed, firing.new_state(packed), tally, start, count, int(max_steps), stream, stop)
-        return tally
-
-    total = play(0, np.random.default_rng(0), np.zeros(1, np.bool_))  # Compiles before the clock starts.
+    play, total = partial(_play_chunk, packed, firing.start_of(packed), int(max_steps)), new_tally(packed)
+    if not cluster:
+        play(0, np.random.default_rng(0), np.zeros(1, np.bool_))  # Compiles before the clock starts.
     started = time.perf_counter()
     progress("Playing episodes", 0.0)
-    chunks = run_chunks(play, total=episodes, chunk_size=EPISODES_A_CHUNK, seed=seed, workers=workers)
+    chunks = run_chunks(
+        play, total=episodes, chunk_size=EPISODES_A_CHUNK, seed=seed, workers=workers, cluster=cluster
+    )
     with closing(chunks):
         for tally in chunks:
             for sums, more in zip(total, tally, strict=True):
@@ -119,6 +127,19 @@ def play_match(
 def require_finite(rewards: ArrayLike) -> None:
     if not np.isfinite(rewards).all():
         raise InputError("the costs are too large to add up. Lower the strategy's rates, or use linear cost.")
+
+
+def _play_chunk(
+    net: PackedNet,
+    start: firing.Start,
+    max_steps: int,
+    count: int,
+    random: np.random.Generator,
+    stop: StopFlag,
+) -> Tally:
+    tally, stream = new_tally(net), random.integers(2**64, dtype=np.uint64)
+    play_episodes(net, firing.new_state(net), tally, start, count, max_steps, stream, stop)
+    return tally
 
 
 def _outcome(total: Tally, player: int, episodes: int) -> PlayerOutcome:

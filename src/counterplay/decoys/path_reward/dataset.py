@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -10,11 +11,20 @@ import numpy as np
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.cluster import connected
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.exploitability import Certificate, certify
-from counterplay.decoys.path_reward.game import Game, Payoffs, Profile, build_topology, make_game, node_values
+from counterplay.decoys.path_reward.game import (
+    Game,
+    Payoffs,
+    Profile,
+    Topology,
+    build_topology,
+    make_game,
+    node_values,
+)
 from counterplay.decoys.path_reward.simplex import solve_batch
 
 DEFAULT_PAYOFFS = Payoffs()
@@ -81,9 +91,13 @@ def decoy_games(
     high: float = defaults.HIGHEST_VALUE,
     seed: int = defaults.SEED,
     workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> DecoyGames:
-    """Draw the values of all nodes but the targets, uniformly from `low` to `high`, and solve each game."""
+    """Draw the values of all nodes but the targets, uniformly from `low` to `high`, and solve each game.
+
+    `scheduler` is the address of a Dask cluster to solve them on.
+    """
     payoffs.check()
     require_range("the number of games", games, 1)
     require_range("the number of decoys", decoys, 0)
@@ -97,22 +111,21 @@ def decoy_games(
             f"a data set holds at most {MAX_BYTES // 2**30} GB, which is {most:,} games of this network. "
             "Make several, each with its own --seed."
         )
-
-    def label(size: int, generator: np.random.Generator, _stop: StopFlag) -> tuple[Floats, Answers]:
-        values = np.where(topology.is_target, own_values, generator.uniform(low, high, (size, nodes)))
-        return values, solve_exactly(make_game(topology, values, payoffs, decoys))
-
-    solve_batch(make_game(topology, np.empty((0, nodes)), payoffs, decoys))  # Loads the kernel off the clock.
+    label = partial(_label, topology, own_values, payoffs, decoys, (low, high))
     values, coverage, value = np.empty((games, nodes)), np.zeros((games, edges)), np.empty(games)
-    started, done, gap, resolved = time.perf_counter(), 0, 0.0, 0
     size = max(CELLS_A_CHUNK // edges, LEAST_CHUNK)
-    for drawn, answers in run_chunks(label, total=games, chunk_size=size, seed=seed, workers=workers):
-        rows = slice(done, done := done + len(drawn))
-        values[rows], value[rows] = drawn, answers.certificate.value
-        coverage[rows, topology.edge_of] = answers.coverage
-        gap, resolved = max(gap, float(answers.certificate.gap.max())), resolved + answers.resolved
-        progress("Solving games", done / games)
-    seconds = time.perf_counter() - started
+    with connected(scheduler) as cluster:
+        if not cluster:
+            solve_batch(make_game(topology, values[:0], payoffs, decoys))  # Loads the kernel off the clock.
+        started, done, gap, resolved = time.perf_counter(), 0, 0.0, 0
+        chunks = run_chunks(label, total=games, chunk_size=size, seed=seed, workers=workers, cluster=cluster)
+        for drawn, answers in chunks:
+            rows = slice(done, done := done + len(drawn))
+            values[rows], value[rows] = drawn, answers.certificate.value
+            coverage[rows, topology.edge_of] = answers.coverage
+            gap, resolved = max(gap, float(answers.certificate.gap.max())), resolved + answers.resolved
+            progress("Solving games", done / games)
+        seconds = time.perf_counter() - started
     return DecoyGames(
         network,
         payoffs,
@@ -126,6 +139,20 @@ def decoy_games(
         seconds,
         (*network.notes, *notes),
     )
+
+
+def _label(
+    topology: Topology,
+    own_values: Floats,
+    payoffs: Payoffs,
+    decoys: int,
+    span: tuple[float, float],
+    games: int,
+    generator: np.random.Generator,
+    _stop: StopFlag,
+) -> tuple[Floats, Answers]:
+    values = np.where(topology.is_target, own_values, generator.uniform(*span, (games, len(own_values))))
+    return values, solve_exactly(make_game(topology, values, payoffs, decoys))
 
 
 def sets_for_a_model(games: DecoyGames | Sequence[DecoyGames]) -> list[DecoyGames]:

@@ -1,8 +1,12 @@
 """Random attack graphs, to train and score a model that serves any topology."""
 
+from functools import partial
+
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.chunks import StopFlag, run_each
+from counterplay.core.cluster import connected
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Edge, Network, Node
@@ -47,27 +51,41 @@ def random_games(
     payoffs: Payoffs = DEFAULT_PAYOFFS,
     seed: int = defaults.SEED,
     held_out: bool = False,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> list[DecoyGames]:
     """`games` games on each of many topologies, with 1 to 3 entries and 1 to 4 targets.
 
     Those that are `held_out` come from other random numbers, whatever the seed.
+    `scheduler` is the address of a Dask cluster to solve them on.
     """
     require_range("the number of topologies", topologies, 1, 1e6)
     require_range("the fewest nodes", nodes[0], 8, 1e4)
     require_range("the most nodes", nodes[1], nodes[0], 1e4)
     require_range("seed", seed, 0)
     draw, sets = np.random.default_rng([seed, held_out]), []
-    for done in range(topologies):
-        size = int(draw.integers(nodes[0], nodes[1] + 1))
-        network = random_topology(
-            draw,
-            size,
-            entries=int(draw.integers(1, 4)),
-            targets=int(draw.integers(1, 5)),
-            edges=int(size * draw.uniform(1.4, 2.4)),
-            span=max(3, int(size * draw.uniform(0.15, 0.5))),
-        )
-        sets.append(decoy_games(network, games, payoffs=payoffs, seed=int(draw.integers(2**31)), workers=1))
-        progress("Drawing topologies", done / topologies)
+    drawn = (_draw_case(draw, nodes) for _ in range(topologies))
+    with connected(scheduler) as cluster:
+        for solved in run_each(partial(_solve_case, games, payoffs), drawn, workers=1, cluster=cluster):
+            sets.append(solved)
+            progress("Drawing topologies", len(sets) / topologies)
     return sets
+
+
+def _draw_case(draw: np.random.Generator, nodes: tuple[int, int]) -> tuple[Network, int]:
+    """A topology, and the seed of its games."""
+    size = int(draw.integers(nodes[0], nodes[1] + 1))
+    network = random_topology(
+        draw,
+        size,
+        entries=int(draw.integers(1, 4)),
+        targets=int(draw.integers(1, 5)),
+        edges=int(size * draw.uniform(1.4, 2.4)),
+        span=max(3, int(size * draw.uniform(0.15, 0.5))),
+    )
+    return network, int(draw.integers(2**31))
+
+
+def _solve_case(games: int, payoffs: Payoffs, case: tuple[Network, int], _stop: StopFlag) -> DecoyGames:
+    network, seed = case
+    return decoy_games(network, games, payoffs=payoffs, seed=seed, workers=1)
