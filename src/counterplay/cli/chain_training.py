@@ -8,6 +8,7 @@ from typer import Option
 
 import counterplay
 from counterplay.cli import options
+from counterplay.cli.cluster import Scheduler
 from counterplay.cli.coverage import load
 from counterplay.cli.terminal import line, progress_shown, say, show, table
 from counterplay.core import defaults
@@ -63,6 +64,7 @@ def train(
     attack: options.AttackFile = None,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
+    scheduler: Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a generator of attack graphs. The same command resumes a run that was stopped."""
@@ -81,7 +83,7 @@ def train(
     if preset == "paper" and not coverage:
         raise InputError("the preset paper learns to evade one coverage. Pass it with --coverage.")
     if (preset == "conditioned" or not coverage) and (
-        unused := papers | _given(coverage=coverage, costs=costs, term=term)
+        unused := papers | _given(coverage=coverage, costs=costs, term=term, scheduler=scheduler)
     ):
         names = listed("--" + name.replace("_", "-") for name in unused)
         raise InputError(f"only the preset paper, with --coverage, takes {names}.")
@@ -103,7 +105,8 @@ def train(
             "progress": progress,
         }
         if covered:
-            model = counterplay.train_gcdq(covered, counterplay.Gcdq(**shared, **papers), terms=terms, **how)
+            settings = counterplay.Gcdq(**shared, **papers)
+            model = counterplay.train_gcdq(covered, settings, terms=terms, scheduler=scheduler, **how)
         else:
             model = counterplay.train_generator(release, counterplay.Conditioned(**shared), **how)
     counterplay.write_graph_model(model, out)
