@@ -1,5 +1,6 @@
 """The experiments of Donald, Meyur and Purohit, and the tests that the paper lacks."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +69,16 @@ def reproduce_chains(
     quick: bool = False,
     device: DeviceName = "auto",
     seed: int = defaults.SEED,
+    scheduler: str | None = None,
     progress: Progress = silent,
 ) -> ChainsReproduction:
-    """`attack` is the STIX bundle of Enterprise v12.1. A stopped run goes on from `out`."""
+    """`attack` is the STIX bundle of Enterprise v12.1. A stopped run goes on from `out`.
+
+    `scheduler` is the address of a Dask cluster, on which the generators are then trained.
+    """
     require_extra("learn", "sklearn")
     from counterplay.reproduce.chains_figures import draw_figures
+    from counterplay.reproduce.chains_models import Training, trained_models
 
     require_range("seed", seed, 0)
     earlier, today, folder = read_attack(attack), built_in_attack(), Path(out)
@@ -82,16 +88,22 @@ def reproduce_chains(
     require_writable(folder / "chains.json")
     count = QUICK_GRAPHS if quick else defaults.EVALUATED_GRAPHS
     sizes: dict[str, Any] = {"epochs": QUICK_EPOCHS} if quick else {}
-    runs = Runs(folder / "models" / fingerprint(msgspec.json.encode(earlier)), count, device, seed, progress)
     coverages = [random_coverage(earlier, seed, draw) for draw in range(1 if quick else DRAWS)]
-    models = {
-        name: [
-            runs.gcdq(coverage, Gcdq(seed=seed + draw, **sizes, **changes), f"draw-{draw}")
-            for draw, coverage in enumerate(coverages)
-        ]
+    sweeps = {
+        name: [Training(draw, Gcdq(seed=seed + draw, **sizes, **changes)) for draw in range(len(coverages))]
         for name, changes in [("paper", {}), *VARIANTS.items()]
     }
-    conditioned = runs.conditioned(earlier, Conditioned(seed=seed, **sizes))
+    general = Training(0, Conditioned(seed=seed, **sizes))
+    trained = trained_models(
+        [*chain(*sweeps.values()), general],
+        coverages,
+        folder / "models" / fingerprint(msgspec.json.encode(earlier)),
+        device=device,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    models = {name: [trained[training] for training in sweep] for name, sweep in sweeps.items()}
+    runs = Runs(count, device, seed, progress)
     unseen = [random_coverage(today, seed, draw) for draw in range(1 if quick else UNSEEN_COVERAGES)]
     trade_off = []
     for stealth in STEALTHS[:: len(STEALTHS) - 1 if quick else 1]:
@@ -108,7 +120,7 @@ def reproduce_chains(
         variants=tuple(Row(name, tuple(map(runs.score, coverages, models[name]))) for name in VARIANTS),
         trade_off=tuple(trade_off),
         later={
-            "conditioned, stealth 0": runs.score(coverages[0], conditioned, stealth=0, later=today),
+            "conditioned, stealth 0": runs.score(coverages[0], trained[general], stealth=0, later=today),
             "paper, the knee": runs.score(coverages[0], models["paper"][0], later=today),
         },
         thinnings=tuple(compare_thinnings(earlier, seed)),

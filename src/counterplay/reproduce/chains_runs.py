@@ -1,8 +1,7 @@
-"""The experiments of `reproduce chains` that train a generator."""
+"""The experiments of `reproduce chains` that score a generator."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,14 +10,12 @@ import numpy as np
 from counterplay.chains.graphs.evaluate import PAIRED, GraphEvaluation, evaluate_generator
 from counterplay.chains.graphs.generator import Generator
 from counterplay.chains.graphs.growth import grow_many
-from counterplay.chains.graphs.model import Conditioned, Gcdq, GraphModel
+from counterplay.chains.graphs.model import GraphModel
 from counterplay.chains.graphs.space import build_space
 from counterplay.chains.graphs.sweep import diversity_among
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.core.progress import Progress
-from counterplay.core.training import DeviceName, fingerprint
-from counterplay.formats.checkpoints import CheckpointFile
-from counterplay.formats.graph_models import read_graph_model, write_graph_model
+from counterplay.core.training import DeviceName
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, coverage_from_scores
 
@@ -54,23 +51,10 @@ def random_coverage(attack: Attack, seed: int, draw: int) -> Coverage:
 
 @dataclass(frozen=True)
 class Runs:
-    """Models are kept in `folder`, so that a stopped reproduction goes on."""
-
-    folder: Path
     count: int
     device: DeviceName
     seed: int
     progress: Progress
-
-    def gcdq(self, coverage: Coverage, settings: Gcdq, name: str) -> GraphModel:
-        from counterplay.chains.learn.gcdq import train_gcdq
-
-        return self._kept(train_gcdq, coverage, settings, name)
-
-    def conditioned(self, attack: Attack, settings: Conditioned) -> GraphModel:
-        from counterplay.chains.learn.conditioned import train_generator
-
-        return self._kept(train_generator, attack, settings, "conditioned")
 
     def score(self, coverage: Coverage, model: GraphModel | None, **options: Any) -> GraphEvaluation:
         return evaluate_generator(
@@ -107,22 +91,3 @@ class Runs:
             if diversity_among(graphs.keys(), PAIRED).mean >= PAPERS_DIVERSITY:
                 break
         return float(temperature)
-
-    def _kept(
-        self, train: Callable[..., GraphModel], on: object, settings: Gcdq | Conditioned, name: str
-    ) -> GraphModel:
-        path = self.folder / f"{name}-{fingerprint(msgspec.json.encode(settings))[:8]}.safetensors"
-        if not path.exists():
-            checkpoint = CheckpointFile.beside(path)
-            write_graph_model(
-                train(
-                    on,
-                    settings,
-                    device=self.device,
-                    checkpoints=checkpoint,
-                    progress=lambda what, share: self.progress(f"{name}: {what}", share),
-                ),
-                path,
-            )
-            checkpoint.path.unlink(missing_ok=True)
-        return read_graph_model(path)
