@@ -228,11 +228,11 @@ def from_chain(
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
     covered = load(coverage, scale, attack)
-    options.check_output(out, *coverage, attack)
+    options.check_output(out, *coverage, attack, *threat or ())
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
         covered,
-        threats=threat or (),
+        threats=options.threats(threat),
         platforms=platform or (),
         awareness=awareness,
         novelty=novelty,
