@@ -1,14 +1,13 @@
 """The CAPEC catalogue, and how reading and building grow with their input."""
 
 import json
-from pathlib import Path
 
 import counterplay as cp
-from benchmarks.measure import heading, row, spread, timed
+from benchmarks.measure import EXAMPLES, heading, row, spread, timed
 from benchmarks.nets import ring
 from counterplay.core.files import read_text
 
-EXAMPLE = Path(__file__).parents[1] / "examples/capec.json"
+EXAMPLE = EXAMPLES / "capec.json"
 RUNS = 3
 
 

@@ -1,57 +1,101 @@
-"""Each command as a whole process."""
+"""Every command as a whole process, cold and warm, beside the API calls under it."""
 
 import gzip
 import json
+import shlex
 import sys
+import threading
+from contextlib import chdir
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks.measure import COUNTERPLAY, coverage_file, heading, process, row
+from benchmarks.cases import cases, make_inputs
+from benchmarks.measure import COUNTERPLAY, heading, process, row, timed
 from benchmarks.networks import SHAPES, make_network
 
 SEED = 2027
 PEER = "import sys; from mitreattack.stix20 import MitreAttackData; MitreAttackData(sys.argv[1])"
+LONG_SECONDS = 4  # A command that takes longer is run once.
+OUTPUTS = count()
 
 
 def run(corpus, scratch):
-    coverage, out = ["--coverage", coverage_file(corpus)], ["--out", scratch / "out"]
+    with chdir(scratch), patch.dict("os.environ", COUNTERPLAY_CACHE=str(scratch / "downloads")):
+        make_inputs(corpus)
+        heading("Every command", "Command", "Input", "First run", "Seconds", "Peak MB", "API, seconds")
+        for number, case in enumerate(cases(corpus)):
+            _measure(case, scratch / f"kernels{number}")
+        _shapes()
+        if corpus:
+            _bundle(corpus)
 
-    def network(shape, nodes, imperfect=False):
-        path = scratch / "network.json"
-        path.write_text(json.dumps(make_network(shape, nodes, seed=SEED, imperfect=imperfect)))
-        return path
 
-    def command(label, *arguments, **options):
-        row(label, *process([COUNTERPLAY, *arguments], **options))
+def _measure(case, empty_cache):
+    """Each run gets a fresh output, as some commands would otherwise resume."""
 
-    heading("Commands, whole process", "Command", "Seconds", "Peak MB")
-    command("`--help`", "--help", runs=11)
-    for imperfect in (False, True):
-        for shape in SHAPES:
-            label = f"`assess`, 300 nodes, {shape}{', imperfect' * imperfect}"
-            command(label, "assess", *coverage, "--network", network(shape, 300, imperfect), *out, runs=3)
-    cold = {"runs": 1, "warm": False, "NUMBA_CACHE_DIR": str(scratch / "cache")}
-    command(
-        "`assess`, 300 nodes, first run",
-        "assess",
-        *coverage,
-        "--network",
-        network("random", 300),
-        *out,
-        **cold,
+    def whole(runs, **environment):
+        return process(
+            lambda: [COUNTERPLAY, *shlex.split(case.command.format(out=_fresh()))],
+            runs=runs,
+            warm=False,
+            **environment,
+        )
+
+    cold = whole(1, NUMBA_CACHE_DIR=str(empty_cache))[0] if case.is_first else ""
+    api = (
+        [timed(partial(case.call, _fresh()))[0] for _ in range(1 + case.is_first)][-1] if case.call else None
     )
-    command(
-        "`assess`, 10,000 nodes", "assess", *coverage, "--network", network("random", 10_000), *out, runs=3
+    warm = whole(3 if (api or 0) < LONG_SECONDS and case.is_quick else 1)
+    row(
+        f"`{case.name}`",
+        case.input,
+        cold,
+        *warm,
+        "" if api is None else f"{api:.2g}" if api < 10 else f"{api:.0f}",
     )
-    command("`assess`, no network", "assess", *coverage, *out)
-    command("`demo`", "demo", *out)
-    command("`coverage show`", "coverage", "show", coverage[1])
-    command("`chains rank`", "chains", "rank", *coverage)
-    command("`chains fix`", "chains", "fix", *coverage)
-    command("`net from-chain`", "net", "from-chain", *coverage, "--out", scratch / "net.toml")
-    for nodes in (300, 25_000):
-        command(f"`decoys place`, {nodes:,} nodes", "decoys", "place", network("random", nodes), runs=3)
-    command("`attack info`", "attack", "info")
-    if corpus:
-        bundle = scratch / "enterprise.json"
-        bundle.write_bytes(gzip.decompress((corpus / "attack/enterprise-18.1.json.gz").read_bytes()))
-        command("`attack info --attack`, Enterprise v18.1", "attack", "info", "--attack", bundle, runs=3)
-        row("mitreattack-python, loading that bundle", *process([sys.executable, "-c", PEER, bundle], runs=1))
+
+
+def _fresh():
+    return f"out{next(OUTPUTS)}"
+
+
+def _shapes():
+    heading("`assess` on 300 nodes", "Network", "Seconds", "Peak MB", "Imperfect: seconds", "Peak MB")
+    for shape in SHAPES:
+        figures = []
+        for imperfect in (False, True):
+            Path("shape.json").write_text(
+                json.dumps(make_network(shape, 300, seed=SEED, imperfect=imperfect))
+            )
+            command = [COUNTERPLAY, "assess", "--coverage", "layer", "--network", "shape.json"]
+            figures += process(command, runs=3, warm=False)
+        row(shape, *figures)
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def _bundle(corpus):
+    Path("bundle.json").write_bytes(gzip.decompress((corpus / "attack/enterprise-18.1.json.gz").read_bytes()))
+    index = {"collections": [{"name": "Enterprise", "versions": [{"version": "18.1", "url": "bundle.json"}]}]}
+    Path("index.json").write_text(json.dumps(index))
+    heading("Enterprise v18.1's bundle, whole process", "Program", "Seconds", "Peak MB")
+    row(
+        "`attack info --attack`", *process([COUNTERPLAY, "attack", "info", "--attack", "bundle.json"], runs=3)
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Quiet) as server:
+        threading.Thread(target=server.serve_forever).start()
+        url = f"http://127.0.0.1:{server.server_port}/index.json"
+        try:
+            row(
+                "`attack update`, from a local server",
+                *process([COUNTERPLAY, "attack", "update", "--url", url], runs=3, no_proxy="127.0.0.1"),
+            )
+        finally:
+            server.shutdown()
+    row("mitreattack-python, loading it", *process([sys.executable, "-c", PEER, "bundle.json"], runs=1))

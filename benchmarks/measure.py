@@ -51,10 +51,11 @@ def timed(work):
 
 
 def process(command, *, runs=5, warm=True, printed=os.devnull, **environment):
-    """Seconds and peak megabytes of a whole process."""
+    """Seconds and peak megabytes of a whole process. `command` may be a function that gives it afresh."""
 
     def once():
-        launch = [sys.executable, "-S", "-c", LAUNCHER, str(printed), *map(str, command)]
+        arguments = command() if callable(command) else command
+        launch = [sys.executable, "-S", "-c", LAUNCHER, str(printed), *map(str, arguments)]
         ended = subprocess.run(launch, capture_output=True, text=True, env=os.environ | environment)
         if ended.returncode:
             raise RuntimeError(ended.stderr)
