@@ -49,9 +49,11 @@ def make_inputs(corpus):
     cp.write_net(nets.chain(), "chain.toml")
     for folder, coverage in (("old", "e/coverage.csv"), ("new", "layer")):
         cp.write_report(cp.run_recipe(cp.Recipe(coverage=(coverage,), network=("e/network.json",))), folder)
-    games = cp.decoy_games(cp.read_network("e/attack-graph.csv"), 2000)
-    cp.write_decoy_games(games, "games.npz")
-    cp.write_decoy_model(cp.train_decoy_model(games, training=cp.Training(epochs=1)), "model")
+    games = cp.learn.decoy_games(cp.read_network("e/attack-graph.csv"), 2000)
+    cp.learn.write_decoy_games(games, "games.npz")
+    cp.learn.write_decoy_model(
+        cp.learn.train_decoy_model(games, training=cp.learn.Training(epochs=1)), "model"
+    )
 
 
 def cases(corpus):
@@ -113,17 +115,19 @@ def _chains():
             )
 
     def train(out):
-        cp.write_graph_model(cp.train_generator(None, cp.Conditioned(epochs=10)), out)
+        cp.learn.write_graph_model(cp.learn.train_generator(None, cp.learn.Conditioned(epochs=10)), out)
 
     yield from on("chains rank", cp.rank_chains, {}, {"novelty": 1}, is_first=False)
     yield from on("chains fix", cp.fix_first, {}, {"budget": 100})
     yield from on("chains generate", cp.generate_graphs, {}, {"count": 10_000})
-    yield from on("chains evaluate", cp.evaluate_generator, {"count": 100}, {"count": 1000}, is_quick=False)
+    yield from on(
+        "chains evaluate", cp.learn.evaluate_generator, {"count": 100}, {"count": 1000}, is_quick=False
+    )
     yield Case(
         "chains order",
         "Example",
         "e/flows.json",
-        lambda _: cp.learn_order(cp.read_flows("e/flows.json")),
+        lambda _: cp.learn.learn_order(cp.learn.read_flows("e/flows.json")),
         False,
     )
     yield Case("chains train", "10 epochs", "--epochs 10 --out {out}", train, is_quick=False)
@@ -190,15 +194,18 @@ def _nets(corpus):
 
 def _decoys():
     def dataset(games, out):
-        cp.write_decoy_games(cp.decoy_games(cp.read_network(graph), games), out)
+        cp.learn.write_decoy_games(cp.learn.decoy_games(cp.read_network(graph), games), out)
 
     def train(out):
-        cp.write_decoy_model(
-            cp.train_decoy_model(cp.read_decoy_games("games.npz"), training=cp.Training(epochs=1)), out
+        cp.learn.write_decoy_model(
+            cp.learn.train_decoy_model(
+                cp.learn.read_decoy_games("games.npz"), training=cp.learn.Training(epochs=1)
+            ),
+            out,
         )
 
     def predict(_):
-        return cp.predict_decoy(cp.read_decoy_model("model"), cp.read_network(graph))
+        return cp.learn.predict_decoy(cp.learn.read_decoy_model("model"), cp.read_network(graph))
 
     graph = "e/attack-graph.csv"
     files = (

@@ -32,7 +32,7 @@ def run_batches(_corpus, scratch):
         for number, (edges, span) in enumerate([(40, 12), (45, 8), (50, 12), (50, 8), (60, 10)], 1)
     }
     for name, network in networks.items():
-        runs = [cp.decoy_games(network, GAMES, seed=seed, workers=1) for seed in range(3)]
+        runs = [cp.learn.decoy_games(network, GAMES, seed=seed, workers=1) for seed in range(3)]
         ours, (topology, _) = [1e6 * item.seconds / GAMES for item in runs], build_topology(network)
         paths = list_paths(topology)
         solving, whole = min(

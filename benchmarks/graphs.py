@@ -30,11 +30,11 @@ def _training(coverage):
     from counterplay.chains.learn.networks import Critic, QNetwork
 
     heading("One round of 2,000 epochs", "What", "Seconds")
-    settings, space = cp.Gcdq(rounds=1), build_space(coverage.attack)
-    cp.train_gcdq(coverage, cp.Gcdq(rounds=1, epochs=2))
+    settings, space = cp.learn.Gcdq(rounds=1), build_space(coverage.attack)
+    cp.learn.train_gcdq(coverage, cp.learn.Gcdq(rounds=1, epochs=2))
     row(
         "`train_gcdq`, with the discriminator and the sweep",
-        spread([cp.train_gcdq(coverage, settings).seconds], 1),
+        spread([cp.learn.train_gcdq(coverage, settings).seconds], 1),
     )
     detection, draw = space.by_node(coverage.detection), np.random.default_rng(SEED)
     ours, plain = (
@@ -58,7 +58,7 @@ def _training(coverage):
 def _generation(corpus, scratch):
     heading("Generation", "Generator", "Nodes", "Graphs", "Graphs a second")
     coverage = random_coverage(cp.read_attack(), SEED, 0)
-    paper = cp.train_gcdq(coverage, cp.Gcdq(rounds=1, epochs=200))
+    paper = cp.learn.train_gcdq(coverage, cp.learn.Gcdq(rounds=1, epochs=200))
     cases = [(f"Built in, stealth {at}", 6, 10_000, {"stealth": at}) for at in (0, 0.7, 1)]
     cases += [
         ("Built in, stealth 0.7", 6, 1000, {}),

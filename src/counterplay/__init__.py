@@ -1,10 +1,9 @@
-"""Counterplay tells a defender where the next unit of defence should go.
+"""Counterplay tells a defender where the next unit of defence should go."""
 
-Names load on first use, so that importing the package, and `counterplay --help`, stay quick.
-"""
-
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from counterplay import learn
+from counterplay.core.lazy import load
 
 if TYPE_CHECKING:
     from counterplay.assess.assessment import Assessment, read_assessment
@@ -18,43 +17,26 @@ if TYPE_CHECKING:
     from counterplay.assess.run import run_assessment
     from counterplay.assess.spending import Prices, Spending, share_budget
     from counterplay.chains.fix import FixPlan, fix_first
-    from counterplay.chains.graphs.evaluate import GraphEvaluation, evaluate_generator
     from counterplay.chains.graphs.generate import Generated, generate_graphs
     from counterplay.chains.graphs.graph import AttackGraph, merge_graphs
-    from counterplay.chains.graphs.model import Conditioned, Gcdq, GraphModel
-    from counterplay.chains.graphs.order import LearnedOrder, learn_order
-    from counterplay.chains.graphs.terms import RewardTerm
-    from counterplay.chains.learn.conditioned import train_generator
-    from counterplay.chains.learn.gcdq import train_gcdq
     from counterplay.chains.rank import Ranking, rank_chains
     from counterplay.core.errors import InputError
     from counterplay.decoys.evaluate import DecoyEvaluation, evaluate_decoys
-    from counterplay.decoys.learn.predict import predict_decoy, score_decoy_model
-    from counterplay.decoys.learn.train import train_decoy_model
     from counterplay.decoys.network import AttackerKind, Edge, Network, Node
     from counterplay.decoys.own import OwnDecoys, decoys_on
-    from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
     from counterplay.decoys.path_reward.game import Payoffs
-    from counterplay.decoys.path_reward.model import DecoyModel, Design, Training
-    from counterplay.decoys.path_reward.topologies import random_games
     from counterplay.decoys.place import place_decoys
     from counterplay.decoys.plan import DecoyPlan
-    from counterplay.formats.attack_flow import read_flows
     from counterplay.formats.attack_stix import read_attack
     from counterplay.formats.capec_stix import read_capec
-    from counterplay.formats.checkpoints import CheckpointFile
     from counterplay.formats.coverage import read_coverage
     from counterplay.formats.coverage.template import write_template
     from counterplay.formats.coverage.threat import read_threat
-    from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
-    from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
     from counterplay.formats.exports import export
-    from counterplay.formats.graph_models import read_graph_model, write_graph_model
     from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks import network_from_node_link, read_network
     from counterplay.formats.networks.placements import read_placement
     from counterplay.formats.releases import update_attack
-    from counterplay.formats.technique_costs import read_reward_terms
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
     from counterplay.nets.actions import Actions, Policy
@@ -73,9 +55,6 @@ if TYPE_CHECKING:
     from counterplay.nets.strategies.optimize import Optimized, optimize
     from counterplay.report.net_drawing import draw_net
     from counterplay.report.page import draw_report, write_report
-    from counterplay.reproduce.chains import reproduce_chains
-    from counterplay.reproduce.decoys import reproduce_decoys
-    from counterplay.reproduce.nets import reproduce_nets
 
 __all__ = [
     "Actions",
@@ -83,24 +62,15 @@ __all__ = [
     "Attack",
     "AttackGraph",
     "AttackerKind",
-    "CheckpointFile",
-    "Conditioned",
     "Coverage",
     "DecoyEvaluation",
-    "DecoyGames",
-    "DecoyModel",
     "DecoyPlan",
-    "Design",
     "Diff",
     "Edge",
     "Equilibrium",
     "FixPlan",
-    "Gcdq",
     "Generated",
-    "GraphEvaluation",
-    "GraphModel",
     "InputError",
-    "LearnedOrder",
     "Net",
     "NetCheck",
     "NetEnv",
@@ -119,30 +89,26 @@ __all__ = [
     "Prices",
     "Ranking",
     "Recipe",
-    "RewardTerm",
     "Rule",
     "Sensitivity",
     "Simulation",
     "Solution",
     "Spending",
     "Strategy",
-    "Training",
     "Transition",
     "check_net",
     "compose_nets",
     "coverage_from_scores",
-    "decoy_games",
     "decoys_on",
     "diff_assessments",
     "draw_net",
     "draw_report",
     "evaluate_decoys",
-    "evaluate_generator",
     "export",
     "find_equilibrium",
     "fix_first",
     "generate_graphs",
-    "learn_order",
+    "learn",
     "merge_graphs",
     "moves_of",
     "net_from_capec",
@@ -150,44 +116,27 @@ __all__ = [
     "network_from_node_link",
     "optimize",
     "place_decoys",
-    "predict_decoy",
-    "random_games",
     "rank_chains",
     "read_assessment",
     "read_attack",
     "read_capec",
     "read_coverage",
-    "read_decoy_games",
-    "read_decoy_model",
-    "read_flows",
-    "read_graph_model",
     "read_net",
     "read_network",
     "read_placement",
     "read_recipe",
-    "read_reward_terms",
     "read_strategy",
     "read_threat",
-    "reproduce_chains",
-    "reproduce_decoys",
-    "reproduce_nets",
     "run_assessment",
     "run_demo",
     "run_recipe",
-    "score_decoy_model",
     "sensitivity",
     "share_budget",
     "simulate",
     "simulate_catalogue",
     "solve",
-    "train_decoy_model",
-    "train_gcdq",
-    "train_generator",
     "update_attack",
     "with_coverage",
-    "write_decoy_games",
-    "write_decoy_model",
-    "write_graph_model",
     "write_net",
     "write_report",
     "write_strategy",
@@ -206,43 +155,26 @@ _HOMES = {
     "assess.run": ("run_assessment",),
     "assess.spending": ("Prices", "Spending", "share_budget"),
     "chains.fix": ("FixPlan", "fix_first"),
-    "chains.graphs.evaluate": ("GraphEvaluation", "evaluate_generator"),
     "chains.graphs.generate": ("Generated", "generate_graphs"),
     "chains.graphs.graph": ("AttackGraph", "merge_graphs"),
-    "chains.graphs.model": ("Conditioned", "Gcdq", "GraphModel"),
-    "chains.graphs.order": ("LearnedOrder", "learn_order"),
-    "chains.graphs.terms": ("RewardTerm",),
-    "chains.learn.conditioned": ("train_generator",),
-    "chains.learn.gcdq": ("train_gcdq",),
     "chains.rank": ("Ranking", "rank_chains"),
     "core.errors": ("InputError",),
     "decoys.evaluate": ("DecoyEvaluation", "evaluate_decoys"),
-    "decoys.learn.predict": ("predict_decoy", "score_decoy_model"),
-    "decoys.learn.train": ("train_decoy_model",),
     "decoys.network": ("AttackerKind", "Edge", "Network", "Node"),
     "decoys.own": ("OwnDecoys", "decoys_on"),
-    "decoys.path_reward.dataset": ("DecoyGames", "decoy_games"),
     "decoys.path_reward.game": ("Payoffs",),
-    "decoys.path_reward.model": ("DecoyModel", "Design", "Training"),
-    "decoys.path_reward.topologies": ("random_games",),
     "decoys.place": ("place_decoys",),
     "decoys.plan": ("DecoyPlan",),
-    "formats.attack_flow": ("read_flows",),
     "formats.attack_stix": ("read_attack",),
     "formats.capec_stix": ("read_capec",),
-    "formats.checkpoints": ("CheckpointFile",),
     "formats.coverage": ("read_coverage",),
     "formats.coverage.template": ("write_template",),
     "formats.coverage.threat": ("read_threat",),
-    "formats.decoy_games": ("read_decoy_games", "write_decoy_games"),
-    "formats.decoy_models": ("read_decoy_model", "write_decoy_model"),
     "formats.exports": ("export",),
-    "formats.graph_models": ("read_graph_model", "write_graph_model"),
     "formats.nets": ("read_net", "read_strategy", "write_net", "write_strategy"),
     "formats.networks": ("network_from_node_link", "read_network"),
     "formats.networks.placements": ("read_placement",),
     "formats.releases": ("update_attack",),
-    "formats.technique_costs": ("read_reward_terms",),
     "knowledge.attack": ("Attack",),
     "knowledge.coverage": ("Coverage", "coverage_from_scores"),
     "nets.actions": ("Actions", "Policy"),
@@ -261,17 +193,11 @@ _HOMES = {
     "nets.strategies.optimize": ("Optimized", "optimize"),
     "report.net_drawing": ("draw_net",),
     "report.page": ("draw_report", "write_report"),
-    "reproduce.chains": ("reproduce_chains",),
-    "reproduce.decoys": ("reproduce_decoys",),
-    "reproduce.nets": ("reproduce_nets",),
 }
 
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return load(name, _HOMES, __name__)
 
 
 def __dir__() -> list[str]:

@@ -91,3 +91,12 @@ def test_efforts_ceilings_exclusions_and_the_edges_costs_count(write):
 def test_the_demos_mix_beats_either_alone(demo):
     found = demo.spending
     assert found.best.loss < min(found.detections_only.loss, found.decoys_only.loss) < found.loss_today
+
+
+def test_an_exported_network_follows_a_later_coverage(tmp_path):
+    game = network([("in", "t", {"technique": "T1105"})], {"in": 1}, {"t": 1})
+    first, later = (cp.coverage_from_scores({"T1105": chance}) for chance in (0.9, 0.2))
+    covered = cp.with_coverage(game, first)
+    cp.export(cp.place_decoys(covered), covered, graphml=tmp_path / "g")
+    for again in (covered, cp.read_network(tmp_path / "g")):
+        assert cp.with_coverage(again, later).edges[0].detection == 0.2

@@ -25,7 +25,7 @@ def coverage():
 
 
 def test_the_built_in_weights_are_those_of_the_default_training():
-    stored = cp.read_graph_model(BUILT_IN_WEIGHTS)
+    stored = cp.learn.read_graph_model(BUILT_IN_WEIGHTS)
     assert (stored.settings, stored.attack) == (built_in_model().settings, built_in_model().attack)
     assert len(BUILT_IN_WEIGHTS.read_bytes()) < 2e6
 
@@ -48,7 +48,7 @@ def test_stealth_lowers_detection_to_near_the_floor(coverage):
 
 
 def test_without_stealth_graphs_pass_for_held_out_software(coverage):
-    real, stealthy = (cp.evaluate_generator(coverage, 400, stealth=stealth) for stealth in (0, 1))
+    real, stealthy = (cp.learn.evaluate_generator(coverage, 400, stealth=stealth) for stealth in (0, 1))
     assert real.generated.jaccard.mean > 0.085 > 0.05 > stealthy.generated.jaccard.mean
     assert real.generated.auc.mean < 0.65 < 0.95 < stealthy.generated.auc.mean
     assert (
@@ -57,7 +57,7 @@ def test_without_stealth_graphs_pass_for_held_out_software(coverage):
         < real.within_one_source.mean
         < real.held_out_within_one_source.mean
     )
-    assert cp.evaluate_generator(coverage, 20, stealth=1).generated.auc is None
+    assert cp.learn.evaluate_generator(coverage, 20, stealth=1).generated.auc is None
 
 
 def test_a_copier_is_caught(coverage):
@@ -73,11 +73,11 @@ def test_later_software_is_none_that_the_model_learnt_from(corpus):
     earlier = random_coverage(cp.read_attack(corpus / "attack/enterprise-12.1.json.gz"), 0, 0)
     own = msgspec.structs.replace(built_in_model(), attack=earlier.attack.title)
     unlearnt, added = (
-        cp.evaluate_generator(earlier, 10, later=today, model=at).held_out_sources for at in (None, own)
+        cp.learn.evaluate_generator(earlier, 10, later=today, model=at).held_out_sources for at in (None, own)
     )
     assert 20 < unlearnt < added / 2
     with pytest.raises(cp.InputError, match="no later release"):
-        cp.evaluate_generator(earlier, later=earlier.attack)
+        cp.learn.evaluate_generator(earlier, later=earlier.attack)
 
 
 def test_the_seed_alone_decides(coverage):
@@ -145,11 +145,11 @@ def test_a_platform_limits_the_techniques(coverage):
 @pytest.mark.parametrize("bundle", ["ics-18.1", "mobile-17.1"])
 def test_other_domains(corpus, bundle):
     covered = random_coverage(cp.read_attack(corpus / f"attack/{bundle}.json.gz"), 0, 0)
-    for model in (None, cp.train_gcdq(covered, cp.Gcdq(epochs=5, rounds=1))):
+    for model in (None, cp.learn.train_gcdq(covered, cp.learn.Gcdq(epochs=5, rounds=1))):
         assert all(
             is_valid(graph, covered.attack) for graph in cp.generate_graphs(covered, model=model).graphs
         )
-    result = cp.evaluate_generator(covered, 100, stealth=1)
+    result = cp.learn.evaluate_generator(covered, 100, stealth=1)
     assert result.excess < 0.08 and "rough" in result.notes[-1]
 
 

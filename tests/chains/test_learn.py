@@ -78,11 +78,11 @@ def test_the_discriminator_is_that_of_pytorch_geometrics_gcn():
 
 
 def test_the_temperature_and_the_reward_follow_their_equations():
-    settings = cp.Gcdq(nodes=4, final_temperature=0.005, discriminator_weight=1, detection_weight=0.5)
+    settings = cp.learn.Gcdq(nodes=4, final_temperature=0.005, discriminator_weight=1, detection_weight=0.5)
     assert [temperature_at(at, settings) for at in (0, 2000 / 3, 1334, 1999)] == pytest.approx(
         [2, 0.1, 0.005, 0.005]
     )
-    term = cp.RewardTerm("size", 2, lambda graph, _added: len(graph.nodes) / 4)
+    term = cp.learn.RewardTerm("size", 2, lambda graph, _added: len(graph.nodes) / 4)
     critic, stages = Critic(SPACE, "gcn"), random_graphs(30).stages()[0]
     rewards = Learner(
         QNetwork(SPACE), critic, SPACE.by_node(COVERAGE.detection), [term], settings
@@ -106,28 +106,28 @@ def test_the_discriminator_learns_what_is_real(kind):
 
 
 def test_the_papers_generator_learns_to_evade():
-    model = cp.train_gcdq(COVERAGE, cp.Gcdq(nodes=4, epochs=400, rounds=1, learning_rate=3e-3))
+    model = cp.learn.train_gcdq(COVERAGE, cp.learn.Gcdq(nodes=4, epochs=400, rounds=1, learning_rate=3e-3))
     cold, hot = model.rounds[0].sweep[0], model.rounds[0].sweep[-1]
     assert cold.detection.mean < model.floor + 0.1 < hot.detection.mean - 0.3
     assert cold.diversity < model.rounds[0].knee.diversity <= hot.diversity + 0.01
-    result = cp.evaluate_generator(COVERAGE, 100, model=model, temperature=cold.temperature)
+    result = cp.learn.evaluate_generator(COVERAGE, 100, model=model, temperature=cold.temperature)
     assert result.detection.mean == pytest.approx(cold.detection.mean, abs=0.02)
     assert result.memorised.mean <= result.within_one_source.mean
 
 
 def test_a_term_steers_the_generator_from_dear_techniques():
     costs = {id_: int(id_[-1]) % 2 for id_ in ATTACK.techniques}
-    settings = cp.Gcdq(nodes=4, epochs=150, rounds=1, detection_weight=0)
-    model = cp.train_gcdq(COVERAGE, settings, terms=[cp.RewardTerm.of_costs("effort", 1, costs)])
+    settings = cp.learn.Gcdq(nodes=4, epochs=150, rounds=1, detection_weight=0)
+    model = cp.learn.train_gcdq(COVERAGE, settings, terms=[cp.learn.RewardTerm.of_costs("effort", 1, costs)])
     graphs = cp.generate_graphs(COVERAGE, 50, model=model, temperature=0.01).graphs
     assert np.mean([costs[node.technique] for graph in graphs for node in graph.nodes]) < 0.05
     with pytest.raises(cp.InputError, match="the reward of the term wild is 2"):
-        cp.train_gcdq(COVERAGE, settings, terms=[cp.RewardTerm("wild", 1, lambda *_: 2)])
+        cp.learn.train_gcdq(COVERAGE, settings, terms=[cp.learn.RewardTerm("wild", 1, lambda *_: 2)])
 
 
 def test_the_conditioned_generator_learns_families_and_stealth():
     def scores(epochs):
-        model = cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=epochs))
+        model = cp.learn.train_generator(ATTACK, cp.learn.Conditioned(nodes=4, epochs=epochs))
         graphs = cp.generate_graphs(COVERAGE, 200, model=model, stealth=0).graphs
         stealthy = cp.generate_graphs(COVERAGE, 200, model=model, stealth=1)
         assert stealthy.detection.mean < stealthy.floor + 0.06
@@ -148,12 +148,15 @@ def stop_after(share):
     return progress
 
 
-GRID_RUN = cp.Gcdq(nodes=4, epochs=6, grid=True, discriminator="both", schedule="together")
+GRID_RUN = cp.learn.Gcdq(nodes=4, epochs=6, grid=True, discriminator="both", schedule="together")
 
 
 @pytest.mark.parametrize(
     ("train", "on", "settings"),
-    [(cp.train_gcdq, COVERAGE, GRID_RUN), (cp.train_generator, ATTACK, cp.Conditioned(nodes=4, epochs=6))],
+    [
+        (cp.learn.train_gcdq, COVERAGE, GRID_RUN),
+        (cp.learn.train_generator, ATTACK, cp.learn.Conditioned(nodes=4, epochs=6)),
+    ],
 )
 def test_a_stopped_run_ends_as_if_it_had_not_stopped(train, on, settings, tmp_path, monkeypatch):
     monkeypatch.setattr(
@@ -163,7 +166,7 @@ def test_a_stopped_run_ends_as_if_it_had_not_stopped(train, on, settings, tmp_pa
     )
     for module in (gcdq, conditioned):
         monkeypatch.setattr(module, "SAVE_EVERY", 4)
-    whole, checkpoints = train(on, settings), cp.CheckpointFile(tmp_path / "run")
+    whole, checkpoints = train(on, settings), cp.learn.CheckpointFile(tmp_path / "run")
     for share in (0.2, 0.45, 0.55, 0.7, 0.9):
         with pytest.raises(Stop):
             train(on, settings, checkpoints=checkpoints, progress=stop_after(share))
@@ -187,12 +190,14 @@ def test_a_learned_order_lets_graphs_go_backward(tmp_path):
         return Incident(nodes, ((0, 1), (1, 2), (2, 3)), f"incident {at}")
 
     incidents = [backward(at) for at in range(300)]
-    learned = cp.learn_order(incidents, ATTACK)
+    learned = cp.learn.learn_order(incidents, ATTACK)
     rule, _, ours = learned.scores
     assert (learned.backward, rule.allowed.mean, ours.allowed.mean) == (1, 0, 1) and ours.bits.mean < 0.1
-    settings = cp.Conditioned(nodes=4, epochs=20, order="learned", thinning="spine")
-    cp.write_graph_model(cp.train_generator(ATTACK, settings, incidents=incidents), tmp_path / "model")
-    graphs = cp.generate_graphs(COVERAGE, model=cp.read_graph_model(tmp_path / "model")).graphs
+    settings = cp.learn.Conditioned(nodes=4, epochs=20, order="learned", thinning="spine")
+    cp.learn.write_graph_model(
+        cp.learn.train_generator(ATTACK, settings, incidents=incidents), tmp_path / "model"
+    )
+    graphs = cp.generate_graphs(COVERAGE, model=cp.learn.read_graph_model(tmp_path / "model")).graphs
     assert all(is_valid(graph, ATTACK, learned.order) and not is_valid(graph, ATTACK) for graph in graphs)
 
 
@@ -201,7 +206,7 @@ def test_training_says_what_it_could_not_use_and_holds_out_nothing_that_it_saw()
     backward = Incident(
         (GraphNode("T1010", "t1"), GraphNode("T1000", "t0")), ((0, 1),), f"The {held_out} case"
     )
-    model = cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=1), incidents=[backward])
+    model = cp.learn.train_generator(ATTACK, cp.learn.Conditioned(nodes=4, epochs=1), incidents=[backward])
     assert model.notes == (
         "0 of 1 incidents give valid graphs of 4 nodes. More would under --order learned.",
     )
@@ -212,12 +217,12 @@ def test_an_order_is_scored_on_incidents_that_it_has_not_seen():
     def looping(tactic):
         return Incident((GraphNode("T1000", "t0"), GraphNode("T1001", f"t{tactic}")), ((0, 1),) * 500, "")
 
-    assert cp.learn_order([looping(1), looping(2)], ATTACK).scores[-1].allowed.mean == 0
+    assert cp.learn.learn_order([looping(1), looping(2)], ATTACK).scores[-1].allowed.mean == 0
 
 
 @pytest.mark.parametrize("name", ["graph-model-1", "graph-model-1-paper"])
 def test_stored_models_still_work(name):
-    model = cp.read_graph_model(STORED / f"{name}.safetensors")
+    model = cp.learn.read_graph_model(STORED / f"{name}.safetensors")
     result = cp.generate_graphs(
         COVERAGE, 50, model=model, **({"temperature": 0.001} if model.rounds else {"stealth": 1})
     )
@@ -225,7 +230,7 @@ def test_stored_models_still_work(name):
 
 
 def test_a_papers_model_is_held_to_its_release_and_coverage():
-    model = cp.read_graph_model(STORED / "graph-model-1-paper.safetensors")
+    model = cp.learn.read_graph_model(STORED / "graph-model-1-paper.safetensors")
     assert "another coverage" in cp.generate_graphs(random_coverage(ATTACK, 0, 1), model=model).notes[0]
     with pytest.raises(cp.InputError, match="--attack"):
         cp.generate_graphs(cp.coverage_from_scores({"T1059": 1}), model=model)
@@ -235,21 +240,21 @@ def test_a_papers_model_is_held_to_its_release_and_coverage():
 
 @pytest.mark.parametrize("name", ["graph-model-1", "graph-model-1-paper"])
 def test_damaged_models_are_refused(name, tmp_path):
-    model = cp.read_graph_model(STORED / f"{name}.safetensors")
+    model = cp.learn.read_graph_model(STORED / f"{name}.safetensors")
     first, *_ = model.weights
     for change in ({first: np.zeros(3, np.float32)}, {first: model.weights[first] * np.nan}):
-        cp.write_graph_model(
+        cp.learn.write_graph_model(
             msgspec.structs.replace(model, weights=model.weights | change), tmp_path / "model"
         )
         with pytest.raises(cp.InputError, match="Train it again"):
-            cp.evaluate_generator(COVERAGE, 10, model=cp.read_graph_model(tmp_path / "model"))
+            cp.learn.evaluate_generator(COVERAGE, 10, model=cp.learn.read_graph_model(tmp_path / "model"))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_models_trained_on_cuda_run_on_the_cpu():
     for model in (
-        cp.train_gcdq(COVERAGE, cp.Gcdq(nodes=4, epochs=20, discriminator="both"), device="cuda"),
-        cp.train_generator(ATTACK, cp.Conditioned(nodes=4, epochs=5), device="cuda"),
+        cp.learn.train_gcdq(COVERAGE, cp.learn.Gcdq(nodes=4, epochs=20, discriminator="both"), device="cuda"),
+        cp.learn.train_generator(ATTACK, cp.learn.Conditioned(nodes=4, epochs=5), device="cuda"),
     ):
         for device in ("cpu", "cuda"):
             assert all(
@@ -265,11 +270,11 @@ def test_a_run_resumes_on_the_other_device(tmp_path, monkeypatch, first, second)
             raise KeyboardInterrupt
 
     for module, train, run in (
-        (gcdq, cp.train_gcdq, (COVERAGE, cp.Gcdq(nodes=4, epochs=20))),
-        (conditioned, cp.train_generator, (ATTACK, cp.Conditioned(nodes=4, epochs=6))),
+        (gcdq, cp.learn.train_gcdq, (COVERAGE, cp.learn.Gcdq(nodes=4, epochs=20))),
+        (conditioned, cp.learn.train_generator, (ATTACK, cp.learn.Conditioned(nodes=4, epochs=6))),
     ):
         monkeypatch.setattr(module, "SAVE_EVERY", 2)
-        checkpoints, seen = cp.CheckpointFile(tmp_path / module.__name__), []
+        checkpoints, seen = cp.learn.CheckpointFile(tmp_path / module.__name__), []
         with pytest.raises(KeyboardInterrupt):
             train(*run, device=first, checkpoints=checkpoints, progress=stop)
         model = train(

@@ -57,9 +57,9 @@ def test_costs_become_rewards(write):
     sheet = write(
         "Attack costs\nTechnique ID;Effort (days)\nT1059.001;1\nt1059.003;3,0\n\nPhishing (T1566);8\nT1105;\n"
     )
-    (term,) = cp.read_reward_terms(sheet, {"effort": 0.5})
+    (term,) = cp.learn.read_reward_terms(sheet, {"effort": 0.5})
     assert [term.reward(None, added) for added in ("T1059", "T1566", "T1105", None)] == [0.75, 0, 0.375, 1]
     with pytest.raises(
         cp.InputError, match=r"(?s)line 3: T1566 has the effort 1.*line 4: cannot price T9999"
     ):
-        cp.read_reward_terms(write("technique,effort\nT1566,1\nT1566,2\nT9999,1\n"), {"effort": 1})
+        cp.learn.read_reward_terms(write("technique,effort\nT1566,1\nT1566,2\nT9999,1\n"), {"effort": 1})

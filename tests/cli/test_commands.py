@@ -205,7 +205,9 @@ def test_help_loads_no_heavy_library():
 
 def test_every_public_name_loads_and_is_documented():
     api = (ROOT / "docs/api.md").read_text()
-    assert [name for name in cp.__all__ if getattr(cp, name).__name__ not in api] == []
+    assert [
+        name for at in (cp, cp.learn) for name in at.__all__ if getattr(at, name).__name__ not in api
+    ] == []
 
 
 @pytest.mark.parametrize(

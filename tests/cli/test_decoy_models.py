@@ -29,7 +29,7 @@ def test_from_a_data_set_to_a_prediction(cli, source):
         ("train games.npz --out m --width 6", "multiple of 4"),
         (f"train {GRAPH} --out m", "not a whole data set"),
         (f"predict {GRAPH} --model games.npz", "not a safetensors file"),
-        ("dataset examples/network.json --games 5 --out m", "--game interception"),
+        ("dataset examples/network.json --games 5 --out m", "`decoys place`"),
         (f"dataset {GRAPH} --games 1000000000 --out m", "at most 4 GB"),
         (f"place {GRAPH} --capture 2", "path-reward"),
         (f"place {GRAPH} --decoys 1 --budget 2", "not both"),

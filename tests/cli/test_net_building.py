@@ -73,3 +73,10 @@ def test_capecs_text_cannot_drive_the_terminal(cli, write):
     hostile = Path("examples/capec.json").read_text().replace("Invoice Lure", r"\u001b[2J[/red]<script>")
     code, out, _ = cli(f"net from-capec --all --episodes 9 --capec {write(hostile)}")
     assert (code, "\x1b" in out, "\\x1b[2J[/red]<script>" in out) == (0, False, True)
+
+
+def test_a_net_that_was_edited_is_not_replaced_by_default(cli, tmp_path):
+    command, file = "net from-capec 9001 --capec examples/capec.json", tmp_path / "capec-9001.toml"
+    assert cli(command)[0] == 0
+    file.write_text(edited := file.read_text() + "# Our own rates.\n")
+    assert (cli(command)[0], file.read_text()) == (2, edited)

@@ -137,3 +137,12 @@ def test_the_first_releases_assessment_can_be_drawn_and_compared(cli, quarters):
     stored = next((Path(__file__).parents[1] / "stored").glob("assessment*"))
     assert cli(f"report {stored} --out old.html")[0] == 0
     assert cli(f"diff {stored} {quarters[0]}/third")[0] == 0
+
+
+def test_a_changed_scale_is_not_credited_to_the_detections():
+    old, new = (
+        cp.run_assessment(cp.coverage_from_scores({"T1105": 1}, scale=scale), threats=["APT29"], budget=0)
+        for scale in ("presence", "presence=0.9")
+    )
+    found = cp.diff_assessments(old, new)
+    assert (found.by_coverage, [change.name for change in found.settings]) == (None, ["scale"])

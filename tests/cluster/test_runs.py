@@ -24,8 +24,8 @@ from tests.support.cluster import Processes, Shared, Stop, nap, refuse, stall_in
 from tests.support.graphs import two_families
 
 COVERAGE = random_coverage(two_families(), 0, 0)
-GRID_RUN = cp.Gcdq(nodes=4, epochs=6, grid=True, discriminator="both", schedule="together")
-TERMS = [cp.RewardTerm("size", 1, lambda graph, _added: len(graph.nodes) / 4)]
+GRID_RUN = cp.learn.Gcdq(nodes=4, epochs=6, grid=True, discriminator="both", schedule="together")
+TERMS = [cp.learn.RewardTerm("size", 1, lambda graph, _added: len(graph.nodes) / 4)]
 
 
 @pytest.fixture(scope="module")
@@ -131,7 +131,7 @@ def test_commands_print_and_write_the_same(cli, scheduler, tasks, command):
         assert (code, bool(tasks)) == (0, bool(option))
         written = {path.name: path.read_text() for path in Path().glob("out/*.toml")}
         if Path("out/games.npz").exists():
-            games = cp.read_decoy_games("out/games.npz")
+            games = cp.learn.read_decoy_games("out/games.npz")
             written["games"] = [at.tobytes() for at in (games.node_values, games.coverage, games.value)]
         return json.loads(out) | {"seconds": 0}, written
 
@@ -139,7 +139,7 @@ def test_commands_print_and_write_the_same(cli, scheduler, tasks, command):
 
 
 def test_random_topologies_get_the_same_labels(scheduler):
-    here, there = (cp.random_games(5, 3, seed=2, scheduler=at) for at in (None, scheduler))
+    here, there = (cp.learn.random_games(5, 3, seed=2, scheduler=at) for at in (None, scheduler))
     assert [at.network for at in here] == [at.network for at in there]
     np.testing.assert_equal([at.coverage for at in here], [at.coverage for at in there])
 
@@ -147,7 +147,7 @@ def test_random_topologies_get_the_same_labels(scheduler):
 @pytest.mark.usefixtures("small_grid")
 def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tmp_path, monkeypatch):
     def train(**how):
-        return cp.train_gcdq(COVERAGE, GRID_RUN, terms=TERMS, device="cpu", **how)
+        return cp.learn.train_gcdq(COVERAGE, GRID_RUN, terms=TERMS, device="cpu", **how)
 
     def stop(_task, share):
         if share > 0.3:
@@ -156,7 +156,7 @@ def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tm
     def last_first(*arguments, **how):
         yield from sorted(chunks.run_sweep(*arguments, **how), key=lambda ended: ended[0], reverse=True)
 
-    whole, file = train(), cp.CheckpointFile(tmp_path / "run")
+    whole, file = train(), cp.learn.CheckpointFile(tmp_path / "run")
     assert_same_model(train(scheduler=scheduler), whole)
     assert len(tasks) == 6
 
@@ -170,13 +170,13 @@ def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tm
 
     places, advance = set(), trials.Trainer.advance
     monkeypatch.setattr(trials.Trainer, "advance", lambda self, at: places.add(at) or advance(self, at))
-    assert_same_model(train(checkpoints=cp.CheckpointFile(tmp_path / "copy")), whole)
+    assert_same_model(train(checkpoints=cp.learn.CheckpointFile(tmp_path / "copy")), whole)
     assert places == {(0, 0), (1, 0), (1, 1), (1, 2)}
 
 
 def test_a_sweep_of_generators_ends_the_same_and_repeats_none(scheduler, tasks, tmp_path, monkeypatch):
-    trainings = [Training(0, cp.Gcdq(nodes=4, epochs=2, rounds=1, seed=seed)) for seed in (0, 1)]
-    trainings.append(Training(0, cp.Conditioned(nodes=4, epochs=2)))
+    trainings = [Training(0, cp.learn.Gcdq(nodes=4, epochs=2, rounds=1, seed=seed)) for seed in (0, 1)]
+    trainings.append(Training(0, cp.learn.Conditioned(nodes=4, epochs=2)))
 
     def train(folder, scheduler, progress=silent):
         how = {"device": "cpu", "scheduler": scheduler, "progress": progress}

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import counterplay as cp
 from benchmarks.networks import SHAPES, make_network
 from counterplay.decoys.interception import attacker, defender
-from counterplay.decoys.interception.place import loss_curve
+from counterplay.decoys.interception.curve import loss_curve
 from tests.support.decoys import brute_force_value, loss_of_plan, network, random_network
 
 

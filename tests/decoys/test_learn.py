@@ -15,7 +15,7 @@ from counterplay.decoys.path_reward.game import make_game
 from counterplay.decoys.path_reward.scores import grade
 from tests.support.decoys import all_paths, brute_force_reward, network, reward_of_mix
 
-SMALL = cp.Design(width=8, layers=3)
+SMALL = cp.learn.Design(width=8, layers=3)
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
@@ -31,12 +31,14 @@ def graph(examples):
 
 @pytest.fixture(scope="module")
 def games(graph):
-    return cp.decoy_games(graph, 3000)
+    return cp.learn.decoy_games(graph, 3000)
 
 
 @pytest.fixture(scope="module")
 def model():
-    return cp.train_decoy_model(cp.random_games(100, 32, nodes=(8, 12)), SMALL, cp.Training(2, 32))
+    return cp.learn.train_decoy_model(
+        cp.learn.random_games(100, 32, nodes=(8, 12)), SMALL, cp.learn.Training(2, 32)
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,29 +46,31 @@ def model():
     [("transformer", "matrix", True), ("gatv2", "roles", True), ("gcn", "roles", False)],
 )
 def test_each_of_the_papers_networks_beats_the_mean_mix(games, architecture, features, embed):
-    design = cp.Design(architecture, features, embed, width=16, layers=2)
-    score = cp.score_decoy_model(cp.train_decoy_model(games[:2500], design, cp.Training(3, 64)), games[2500:])
+    design = cp.learn.Design(architecture, features, embed, width=16, layers=2)
+    score = cp.learn.score_decoy_model(
+        cp.learn.train_decoy_model(games[:2500], design, cp.learn.Training(3, 64)), games[2500:]
+    )
     assert score.model.least_cross_entropy < score.model.cross_entropy < score.mean_mix.cross_entropy - 0.05
     assert score.model.accuracy > score.mean_mix.accuracy
 
 
 def test_one_model_serves_larger_topologies_than_it_saw(model):
-    score = cp.score_decoy_model(model, cp.random_games(30, 16, nodes=(13, 20), held_out=True))
+    score = cp.learn.score_decoy_model(model, cp.learn.random_games(30, 16, nodes=(13, 20), held_out=True))
     assert score.model.regret_share < min(0.25, score.mean_mix.regret_share)
 
 
 def test_the_pay_off_teaches_without_labels():
     blind = [
         msgspec.structs.replace(item, coverage=item.coverage * np.nan, value=item.value * np.nan)
-        for item in cp.random_games(100, 32, nodes=(8, 12))
+        for item in cp.learn.random_games(100, 32, nodes=(8, 12))
     ]
-    trained = cp.train_decoy_model(blind, SMALL, cp.Training(2, 32, "payoff"))
-    score = cp.score_decoy_model(trained, cp.random_games(30, 16, nodes=(8, 12), held_out=True))
+    trained = cp.learn.train_decoy_model(blind, SMALL, cp.learn.Training(2, 32, "payoff"))
+    score = cp.learn.score_decoy_model(trained, cp.learn.random_games(30, 16, nodes=(8, 12), held_out=True))
     assert score.model.regret_share < 0.2
 
 
 def test_a_prediction_has_its_true_gap(model, graph):
-    plan = cp.predict_decoy(model, graph)
+    plan = cp.learn.predict_decoy(model, graph)
     mix = [(item.probability, item.edge_indexes) for item in plan.placements]
     assert plan.value == pytest.approx(reward_of_mix(graph, mix, cp.Payoffs()))
     assert plan.value + plan.gap == pytest.approx(brute_force_reward(graph, 1, cp.Payoffs()))
@@ -74,12 +78,12 @@ def test_a_prediction_has_its_true_gap(model, graph):
 
 def test_a_prediction_keeps_off_forbidden_edges(model):
     edges = [("in", "a", {"allowed": False}), ("a", "t"), ("in", "t", {"allowed": False})]
-    plan = cp.predict_decoy(model, network(edges, {"in": 1}, {"t": 5}))
+    plan = cp.learn.predict_decoy(model, network(edges, {"in": 1}, {"t": 5}))
     assert {edge for item in plan.placements for edge in item.edges} == {("a", "t")}
 
 
 def test_topologies_side_by_side_do_not_affect_each_other():
-    sets, placer, cpu = cp.random_games(3, 4, nodes=(8, 14)), Placer(SMALL, 0), torch.device("cpu")
+    sets, placer, cpu = cp.learn.random_games(3, 4, nodes=(8, 14)), Placer(SMALL, 0), torch.device("cpu")
     boards, values = [Board(item.network, item.payoffs) for item in sets], [item.node_values for item in sets]
     together = placer(Batch(boards, values, cpu))[-1].chances[:-3]
     apart = [placer(Batch([b], [v], cpu))[-1].chances[:-1] for b, v in zip(boards, values, strict=True)]
@@ -127,32 +131,34 @@ def test_grades_by_hand():
     ],
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(games, tmp_path, optimizer, schedule):
-    run = games[:400], SMALL, cp.Training(4, 25, optimizer=optimizer, schedule=schedule)
-    checkpoints, seen = cp.CheckpointFile(tmp_path / "checkpoint"), []
+    run = games[:400], SMALL, cp.learn.Training(4, 25, optimizer=optimizer, schedule=schedule)
+    checkpoints, seen = cp.learn.CheckpointFile(tmp_path / "checkpoint"), []
 
     with pytest.raises(KeyboardInterrupt):
-        cp.train_decoy_model(*run, checkpoints=checkpoints, progress=stop)
+        cp.learn.train_decoy_model(*run, checkpoints=checkpoints, progress=stop)
     with pytest.raises(cp.InputError, match="other data or settings"):
-        cp.train_decoy_model(games[:401], *run[1:], checkpoints=checkpoints)
-    resumed = cp.train_decoy_model(*run, checkpoints=checkpoints, progress=lambda _, at: seen.append(at))
-    unbroken = cp.train_decoy_model(*run)
+        cp.learn.train_decoy_model(games[:401], *run[1:], checkpoints=checkpoints)
+    resumed = cp.learn.train_decoy_model(
+        *run, checkpoints=checkpoints, progress=lambda _, at: seen.append(at)
+    )
+    unbroken = cp.learn.train_decoy_model(*run)
     assert min(seen) == 0.5
     assert resumed.losses == pytest.approx(unbroken.losses, abs=1e-5)
-    found, wanted = (cp.score_decoy_model(item, games[-99:]).model for item in (resumed, unbroken))
+    found, wanted = (cp.learn.score_decoy_model(item, games[-99:]).model for item in (resumed, unbroken))
     assert found.cross_entropy == pytest.approx(wanted.cross_entropy, abs=1e-4)
 
 
 def test_a_model_of_one_topology_refuses_another(games):
-    trained = cp.train_decoy_model(
-        games[:50], cp.Design(features="matrix", width=4, layers=1), cp.Training(1)
+    trained = cp.learn.train_decoy_model(
+        games[:50], cp.learn.Design(features="matrix", width=4, layers=1), cp.learn.Training(1)
     )
     with pytest.raises(cp.InputError, match="another topology"):
-        cp.score_decoy_model(trained, cp.random_games(1, 2))
+        cp.learn.score_decoy_model(trained, cp.learn.random_games(1, 2))
 
 
 def test_weights_that_do_not_fit_are_refused(model):
     with pytest.raises(cp.InputError, match="do not fit"):
-        Predictor(msgspec.structs.replace(model, design=cp.Design(width=12)))
+        Predictor(msgspec.structs.replace(model, design=cp.learn.Design(width=12)))
 
 
 def test_power_is_given_only_where_a_gpu_reports_it(monkeypatch):
@@ -167,7 +173,7 @@ def test_power_is_given_only_where_a_gpu_reports_it(monkeypatch):
 
 @needs_cuda
 def test_cuda_gives_the_cpus_answer(model, graph):
-    on_cpu, on_cuda = (cp.predict_decoy(model, graph, device=name).value for name in ("cpu", "cuda"))
+    on_cpu, on_cuda = (cp.learn.predict_decoy(model, graph, device=name).value for name in ("cpu", "cuda"))
     assert on_cuda == pytest.approx(on_cpu, abs=1e-2)
 
 
@@ -177,13 +183,13 @@ def test_cuda_gives_the_cpus_answer(model, graph):
     [
         (SMALL, "labels"),
         (SMALL, "payoff"),
-        (cp.Design(features="matrix", width=8, layers=2), "labels"),
-        (cp.Design("gatv2", "roles", width=8, layers=2), "labels"),
+        (cp.learn.Design(features="matrix", width=8, layers=2), "labels"),
+        (cp.learn.Design("gatv2", "roles", width=8, layers=2), "labels"),
     ],
 )
 def test_cuda_trains_as_the_cpu_does_and_its_model_runs_there(games, design, loss):
-    run = games[:400], design, cp.Training(3, 50, loss, "adam")
-    on_cpu, on_cuda = (cp.train_decoy_model(*run, device=name) for name in ("cpu", "cuda"))
+    run = games[:400], design, cp.learn.Training(3, 50, loss, "adam")
+    on_cpu, on_cuda = (cp.learn.train_decoy_model(*run, device=name) for name in ("cpu", "cuda"))
     assert on_cuda.losses == pytest.approx(on_cpu.losses, rel=1e-2)
     board, values = Board(games.network, games.payoffs), games.node_values[-99:]
     here, there = (Predictor(on_cuda, name).coverage(board, values) for name in ("cpu", "cuda"))
@@ -194,12 +200,12 @@ def test_cuda_trains_as_the_cpu_does_and_its_model_runs_there(games, design, los
 @pytest.mark.parametrize("optimizer", ["soap", "lamb"])
 @pytest.mark.parametrize(("first", "second"), [("cpu", "cuda"), ("cuda", "cpu")])
 def test_a_run_resumes_on_the_other_device(games, tmp_path, optimizer, first, second):
-    run = games[:400], SMALL, cp.Training(4, 25, optimizer=optimizer)
-    checkpoints = cp.CheckpointFile(tmp_path / "checkpoint")
+    run = games[:400], SMALL, cp.learn.Training(4, 25, optimizer=optimizer)
+    checkpoints = cp.learn.CheckpointFile(tmp_path / "checkpoint")
     with pytest.raises(KeyboardInterrupt):
-        cp.train_decoy_model(*run, device=first, checkpoints=checkpoints, progress=stop)
-    resumed = cp.train_decoy_model(*run, device=second, checkpoints=checkpoints)
-    assert resumed.losses == pytest.approx(cp.train_decoy_model(*run, device=first).losses, rel=2e-2)
+        cp.learn.train_decoy_model(*run, device=first, checkpoints=checkpoints, progress=stop)
+    resumed = cp.learn.train_decoy_model(*run, device=second, checkpoints=checkpoints)
+    assert resumed.losses == pytest.approx(cp.learn.train_decoy_model(*run, device=first).losses, rel=2e-2)
 
 
 @needs_cuda

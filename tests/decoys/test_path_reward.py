@@ -105,7 +105,7 @@ def test_a_cycle_is_named_unless_no_route_meets_it():
     edges = [("a", "t"), ("t", "x"), ("x", "y"), ("y", "x")]
     assert cp.place_decoys(network(edges, {"a": 1}, {"t": 1}), game="path-reward").gap < 1e-9
     with pytest.raises(
-        cp.InputError, match=r"(a -> b -> c -> a|b -> c -> a -> b|c -> a -> b -> c).*--game interception"
+        cp.InputError, match=r"(a -> b -> c -> a|b -> c -> a -> b|c -> a -> b -> c).*decoys place"
     ):
         cp.place_decoys(
             network([("a", "b"), ("b", "c"), ("c", "a"), ("c", "t")], {"a": 1}, {"t": 1}), game="path-reward"
@@ -126,7 +126,7 @@ def test_a_larger_game_is_proved_or_keeps_an_honest_gap(shape):
 @given(DRAWS, st.integers(0, 3), PAYOFFS, st.sampled_from([1, 10]))
 def test_each_game_of_a_data_set_equals_brute_force(draw, decoys, payoffs, high):
     topology = random_dag(draw, rich=True)
-    games = cp.decoy_games(topology, 2, decoys=decoys, payoffs=payoffs, high=high)
+    games = cp.learn.decoy_games(topology, 2, decoys=decoys, payoffs=payoffs, high=high)
     assert games.resolved == 0
     for values, coverage, value in zip(games.node_values, games.coverage, games.value, strict=True):
         game = revalued(topology, values)
@@ -138,7 +138,7 @@ def test_each_game_of_a_data_set_equals_brute_force(draw, decoys, payoffs, high)
 
 
 def test_a_game_that_fails_its_certificate_goes_to_highs(monkeypatch):
-    (right,) = cp.random_games(1, 20)
+    (right,) = cp.learn.random_games(1, 20)
     solve_batch = simplex.solve_batch
 
     def faulty(games):
@@ -147,18 +147,18 @@ def test_a_game_that_fails_its_certificate_goes_to_highs(monkeypatch):
         return profile
 
     monkeypatch.setattr("counterplay.decoys.path_reward.dataset.solve_batch", faulty)
-    (mended,) = cp.random_games(1, 20)
+    (mended,) = cp.learn.random_games(1, 20)
     assert (right.resolved, mended.resolved) == (0, 5)
     assert mended.value == pytest.approx(right.value) and mended.gap < 1e-6
 
 
 def test_a_data_set_does_not_depend_on_the_workers():
-    (topology,) = (item.network for item in cp.random_games(1, 1))
-    one, many = (cp.decoy_games(topology, 9000, seed=3, workers=workers) for workers in (1, 3))
+    (topology,) = (item.network for item in cp.learn.random_games(1, 1))
+    one, many = (cp.learn.decoy_games(topology, 9000, seed=3, workers=workers) for workers in (1, 3))
     assert (one.node_values == many.node_values).all() and (one.coverage == many.coverage).all()
 
 
 def test_held_out_topologies_differ_and_every_edge_is_on_a_route():
-    seen, unseen = (cp.random_games(30, 1, held_out=held_out) for held_out in (False, True))
+    seen, unseen = (cp.learn.random_games(30, 1, held_out=held_out) for held_out in (False, True))
     assert not {item.network.edges for item in seen} & {item.network.edges for item in unseen}
     assert all(len(build_topology(item.network)[0].tails) == len(item.network.edges) for item in seen)

@@ -46,7 +46,7 @@ def as_builder():
 
 @pytest.mark.parametrize("document", [as_stix(), as_builder()])
 def test_steps_run_from_cause_to_effect(write, document):
-    (incident,) = cp.read_flows(write(document))
+    (incident,) = cp.learn.read_flows(write(document))
     assert [(node.technique, node.tactic) for node in incident.nodes] == [
         ("T1566.001", "initial-access"),
         ("T1053.005", "persistence"),
@@ -58,7 +58,7 @@ def test_steps_run_from_cause_to_effect(write, document):
 
 
 def test_a_bundle_may_hold_several_flows(examples):
-    assert [len(incident.edges) for incident in cp.read_flows(examples / "flows.json")] == [3, 3]
+    assert [len(incident.edges) for incident in cp.learn.read_flows(examples / "flows.json")] == [3, 3]
 
 
 def test_a_folder_names_what_it_passes_over_and_counts_no_file_twice(write, tmp_path):
@@ -66,7 +66,7 @@ def test_a_folder_names_what_it_passes_over_and_counts_no_file_twice(write, tmp_
     write({"techniques": []}, "layer.json")
     write(as_stix(scope="attack-tree"), "tree.afb")
     write(as_builder(), "same.afb")
-    incidents = cp.read_flows([tmp_path, flow])
+    incidents = cp.learn.read_flows([tmp_path, flow])
     assert [len(incident.edges) for incident in incidents] == [4, 0, 0, 0]
     assert all("passed over" in incident.notes[0] for incident in incidents[1:])
 
@@ -85,11 +85,11 @@ def test_a_folder_names_what_it_passes_over_and_counts_no_file_twice(write, tmp_
 )
 def test_bad_flows_name_the_cause(write, document, cause):
     with pytest.raises(cp.InputError, match=cause):
-        cp.read_flows(write(document))
+        cp.learn.read_flows(write(document))
 
 
 def test_real_incidents_break_the_papers_rule(corpus):
-    learned = cp.learn_order(cp.read_flows([corpus / "flows", corpus / "flows/stix"]))
+    learned = cp.learn.learn_order(cp.learn.read_flows([corpus / "flows", corpus / "flows/stix"]))
     rule, common, ours = learned.scores
     assert (rule.allowed.mean, learned.backward) == pytest.approx((0.34, 0.34), abs=0.06)
     assert ours.bits.mean < common.bits.mean < rule.bits.mean and ours.allowed.mean > 0.9

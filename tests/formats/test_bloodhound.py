@@ -69,6 +69,10 @@ def test_decoys_go_only_where_one_can_be_put_and_are_named_in_the_users_terms(re
     assert cp.place_decoys(network, 1).deploy.descriptions == (
         "a decoy session of root on PC (T1003.001, HasSession)",
     )
+    printed = cp.decoys_on(network, ["a decoy session of root on PC (T1003.001, HasSession)"])
+    assert cp.evaluate_decoys(network, printed).value == 0
+    with pytest.raises(cp.InputError, match="a decoy can go on 'HELPDESK->PC'"):
+        cp.decoys_on(network, ["PC"])
 
 
 @pytest.mark.parametrize(
@@ -194,13 +198,14 @@ def test_cutting_a_large_collection_to_its_routes_changes_no_loss(read, monkeypa
     [
         (files(**LAB)["0.json"][:-60], "truncated"),
         ("", "empty"),
+        (files(**LAB)["0.json"].encode("utf-16"), "UTF-8"),
         ('{"data": [{"Aces": 5}], "meta": {"type": "users"}}', r"data\[0\].Aces"),
         ('{"data": [{"a": 1,}], "meta": {"type": "users"}}', "not valid JSON"),
         ('{"data": []}', "meta"),
         ('{"data": [{"kind": "AZUser"}], "meta": {"type": "azure"}}', "AzureHound"),
         ('{"data": [' + "[" * 10**5, "nested"),
     ],
-    ids=lambda value: value[:12],
+    ids=lambda value: repr(value[:12]),
 )
 def test_one_damaged_file_stops_the_collection_by_name(write, text, cause):
     with pytest.raises(cp.InputError, match=f"bad.json: .*{cause}"):

@@ -225,3 +225,42 @@ def test_real_sheets_and_rules(corpus):
         True,
         pytest.approx(TWO),
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "scale", "expected"),
+    [
+        ("rule,technique,false positive rate\nA,T1105,95%\nB,T1047,\n", None, {"T1105": 0.3, "T1047": 0.3}),
+        ("rule,technique,disabled\nA,T1105,true\nB,T1047,false\n", None, {"T1047": 0.3}),
+        ("rule,technique,hits\nA,T1105,730\nB,T1047,0\n", "count", {"T1105": ONE, "T1047": ONE}),
+        ("name,technique,enabled\nA,T1105,true\nB,T1105,true\n", "count", {"T1105": TWO}),
+        (
+            "rule,technique,status,enabled\nA,T1105,deprecated,true\nB,T1047,stable,true\n",
+            None,
+            {"T1047": 0.3},
+        ),
+        ("rule,mitre mapping\nT1047 wmi,T1047\nDownload,T1105\n", None, {"T1105": 0.3, "T1047": 0.3}),
+        ("technique,sub-technique,detection\nT1218,0.01,0.9\n", None, {"T1218.010": 0.9}),
+        ('technique,detection\n"T1059 (001, 003)",0.7\n', None, {"T1059.001": 0.7, "T1059.003": 0.7}),
+        ("Technique ID,Coverage\nT1105,High\nT1047,low\n", "legend", {"T1105": 0.75, "T1047": 0.15}),
+    ],
+)
+def test_no_column_is_mistaken_for_the_score_or_the_technique(write, text, scale, expected):
+    assert listed(write(text), scale=scale) == expected
+
+
+def test_a_sheet_of_targets_is_never_taken_for_todays_coverage(write):
+    def hide(book):
+        book["Target"].sheet_state = "hidden"
+
+    sheets = {name: [["technique", "detection"], ["T1105", d]] for name, d in (("Now", 0.1), ("Target", 0.9))}
+    assert listed(write(workbook(hide, **sheets))) == {"T1105": 0.1}
+    with pytest.raises(cp.InputError, match="disagree on T1105"):
+        cp.read_coverage(write(workbook(**sheets)))
+
+
+def test_a_legends_gap_is_not_detected(write):
+    layer = {"techniques": [{"techniqueID": "T1105", "color": "#ff0000"}]}
+    assert listed(write(layer | {"legendItems": [{"label": "Detection gap", "color": "#ff0000"}]})) == {
+        "T1105": 0
+    }

@@ -102,9 +102,9 @@ def test_an_unclear_placement_is_refused(office, write, content, cause):
 
 
 def test_a_data_set_reads_back_and_opens_in_numpy(graph, tmp_path):
-    games = cp.decoy_games(graph, 20, payoffs=cp.Payoffs(capture=3))
-    cp.write_decoy_games(games, tmp_path / "games")
-    again = cp.read_decoy_games(tmp_path / "games")
+    games = cp.learn.decoy_games(graph, 20, payoffs=cp.Payoffs(capture=3))
+    cp.learn.write_decoy_games(games, tmp_path / "games")
+    again = cp.learn.read_decoy_games(tmp_path / "games")
     assert (again.network.edges, again.payoffs) == (graph.edges, games.payoffs)
     with np.load(tmp_path / "games") as file:
         for name in ("node_values", "coverage", "value"):
@@ -113,7 +113,10 @@ def test_a_data_set_reads_back_and_opens_in_numpy(graph, tmp_path):
 
 @pytest.mark.parametrize(
     ("read", "name"),
-    [(cp.read_decoy_games, "decoy-games-1.npz"), (cp.read_decoy_model, "decoy-model-1.safetensors")],
+    [
+        (cp.learn.read_decoy_games, "decoy-games-1.npz"),
+        (cp.learn.read_decoy_model, "decoy-model-1.safetensors"),
+    ],
 )
 def test_a_damaged_or_foreign_file_is_refused(read, name, write):
     whole = (STORED / name).read_bytes()
@@ -124,7 +127,7 @@ def test_a_damaged_or_foreign_file_is_refused(read, name, write):
 
 
 def test_the_stored_data_set_of_version_1_holds_its_answers():
-    games = cp.read_decoy_games(STORED / "decoy-games-1.npz")
+    games = cp.learn.read_decoy_games(STORED / "decoy-games-1.npz")
     nodes = zip(games.network.nodes, games.node_values[3].tolist(), strict=True)
     game = cp.Network(tuple(msgspec.structs.replace(n, value=v) for n, v in nodes), games.network.edges)
     assert (len(games), cp.place_decoys(game, 1, game="path-reward").value) == (
@@ -143,17 +146,22 @@ def test_the_stored_data_set_of_version_1_holds_its_answers():
     ],
 )
 def test_the_stored_models_of_version_1_predict_as_they_did(name, cross_entropy):
-    model, games = cp.read_decoy_model(STORED / name), cp.read_decoy_games(STORED / "decoy-games-1.npz")
-    assert cp.score_decoy_model(model, games).model.cross_entropy == pytest.approx(cross_entropy, abs=1e-3)
+    model, games = (
+        cp.learn.read_decoy_model(STORED / name),
+        cp.learn.read_decoy_games(STORED / "decoy-games-1.npz"),
+    )
+    assert cp.learn.score_decoy_model(model, games).model.cross_entropy == pytest.approx(
+        cross_entropy, abs=1e-3
+    )
 
 
 def test_the_stored_checkpoint_of_version_1_resumes(write):
     saved, shares = write((STORED / "checkpoint-1-decoys.safetensors").read_bytes()), []
-    model = cp.train_decoy_model(
-        cp.read_decoy_games(STORED / "decoy-games-1.npz"),
-        cp.Design(width=4, layers=2),
-        cp.Training(2, 4, optimizer="adam"),
-        checkpoints=cp.CheckpointFile(saved),
+    model = cp.learn.train_decoy_model(
+        cp.learn.read_decoy_games(STORED / "decoy-games-1.npz"),
+        cp.learn.Design(width=4, layers=2),
+        cp.learn.Training(2, 4, optimizer="adam"),
+        checkpoints=cp.learn.CheckpointFile(saved),
         progress=lambda _, share: shares.append(share),
     )
     assert (len(model.losses), shares) == (2, [0.5, 0.75])

@@ -71,7 +71,7 @@ def test_a_generated_graph_reads_back_from_each_export(examples, tmp_path):
     cp.export(generated, coverage, **{name: tmp_path / name for name in ("flow", "graphml", "dot")})
     graph, (flow,), drawn = (
         generated.graphs[0],
-        cp.read_flows(tmp_path / "flow"),
+        cp.learn.read_flows(tmp_path / "flow"),
         nx.read_graphml(tmp_path / "graphml"),
     )
     steps = {(graph.nodes[a], graph.nodes[b]) for a, b in graph.edges}

@@ -154,6 +154,12 @@ def test_gml_from_networkx_keeps_names_directions_and_attributes(write):
     assert cp.place_decoys(network, 0).value == 6
 
 
+def test_gml_keeps_every_technique_of_an_edge(write):
+    graph = nx.DiGraph([("a", "b", {"technique": ["T1105", "T1047"]})])
+    network = cp.read_network(write("\n".join(nx.generate_gml(graph))), entries=["a"], targets=["b"])
+    assert network.edges[0].technique == "T1105 T1047"
+
+
 def test_gml_may_repeat_labels_and_edges(write):
     nodes = 'node [ id 0 label "None" ] node [ id 1 label "None" graphics [ x 1 ] ] # a remark\n'
     text = f'Creator "me"\ngraph\n[ {nodes} edge [ source 0 target 1 ] edge [ source 1 target 0 ] ]'
@@ -201,7 +207,8 @@ def test_nodes_beside_edges_in_files_a_folder_or_a_workbook(write, tmp_path):
         for at, rows in enumerate((NODES, EDGES))
     ]
     book = write(workbook(About=[["Drawn in May"]], Links=EDGES, Hosts=NODES))
-    for path in (both, both[::-1], tmp_path / "net", book):
+    mixed = [write(workbook(Hosts=NODES), "hosts.xlsx"), both[1]]
+    for path in (both, both[::-1], mixed, tmp_path / "net", book):
         route = cp.place_decoys(cp.read_network(path), 0).attacks[0]
         assert (route.names, route.loss) == (("Laptop", "b", "DB"), 9)
 

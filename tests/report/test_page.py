@@ -57,7 +57,10 @@ def test_the_first_screen_says_what_to_do(show, demo):
     box, text = page.locator("#monday").bounding_box(), page.inner_text("#monday")
     assert box["y"] + box["height"] <= 720
     assert demo.fixes.techniques[0] in text
-    assert demo.decoys.plan.deploy.edges[0][0] in text
+    assert demo.spending.best.deploy.edges[0][0] in text
+    assert demo.decoys.plan.deploy.edges[0][0] in show(
+        msgspec.structs.replace(demo, spending=None)
+    ).inner_text("#monday")
     assert "invented company" in page.inner_text("header")
 
 

@@ -29,8 +29,10 @@ def test_power_is_read_only_after_a_spell_of_work(examples, monkeypatch):
         read_at.append(time.perf_counter())
         return 200.0
 
-    read_at, games = [], cp.decoy_games(cp.read_network(examples / "attack-graph.csv"), 20)
-    model = cp.train_decoy_model(games, cp.Design(features="matrix", width=4, layers=1), cp.Training(1))
+    read_at, games = [], cp.learn.decoy_games(cp.read_network(examples / "attack-graph.csv"), 20)
+    model = cp.learn.train_decoy_model(
+        games, cp.learn.Design(features="matrix", width=4, layers=1), cp.learn.Training(1)
+    )
     monkeypatch.setattr(device, "watts_of", watts_of)
     monkeypatch.setattr(decoys_timing, "POWER_SECONDS", 0.05)
     played, network, exact = decoys_timing.timings(model, games, "cpu")

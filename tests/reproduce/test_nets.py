@@ -39,7 +39,7 @@ def test_a_stopped_sweep_repeats_no_run_and_ends_the_same(tmp_path, examples, mo
     def sweep(out, **how):
         """How many runs it made, and all that it found."""
         begun.clear()
-        runs = cp.reproduce_nets(tmp_path, tmp_path / out, quick=True, **how).runs
+        runs = cp.learn.reproduce_nets(tmp_path, tmp_path / out, quick=True, **how).runs
         strategies = {path.name: path.read_bytes() for path in (tmp_path / out).glob("strategies/*-0.*")}
         return len(begun), ([msgspec.structs.replace(at, seconds=0) for at in runs], strategies)
 

@@ -15,8 +15,8 @@ from counterplay.assess.synthetic import Synthetic
 from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
 from counterplay.core.errors import in_file
-from counterplay.core.files import StrPath, check_format, convert, parse_json, read_text
-from counterplay.decoys.interception.place import LossPoint
+from counterplay.core.files import StrPath, check_format, convert, parse_json, read_text, stamped
+from counterplay.decoys.interception.curve import LossPoint
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.knowledge.attack import Tactic
 from counterplay.knowledge.coverage import CoverageSummary
@@ -70,11 +70,12 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
         return (*self.coverage.notes, *self.fixes.notes, *(self.decoys.plan.notes if self.decoys else ()))
 
     def to_document(self) -> dict[str, object]:
-        return {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(self)}
+        return stamped(FORMAT, VERSION, self)
 
 
 def read_assessment(path: StrPath) -> Assessment:
-    """Open a saved `assessment.json`, or the one in a folder."""
-    path = Path(path, "assessment.json") if Path(path).is_dir() else path
+    """Open a saved `assessment.json`, or the one in a folder or beside a report."""
+    if Path(path).is_dir() or Path(path).name == "report.html":
+        path = Path(path if Path(path).is_dir() else Path(path).parent, "assessment.json")
     with in_file(path):
         return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)

@@ -12,7 +12,7 @@ from counterplay.assess.staged_net import ATTACKER, DEFENDER
 from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_each
 from counterplay.core.cluster import connected
-from counterplay.core.errors import InputError, require_range
+from counterplay.core.errors import InputError, require_seed
 from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.progress import Progress, silent
 from counterplay.formats.capec_stix import read_capec
@@ -66,7 +66,7 @@ def simulate_catalogue(
 
     `scheduler` is the address of a Dask cluster to play them on.
     """
-    require_range("seed", seed, 0)
+    require_seed(seed)
     assumed, capec = Assumptions(steps, detection, success, give_up, block), capec or read_capec()
     if not capec.with_flows:
         raise InputError(f"none of the patterns of {capec.title} has an execution flow.")

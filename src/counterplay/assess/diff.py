@@ -8,8 +8,10 @@ import msgspec
 from counterplay.assess.assessment import Assessment
 from counterplay.chains.model import build_model
 from counterplay.core.errors import InputError
-from counterplay.knowledge.attack import Attack, built_in_attack, default_attack
+from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids
+from counterplay.knowledge.scales import Scale
 
 PRICES = ("spend", "detection_cost", "decoy_cost")
 
@@ -59,7 +61,11 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
     changed = {
         id_: chance for id_, chance in before.items() if not math.isclose(chance, now.get(id_, chance))
     }
-    effects = _effects(new, changed, release) if release else None
+    settings = _changes(_settings(old), _settings(new))
+    # A saved chance does not say how much of it is the score's and how much the scale's.
+    is_rescaled = old.coverage.scale == new.coverage.scale and any(item.name == "scale" for item in settings)
+    effects = _effects(new, changed, release) if release and not is_rescaled else None
+    why = "use the same --scale in both" if is_rescaled else f"pass {new.coverage.attack} with --attack"
     total = new.chains.unseen - old.chains.unseen
     by_coverage = effects[""] if effects else None
     techniques = [
@@ -82,7 +88,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         by_coverage=by_coverage,
         by_assumptions=None if by_coverage is None else _rounded(total - by_coverage, new.chains.unseen),
         techniques=tuple(sorted(techniques, key=lambda at: (-abs(at.effect or 0), -abs(at.new - at.old)))),
-        settings=_changes(_settings(old), _settings(new)),
+        settings=settings,
         inputs=_changes(_hashes(old), _hashes(new)) if old.inputs and new.inputs else (),
         actors=tuple(sorted(actors, key=lambda item: -abs(item.new - item.old))),
         fixes_done=tuple(id_ for id_, is_done in advised.items() if is_done),
@@ -91,7 +97,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         ),
         fixes_new=tuple(id_ for id_ in new.fixes.techniques if id_ not in advised),
         losses=_changes(_losses(old), _losses(new)),
-        notes=() if effects else (f"To see each change's effect, pass {new.coverage.attack} with --attack.",),
+        notes=() if effects else (f"To see each change's effect, {why}.",),
     )
 
 
@@ -132,12 +138,13 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> tuple[Change, ...]:
 
 
 def _settings(item: Assessment) -> dict[str, object]:
-    figures = ",".join(f"{figure:g}" for figure in item.coverage.scale_figures)
     roles = ("entry", "target", "undirected")
     return {
         "counterplay": item.counterplay,
         "attack": item.coverage.attack,
-        "scale": f"{item.coverage.scale}={figures}".removesuffix("="),
+        "scale": item.recipe.scale
+        if item.coverage.scale == "combined" and item.recipe
+        else str(Scale(item.coverage.scale, item.coverage.scale_figures)),
         "threat": sorted(item.settings.threats),
         "platform": item.chains.platforms,
         "awareness": item.chains.awareness,

@@ -22,14 +22,17 @@ class EdgeTechniques:
     def __init__(self, network: Network, coverage: Coverage) -> None:
         self.network = network
         texts: dict[str, int] = {"": 0}
+        own = [0.0 if edge.detection_from == "coverage" else edge.detection for edge in network.edges]
         self._text_of = np.array(
             [
-                0 if edge.keeps_detection or edge.detection else texts.setdefault(edge.technique, len(texts))
-                for edge in network.edges
+                0
+                if chance or edge.detection_from == "network"
+                else texts.setdefault(edge.technique, len(texts))
+                for edge, chance in zip(network.edges, own, strict=True)
             ],
             np.int64,
         )
-        self._own = np.array([edge.detection for edge in network.edges], np.float64)
+        self._own = np.array(own, np.float64)
         found = [[live_ids(coverage.attack, id_) for id_ in technique_ids_in(text)] for text in texts]
         # The attacker takes the least detected. One that we do not know may be that.
         self.choices = [[id_ for ids in each for id_ in ids] if all(each) else [] for each in found]
@@ -53,7 +56,9 @@ class EdgeTechniques:
 
     def network_under(self, chances: Mapping[str, float]) -> Network:
         edges = (
-            edge if chance == edge.detection else msgspec.structs.replace(edge, detection=chance)
+            edge
+            if chance == edge.detection
+            else msgspec.structs.replace(edge, detection=chance, detection_from="coverage")
             for edge, chance in zip(self.network.edges, self.detection(chances).tolist(), strict=True)
         )
         return msgspec.structs.replace(

@@ -1,5 +1,6 @@
 """An assessment from its recipe."""
 
+import re
 from importlib import resources
 from pathlib import Path
 
@@ -11,22 +12,38 @@ from counterplay.assess.recipe import Recipe, inputs_of, recipe_from_toml
 from counterplay.assess.run import run_assessment
 from counterplay.assess.spending import Prices
 from counterplay.core import defaults
-from counterplay.core.errors import InputError, in_file
-from counterplay.core.files import StrPath, parse_toml, read_text
+from counterplay.core.archives import without_part
+from counterplay.core.errors import InputError, in_file, quoted
+from counterplay.core.files import StrPath, parse_json, parse_toml, read_text
 from counterplay.core.progress import Progress, silent
 from counterplay.formats.attack_stix import read_attack
 from counterplay.formats.coverage import read_coverage
 from counterplay.formats.coverage.threat import read_threats
-from counterplay.formats.kinds import looks_like_json
+from counterplay.formats.kinds import but_it_is, looks_like_json
 from counterplay.formats.networks import read_network
 
 
+def recipe_file(path: StrPath) -> Path:
+    inside = [Path(path, name) for name in ("assess.toml", "assessment.json")] if Path(path).is_dir() else []
+    return next((file for file in inside if file.exists()), Path(path))
+
+
 def read_recipe(path: StrPath) -> Recipe:
-    """From `assess.toml`, or the one that a saved assessment records."""
-    with in_file(path):
+    """From `assess.toml`, or the one that a saved assessment records. A folder may hold either."""
+    with in_file(path := recipe_file(path)):
         if not looks_like_json(text := read_text(path)):
-            return recipe_from_toml(parse_toml(text), Path(path).parent)
+            if not re.search(r"^[\w\"' .-]+=", text, re.MULTILINE):
+                raise InputError(
+                    "this is no assess.toml: it sets nothing. Pass coverage with --coverage FILE."
+                )
+            return recipe_from_toml(parse_toml(text), path.parent)
+        if but_it_is(document := parse_json(text)) and "format" not in document:
+            raise InputError(f"this is no recipe{but_it_is(document)}. Pass it with --coverage or --network.")
         if recipe := read_assessment(path).recipe:
+            if lost := [name for name in recipe.coverage if not without_part(Path(name))[0].exists()]:
+                raise InputError(
+                    f"its input {quoted(lost[0])} is not here. Run it from the folder where it was made."
+                )
             return recipe
         raise InputError(
             "this assessment does not record its files. Name them with --coverage and --network."
@@ -70,7 +87,7 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
     )
     # Where it was written is no part of the result.
     return msgspec.structs.replace(
-        assessment, recipe=msgspec.structs.replace(recipe, out=defaults.OUT), inputs=inputs
+        assessment, recipe=msgspec.structs.replace(recipe, out=defaults.OUT, exports=False), inputs=inputs
     )
 
 

@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from counterplay.decoys.graph import arcs_of, fewest_hops
-from counterplay.decoys.mix import Mix
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.decoys.sites import SiteMap
@@ -37,8 +36,7 @@ _Walk = tuple[Sequence[NodeId], Sequence[int]]
 
 def view_network(network: Network, plan: DecoyPlan) -> NetworkView:
     """A small network whole. Of a large one, the edges that may hold decoys and the routes that join them."""
-    chances = np.array([placement.probability for placement in plan.placements])
-    coverage = Mix([placement.edge_indexes for placement in plan.placements], chances).coverage()
+    coverage = plan.edge_chances()
     decoy_edges = sorted(
         coverage, key=lambda index: (index not in plan.deploy.edge_indexes, -coverage[index])
     )
@@ -49,7 +47,11 @@ def view_network(network: Network, plan: DecoyPlan) -> NetworkView:
         walks += [(_ends(edge), [index]) for index, edge in enumerate(network.edges)]
     else:
         shown = _nodes_that_matter(network, plan, walks)
-        walks += attacks + _links_to_roles(network, shown)
+        links = _links_to_roles(network, shown)
+        for path, _ in links:  # A decoy means little without an entry before it and a target after it.
+            if len(shown.intersection(path)) == 1 and len(shown) < MOST_NODES:
+                shown.update((path[0], path[-1]))
+        walks += attacks + links
 
     attacked = {index for _, indexes in attacks for index in indexes}
     is_held = SiteMap(network).is_held

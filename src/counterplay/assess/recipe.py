@@ -16,7 +16,8 @@ from counterplay.formats.coverage.threat import names_a_layer
 from counterplay.knowledge.attack import DOMAINS, Attack
 
 FORMAT, VERSION = "counterplay-recipe", 1
-CHANCES = ("awareness", "novelty", "to", "success", "block", "fail_above")
+CHANCES = ("awareness", "to", "success", "block", "fail_above")
+PLURALS = {"threats": "threat", "platforms": "platform", "targets": "target", "entries": "entry"}
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
@@ -49,6 +50,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     time_limit: float | None = None
     seed: int | None = None
     fail_above: float | None = None
+    exports: bool = False
     out: str = defaults.OUT
 
 
@@ -65,12 +67,7 @@ def recipe_from_toml(table: dict[str, Any], folder: Path) -> Recipe:
     defaults_, values = msgspec.structs.asdict(Recipe()), dict[str, Any]()
     with Problems() as problems:
         for written, value in _flattened(table):
-            key = written.strip().casefold().replace("-", "_")
-            key = (
-                key.removesuffix("s")
-                if key in ("threats", "platforms", "targets")
-                else {"entries": "entry"}.get(key, key)
-            )
+            key = _key(written)
             if key not in defaults_:
                 problems.add_unknown(quoted(written), "setting", written, defaults_)
             elif key in values:
@@ -81,12 +78,19 @@ def recipe_from_toml(table: dict[str, Any], folder: Path) -> Recipe:
     return _from(convert(values, Recipe), folder)
 
 
+def _key(written: str) -> str:
+    key = written.strip().casefold().replace("-", "_")
+    return PLURALS.get(key, key)
+
+
 def _flattened(table: dict[str, Any]) -> list[tuple[str, Any]]:
     return [
         pair
         for key, value in table.items()
         for pair in (
-            value.items() if isinstance(value, dict) and key not in ("entry", "target") else [(key, value)]
+            value.items()
+            if isinstance(value, dict) and _key(key) not in ("entry", "target")
+            else [(key, value)]
         )
     ]
 
@@ -94,12 +98,16 @@ def _flattened(table: dict[str, Any]) -> list[tuple[str, Any]]:
 def _spelt_out(key: str, value: Any, *, is_list: bool) -> Any:
     if is_list and isinstance(value, dict):
         return [f"{name}={number}" for name, number in value.items()]
+    if key in ("threat", "platform", "exclude") and isinstance(value, str):
+        return [name.strip() for name in value.split(",")]
     if is_list:
         return [
             str(item) if type(item) is int else item
             for item in (value if isinstance(value, list) else [value])
         ]
-    return cells.number(key, value) if key in CHANCES and isinstance(value, str) else value
+    if key in CHANCES:
+        return cells.chance(key, value)
+    return cells.number(key, value) if key == "novelty" else value
 
 
 def _from(recipe: Recipe, folder: Path) -> Recipe:

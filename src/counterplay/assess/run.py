@@ -16,14 +16,14 @@ from counterplay.assess.robustness import robustness
 from counterplay.assess.spending import Prices, share_budget
 from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.chains.fix import FixPlan, fix_first
-from counterplay.chains.model import one_or_many
 from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
+from counterplay.core.text import one_or_many
 from counterplay.decoys.interception.allowance import WORK_SECONDS
-from counterplay.decoys.interception.place import loss_curve
+from counterplay.decoys.interception.curve import loss_curve
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
 from counterplay.knowledge.attack import Attack, parent_of

@@ -8,14 +8,14 @@ import numpy as np
 
 from counterplay.chains.fix_kernels import Problem, unseen_with_each
 from counterplay.chains.fix_search import SLACK, greedy, make_problem, open_picks, search
-from counterplay.chains.model import ChainModel, build_model, one_or_many
+from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import Reach, reach_by_awareness
 from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import listed, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import percent
+from counterplay.core.text import one_or_many, percent
 from counterplay.knowledge.attack import Attack, Technique
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import named_techniques

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from counterplay.chains.novelty import inferred_techniques
 from counterplay.chains.threats import Threat, find_platforms, threat_notes, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
+from counterplay.core.text import one_or_many
 from counterplay.knowledge.attack import Actor, Attack, Tactic
-
-Name = TypeVar("Name")
 
 # Nobody sees the first two, and an alert in the last two is too late.
 UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
@@ -147,8 +145,3 @@ def build_model(
         widened=widened,
         notes=(*threat_notes(attack, threats), *(note for applies, note in notes if applies)),
     )
-
-
-def one_or_many(names: Iterable[Name]) -> list[Name]:
-    """A lone string is one name, not a list of letters."""
-    return [cast(Name, names)] if isinstance(names, str) else list(names)

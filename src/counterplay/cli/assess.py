@@ -8,12 +8,11 @@ from typer import Argument, Option
 import counterplay
 from counterplay.cli import options
 from counterplay.cli.chains import print_plan_headline as print_fixes
-from counterplay.cli.decoy_printing import gap_text
 from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
-from counterplay.cli.terminal import line, progress_shown, say, show
+from counterplay.cli.terminal import line, progress_shown, say_notes, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, listed
-from counterplay.core.text import amount, counted, percent
+from counterplay.core.text import amount, counted, gap_text, percent
 
 FIXES_PRINTED = 3
 RECIPE = Path("assess.toml")
@@ -39,7 +38,7 @@ def _demo_folder() -> Path:
     try:
         options.check_output(Path(defaults.DEMO_OUT, "report.html"))
     except InputError:
-        say("Note: This folder cannot be written to, so the report goes into a temporary one.")
+        say_notes(["This folder cannot be written to, so the report goes into a temporary one."])
         return Path(tempfile.mkdtemp(prefix=f"{defaults.DEMO_OUT}-"))
     return Path(defaults.DEMO_OUT)
 
@@ -99,17 +98,24 @@ def assess(
     as_json: options.Json = False,
 ) -> None:
     """Report on your coverage and network, in one page."""
-    file = file or (RECIPE if not coverage and RECIPE.exists() else None)
+    from counterplay.assess.from_files import recipe_file
+
+    file = recipe_file(file) if file else RECIPE if not coverage and RECIPE.exists() else None
     recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
     options.check_threshold(recipe.fail_above)
-    inputs = [file, *map(Path, (*recipe.coverage, *recipe.network, *recipe.threat))]
-    for name in ("report.html", "assessment.json", *(defaults.EXPORTS if exports else ())):
+    inputs = [
+        file,
+        *map(Path, (*recipe.coverage, *recipe.network, *recipe.threat)),
+        recipe.attackers,
+        recipe.attack,
+    ]
+    for name in ("report.html", "assessment.json", *(defaults.EXPORTS if recipe.exports else ())):
         options.check_output(Path(recipe.out, name), *inputs)
     with progress_shown() as progress:
         assessment = counterplay.run_recipe(recipe, workers=workers, progress=progress)
     if file and file.suffix.lower() == ".json":
         _note_changed_inputs(counterplay.read_assessment(file), assessment)
-    release = counterplay.read_attack(recipe.attack) if exports else None
+    release = counterplay.read_attack(recipe.attack) if recipe.exports else None
     _finish(assessment, counterplay.write_report(assessment, recipe.out, exports_for=release), as_json)
     options.fail_if_above(assessment.chains.unseen, recipe.fail_above)
 
@@ -131,8 +137,8 @@ def _overridden(recipe: "counterplay.Recipe", context: typer.Context) -> "counte
 
 def _note_changed_inputs(old: "counterplay.Assessment", new: "counterplay.Assessment") -> None:
     if changed := [item.name for item in new.inputs if item not in old.inputs]:
-        say(
-            f"Note: These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."
+        say_notes(
+            [f"These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."]
         )
 
 
@@ -165,10 +171,10 @@ def _finish(assessment: "counterplay.Assessment", page: Path, as_json: bool) -> 
             line("  This advice changes under a low or a high reading of your scores; the report says how.")
         worst = assessment.chains.actors[0]
         line(f"Least seen actor: {worst.name} ({worst.id}), unseen {percent(worst.unseen)}.")
-        if assessment.decoys:
-            print_decoys(assessment.decoys.plan)
         if assessment.spending:
             _print_spending(assessment.spending)
+        elif assessment.decoys:
+            print_decoys(assessment.decoys.plan)
         line(f"Report: {page}")
 
     show(assessment.to_document(), assessment.notes, as_json, for_people)
@@ -177,7 +183,8 @@ def _finish(assessment: "counterplay.Assessment", page: Path, as_json: bool) -> 
 def _print_spending(spending: "counterplay.Spending") -> None:
     best = spending.best
     line(
-        f"With {amount(spending.prices.budget)} to spend: {amount(best.loss)} with "
+        f"Apart from that advice, with {amount(spending.prices.budget)} to spend on the network:\n"
+        f"Expected loss: {amount(spending.loss_today)} today, {amount(best.loss)} with "
         f"{counted(len(best.detections), 'detection')} and {counted(best.decoys, 'decoy')} "
         f"(gap {gap_text(best.gap, spending.loss_today) or 0}); {amount(spending.detections_only.loss)} with "
         f"detections alone, {amount(spending.decoys_only.loss)} with decoys alone."
@@ -185,4 +192,4 @@ def _print_spending(spending: "counterplay.Spending") -> None:
     for item in best.detections:
         line(f"  Detect: {item.technique} {item.name}")
     for decoy in best.deploy.descriptions:
-        line(f"  Deploy: {decoy}")
+        line(f"  Deploy today: {decoy}")

@@ -69,7 +69,7 @@ def generate(
             stealth=stealth,
             seen=seen or (),
             platforms=platform or (),
-            model=counterplay.read_graph_model(model) if model else None,
+            model=counterplay.learn.read_graph_model(model) if model else None,
             temperature=temperature,
             device=device,
             seed=seed,
@@ -138,12 +138,12 @@ def evaluate(
     """Score a generator against the floor of detection, and against held-out software."""
     covered = load(coverage, scale, attack)
     with progress_shown() as progress:
-        result = counterplay.evaluate_generator(
+        result = counterplay.learn.evaluate_generator(
             covered,
             count,
             nodes=nodes,
             stealth=stealth,
-            model=counterplay.read_graph_model(model) if model else None,
+            model=counterplay.learn.read_graph_model(model) if model else None,
             temperature=temperature,
             later=counterplay.read_attack(later) if later else None,
             device=device,
@@ -198,11 +198,11 @@ def order(
 ) -> None:
     """Learn the order of tactics from real incidents, and score it beside the paper's rule."""
     release = counterplay.read_attack(attack)
-    result = counterplay.learn_order(counterplay.read_flows(flows, release), release)
+    result = counterplay.learn.learn_order(counterplay.learn.read_flows(flows, release), release)
     show(result, result.notes, as_json, lambda: print_order(result))
 
 
-def print_order(result: "counterplay.LearnedOrder") -> None:
+def print_order(result: "counterplay.learn.LearnedOrder") -> None:
     line(
         f"{counted(result.steps, 'step')} in {counted(result.incidents, 'incident')}: "
         f"{percent(result.forward)} go to a later tactic and {percent(result.backward)} to an earlier one.\n"

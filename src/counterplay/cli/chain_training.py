@@ -10,7 +10,7 @@ import counterplay
 from counterplay.cli import options
 from counterplay.cli.cluster import Scheduler
 from counterplay.cli.coverage import load
-from counterplay.cli.terminal import line, progress_shown, say, show, table
+from counterplay.cli.terminal import line, progress_shown, say_notes, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, quoted
 
@@ -83,7 +83,7 @@ def train(
     if preset == "paper" and not coverage:
         raise InputError("the preset paper learns to evade one coverage. Pass it with --coverage.")
     if (preset == "conditioned" or not coverage) and (
-        unused := papers | _given(coverage=coverage, costs=costs, term=term, scheduler=scheduler)
+        unused := papers | _given(coverage=coverage, scale=scale, costs=costs, term=term, scheduler=scheduler)
     ):
         names = listed("--" + name.replace("_", "-") for name in unused)
         raise InputError(f"only the preset paper, with --coverage, takes {names}.")
@@ -91,12 +91,11 @@ def train(
         raise InputError("--costs and --term go together: a sheet, and the columns to use.")
     covered = load(coverage, scale, attack) if coverage else None
     release = covered.attack if covered else counterplay.read_attack(attack)
-    incidents = counterplay.read_flows(flows, release) if flows else []
-    terms = counterplay.read_reward_terms(costs, _weights(term or []), release) if costs else []
+    incidents = counterplay.learn.read_flows(flows, release) if flows else []
+    terms = counterplay.learn.read_reward_terms(costs, _weights(term or []), release) if costs else []
     options.check_output(out, *coverage or (), *flows or (), costs, attack)
-    for note in dict.fromkeys(note for part in (covered, *incidents, *terms) if part for note in part.notes):
-        say(f"Note: {note}")
-    checkpoint = counterplay.CheckpointFile.beside(out)
+    say_notes(note for part in (covered, *incidents, *terms) if part for note in part.notes)
+    checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:
         how: dict[str, Any] = {
             "incidents": incidents,
@@ -105,12 +104,12 @@ def train(
             "progress": progress,
         }
         if covered:
-            settings = counterplay.Gcdq(**shared, **papers)
-            model = counterplay.train_gcdq(covered, settings, terms=terms, scheduler=scheduler, **how)
+            settings = counterplay.learn.Gcdq(**shared, **papers)
+            model = counterplay.learn.train_gcdq(covered, settings, terms=terms, scheduler=scheduler, **how)
         else:
-            model = counterplay.train_generator(release, counterplay.Conditioned(**shared), **how)
-    counterplay.write_graph_model(model, out)
-    checkpoint.path.unlink(missing_ok=True)
+            model = counterplay.learn.train_generator(release, counterplay.learn.Conditioned(**shared), **how)
+    counterplay.learn.write_graph_model(model, out)
+    checkpoint.discard()
     brief = [msgspec.structs.replace(at, curves=()) for at in model.rounds]
     result = {
         "settings": model.settings,
@@ -141,7 +140,7 @@ def _weights(terms: list[str]) -> dict[str, float]:
     return weights
 
 
-def _print_model(model: "counterplay.GraphModel", out: Path) -> None:
+def _print_model(model: "counterplay.learn.GraphModel", out: Path) -> None:
     for number, done in enumerate(model.rounds, 1):
         kept = done.trials[0]
         line(

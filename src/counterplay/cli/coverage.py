@@ -17,6 +17,9 @@ def load(files: list[Path], scale: list[str] | None, attack: Path | None) -> "co
 @app.command()
 def show(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=options.COVERAGE_KINDS)],
+    covered: Annotated[
+        bool, typer.Option("--covered", help="Print only the techniques that can alert.")
+    ] = False,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
@@ -47,7 +50,8 @@ def show(
 
     def for_people() -> None:
         terminal.table(
-            ["Technique", ">Detection", "From", "Name"], (row(*item) for item in coverage.detection.items())
+            ["Technique", ">Detection", "From", "Name"],
+            (row(*item) for item in coverage.detection.items() if item[1] or not covered),
         )
         detected = sum(chance > 0 for chance in coverage.detection.values())
         terminal.line(

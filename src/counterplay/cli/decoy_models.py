@@ -45,7 +45,7 @@ def dataset(
     options.check_output(out, file)
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost) or counterplay.Payoffs()
     with progress_shown() as progress:
-        solved = counterplay.decoy_games(
+        solved = counterplay.learn.decoy_games(
             network,
             games,
             decoys=decoys,
@@ -57,7 +57,7 @@ def dataset(
             scheduler=scheduler,
             progress=progress,
         )
-    counterplay.write_decoy_games(solved, out)
+    counterplay.learn.write_decoy_games(solved, out)
     result = {name: getattr(solved, name) for name in ("seconds", "gap", "resolved", "seed", "notes")}
     text = f"Solved {counted(games, 'game')} in {solved.seconds:.2f} s (gap {solved.gap:.1g}). Wrote {out}"
     show({"games": games, **result, "out": str(out)}, solved.notes, as_json, lambda: line(text))
@@ -100,17 +100,17 @@ def train(
 ) -> None:
     """Train a graph neural network to place one decoy. The same command resumes a run that was stopped."""
     features = features or ("responses" if architecture == "transformer" else "roles")
-    design = counterplay.Design(architecture, features, embed, width, layers)
-    training = counterplay.Training(epochs, batch, loss, optimizer, schedule, learning_rate, ema, seed)
-    checkpoint = counterplay.CheckpointFile.beside(out)
+    design = counterplay.learn.Design(architecture, features, embed, width, layers)
+    training = counterplay.learn.Training(epochs, batch, loss, optimizer, schedule, learning_rate, ema, seed)
+    checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:
         sets = _games(files or [], random_topologies, games, nodes, seed, counterplay.Payoffs(), progress)
         options.check_output(out, *files or [])
-        model = counterplay.train_decoy_model(
+        model = counterplay.learn.train_decoy_model(
             sets, design, training, device=device, checkpoints=checkpoint, progress=progress
         )
-    counterplay.write_decoy_model(model, out)
-    checkpoint.path.unlink(missing_ok=True)
+    counterplay.learn.write_decoy_model(model, out)
+    checkpoint.discard()
     result = {
         "design": design,
         "training": training,
@@ -136,10 +136,10 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """A model's mix for one decoy, with its true gap. By default the pay-offs are those that it learnt."""
-    network, trained = options.network(file, entry, target), counterplay.read_decoy_model(model)
+    network, trained = options.network(file, entry, target), counterplay.learn.read_decoy_model(model)
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost, trained.payoffs)
     with progress_shown(), in_file(model):
-        plan = counterplay.predict_decoy(trained, network, payoffs=payoffs, device=device, seed=seed)
+        plan = counterplay.learn.predict_decoy(trained, network, payoffs=payoffs, device=device, seed=seed)
     show(plan, plan.notes, as_json, lambda: print_plan(plan))
 
 
@@ -153,13 +153,13 @@ def score(
     seed: int,
     as_json: bool,
 ) -> None:
-    trained = counterplay.read_decoy_model(model)
+    trained = counterplay.learn.read_decoy_model(model)
     with progress_shown() as progress:
         sets = _games(
             [file] if file else [], topologies, games, nodes, seed, trained.payoffs, progress, held_out=True
         )
         with in_file(model):
-            result = counterplay.score_decoy_model(trained, sets, device=device, progress=progress)
+            result = counterplay.learn.score_decoy_model(trained, sets, device=device, progress=progress)
 
     def for_people() -> None:
         line(f"{counted(result.games, 'game')}, predicted in {result.seconds:.2f} s:")
@@ -194,12 +194,12 @@ def _games(
     progress: Progress,
     *,
     held_out: bool = False,
-) -> list["counterplay.DecoyGames"]:
+) -> list["counterplay.learn.DecoyGames"]:
     if not files and not topologies:
         raise InputError("name a data set from `decoys dataset`, or give --random-topologies N.")
-    sets = [counterplay.read_decoy_games(file) for file in files]
+    sets = [counterplay.learn.read_decoy_games(file) for file in files]
     if topologies:
-        sets += counterplay.random_games(
+        sets += counterplay.learn.random_games(
             topologies, games, nodes=nodes, payoffs=payoffs, seed=seed, held_out=held_out, progress=progress
         )
     return sets

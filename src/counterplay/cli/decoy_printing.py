@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import counterplay
-from counterplay.cli.terminal import line, table
-from counterplay.core.text import amount, counted, percent
+from counterplay.cli.terminal import and_more, line, table
+from counterplay.core.text import amount, counted, gap_text, percent
 
 if TYPE_CHECKING:
     from counterplay.decoys.plan import AttackRoute, Cover, Placement
@@ -15,7 +15,8 @@ MOST_DECOYS_LISTED = 200  # in the table of a mix
 
 
 def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
-    means = counted(plan.decoys, "decoy") if plan.budget is None else f"a budget of {amount(plan.budget)}"
+    used = max(len(item.descriptions) for item in plan.placements) or plan.decoys
+    means = counted(used, "decoy") if plan.budget is None else f"a budget of {amount(plan.budget)}"
     line(
         f"{_measure(plan.game)}: {amount(plan.undefended)} with no decoys, {amount(plan.value)} with "
         f"{means} (gap {gap_text(plan.gap, plan.value, plan.undefended) or 0})."
@@ -35,7 +36,7 @@ def print_plan(plan: "counterplay.DecoyPlan") -> None:
         line("\nThe mix. Draw from it again whenever you move the decoys:")
         shown = plan.placements[: min(MOST_ROWS, MOST_DECOYS_LISTED // max(plan.decoys, 1) + 1)]
         table([">Chance", "Decoys on"], ([percent(item.probability, 3), _decoys(item)] for item in shown))
-        _and_more(len(plan.placements) - len(shown))
+        and_more(len(plan.placements) - len(shown))
     if plan.schedule:
         line("\nThe schedule. Keep it secret:")
         table([">Period", "Decoys on"], enumerate(map(_decoys, plan.schedule), 1))
@@ -60,21 +61,22 @@ def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
         ]
         for item in result.contenders
     ]
-    table(["Placement", ">Value", ">Gap", "Decoys on"], [*rows, ["no decoys", amount(result.undefended)]])
+    table(
+        ["Placement", ">Value", ">Gap or error", "Decoys on"],
+        [*rows, ["no decoys", amount(result.undefended)]],
+    )
     if result.cost_of_not_rotating is not None:
         is_open = any(
             gap_text(item.gap, item.value) for item in result.contenders if item.name.startswith("best")
         )
         cost = amount(round(result.cost_of_not_rotating, 9))
-        line(f"\nNot rotating costs {cost}{', to within the gaps' * is_open}.")
+        line(
+            f"\nThe best fixed placement loses {cost} more than the best rotation"
+            f"{', to within the gaps' * is_open}."
+        )
     if result.regret is not None and result.regret > 1e-9:
         line(f"The best rotation beats yours by {amount(result.regret)}.")
     _print_routes("The attacker's best routes against yours:", result.attacks)
-
-
-def gap_text(gap: float, *values: float) -> str:
-    """Nothing where it is only rounding."""
-    return amount(float(f"{gap:.2g}")) if gap > 1e-7 * max(map(abs, values)) else ""
 
 
 def _measure(game: str) -> str:
@@ -107,9 +109,4 @@ def _print_routes(title: str, routes: Sequence["AttackRoute"]) -> None:
             for item in routes[:MOST_ROWS]
         )
         table([">Attacks", ">Loss", "Route"], rows)
-        _and_more(len(routes) - MOST_ROWS)
-
-
-def _and_more(hidden: int) -> None:
-    if hidden > 0:
-        line(f"and {hidden:,} more; --json lists them all.")
+        and_more(len(routes) - MOST_ROWS)

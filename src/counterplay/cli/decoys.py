@@ -46,7 +46,7 @@ def place(
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
     exports = options.exports(
-        *files, *attackers or (), *coverage or (), graphml=graphml, dot=dot, tickets=tickets
+        *files, *attackers or (), *coverage or (), attack, graphml=graphml, dot=dot, tickets=tickets
     )
     with progress_shown() as progress:
         network = options.network(files, entry, target, undirected, attackers, progress)
@@ -113,8 +113,8 @@ def evaluate(
     if not random_topologies and (games, nodes) != (defaults.TOPOLOGY_GAMES, defaults.TOPOLOGY_NODES):
         raise InputError("--games and --nodes describe --random-topologies.")
     if model:
-        of_a_network = on, placement, decoys, budget, entry, target, attackers, coverage, payoffs, time_limit
-        if undirected or any(option is not None for option in of_a_network):
+        of_a_network = on, placement, decoys, budget, entry, target, attackers, payoffs, time_limit
+        if undirected or coverage or scale or attack or any(option is not None for option in of_a_network):
             raise InputError("with --model, the data set describes the games. Drop the options of a network.")
         decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
         return

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import options
-from counterplay.cli.terminal import line, show, table
+from counterplay.cli.terminal import and_more, line, show, table
 from counterplay.core.errors import listed
 from counterplay.core.text import amount, counted, percent
 
@@ -65,11 +65,8 @@ def _print(found: "counterplay.Diff") -> None:
             for item in found.techniques[:MOST_TECHNIQUES]
         )
         table(["Technique", ">Was", ">Is", ">Points unseen", "Name"], rows)
-        line(
-            f"and {hidden:,} more; --json lists them all.\n"
-            if (hidden := len(found.techniques) - MOST_TECHNIQUES) > 0
-            else ""
-        )
+        and_more(len(found.techniques) - MOST_TECHNIQUES)
+        line()
     else:
         line("No technique's detection changed.")
     for change in found.actors[:MOST_ACTORS]:

@@ -131,7 +131,13 @@ def from_capec(
     }
     if pattern is not None:
         net = counterplay.net_from_capec(pattern, capec=patterns, **settings)
-        out = out or patterns.find(pattern).file(Path(), to or "toml")
+        from counterplay.core.files import read_text
+        from counterplay.formats.nets import WRITERS
+
+        usual = patterns.find(pattern).file(Path(), to or "toml")
+        if not out and usual.exists() and read_text(usual) != WRITERS[to or "toml"](net):
+            raise InputError(f"{usual} exists, and may hold your own rates. Name a file with --out.")
+        out = out or usual
         options.check_output(out, *inputs)
         save(net, out, to, notes, as_json)
         return

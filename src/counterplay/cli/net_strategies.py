@@ -95,7 +95,9 @@ def optimize(
         error = f" +- {result.static_stderr:.3f}" if result.static_stderr else ""
         earned = f"{result.reward:.3f} +- {result.stderr:.3f}"
         line(f"\n{result.player} earns {earned} in {result.episodes:,} fresh episodes{exact}.")
-        line(f"Changing nothing earns {result.static_reward:.3f}{error}.")
+        line(f"With no strategy at all it earns {result.static_reward:.3f}{error}.")
+        if net.player(result.player).strategy:
+            line("The net holds a strategy for it, whose reward `net solve` gives.")
         if result.bound is None:
             line("An upper bound is out of reach for this net and these opponents.")
         else:
@@ -236,7 +238,7 @@ def print_moves(net: "counterplay.Net", moves: Sequence["Move"], most: int = MOV
             titled(f"{name} x{tokens}" if tokens > 1 else name, meanings[name])
             for name, tokens in move.marking.items()
         ]
-        rows.append([percent(move.share), "\n".join(seen) or "No token"])
+        rows.append([percent(move.share), "\n".join(seen) or "Nothing yet"])
         for change in move.changes:
             title = f"  -> {titled(change.transition, descriptions[change.transition])}"
             rows.append(["", title, f"{change.after - change.before:+.3g}", f"{change.after:g}"])

@@ -199,5 +199,5 @@ Attackers = Annotated[
 Undirected = Annotated[bool, Option("--undirected", help="Let every edge run both ways.")]
 TimeLimit = Annotated[
     float | None,
-    Option(metavar="SECONDS", help="Search for decoys this long at most, then certify the best plan."),
+    Option(metavar="SECONDS", help="Search for the plan of decoys this long at most, then certify it."),
 ]

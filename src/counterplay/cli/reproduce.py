@@ -12,6 +12,7 @@ from counterplay.cli.decoy_models import SCORE_HEADERS, score_cells
 from counterplay.cli.net_strategies import print_moves
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
+from counterplay.core.errors import InputError
 
 app = options.group("reproduce", "Run a paper's experiments again.")
 app.command()(reproduce_chains.chains)
@@ -42,7 +43,7 @@ def nets(
     """
     folder = nets or options.in_corpus("nets")
     with progress_shown() as progress:
-        result = counterplay.reproduce_nets(
+        result = counterplay.learn.reproduce_nets(
             folder, out, quick=quick, seed=seed, workers=workers, scheduler=scheduler, progress=progress
         )
 
@@ -68,8 +69,7 @@ def nets(
             print_moves(counterplay.read_net(folder / f"{first.net}.json"), moves, most=6)
         line(f"\nPlots: {', '.join(result.figures)}")
 
-    brief = ["A quick run trains too briefly to judge DQN and PPO by."] if quick else []
-    show(result, brief, as_json, for_people)
+    show(result, result.notes, as_json, for_people)
 
 
 @app.command()
@@ -81,13 +81,18 @@ def decoys(
         Literal["quick", "hour", "full"] | None,
         typer.Option(help="By default full, the paper's 100 epochs, on a GPU, and an hour on a CPU."),
     ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="The same as --scale quick.")] = False,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     as_json: options.Json = False,
 ) -> None:
     """The honeypot paper: its table, plot, ablation and timing. The same command resumes a stopped run."""
+    if quick and scale not in (None, "quick"):
+        raise InputError("give --quick or --scale, not both.")
     with progress_shown() as progress:
-        result = counterplay.reproduce_decoys(out, scale=scale, device=device, seed=seed, progress=progress)
+        result = counterplay.learn.reproduce_decoys(
+            out, scale="quick" if quick else scale, device=device, seed=seed, progress=progress
+        )
 
     def for_people() -> None:
         for (experiment, test), group in groupby(
@@ -115,11 +120,4 @@ def decoys(
                 line(f"{at.method}: {at.games_a_joule:,.1f} games a second a watt. The paper: 24.7.")
         line(f"\nPlot: {result.figure}")
 
-    notes = {
-        "quick": ["A quick run trains too briefly to judge the models by."],
-        "hour": [
-            "This is what an hour of CPU allows. The paper trains for 100 epochs, as --scale full does."
-        ],
-        "full": [],
-    }
-    show(result, notes[result.scale], as_json, for_people)
+    show(result, result.notes, as_json, for_people)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from counterplay.reproduce.chains_runs import Row
 
 PAPERS_RELEASE = "attack/enterprise-12.1.json.gz"
-COLUMNS: dict[str, tuple[str, Callable[["counterplay.GraphEvaluation"], float | None]]] = {
+COLUMNS: dict[str, tuple[str, Callable[["counterplay.learn.GraphEvaluation"], float | None]]] = {
     "Diversity": (".3f", lambda at: at.diversity.mean),
     "Detection": (".3f", lambda at: at.detection.mean),
     "Above floor": (".3f", lambda at: at.excess),
@@ -51,11 +51,10 @@ def chains(
     """The attack graph paper, and realism on later attacks. The same command resumes a stopped run."""
     bundle = attack or options.in_corpus(PAPERS_RELEASE)
     with progress_shown() as progress:
-        result = counterplay.reproduce_chains(
+        result = counterplay.learn.reproduce_chains(
             bundle, out, quick=quick, device=device, seed=seed, scheduler=scheduler, progress=progress
         )
-    brief = ["A quick run trains too briefly to judge the generators by."] if quick else []
-    show(result, brief, as_json, lambda: _print(result))
+    show(result, result.notes, as_json, lambda: _print(result))
 
 
 def _print(result: "ChainsReproduction") -> None:

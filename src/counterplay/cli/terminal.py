@@ -52,9 +52,18 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         line("".join(segment.text for segment in rendered).rstrip())
 
 
-def show(result: object, notes: Iterable[str], as_json: bool, for_people: Callable[[], None]) -> None:
+def and_more(hidden: int) -> None:
+    if hidden > 0:
+        line(f"and {hidden:,} more; --json lists them all.")
+
+
+def say_notes(notes: Iterable[str]) -> None:
     for note in dict.fromkeys(notes):
         say(f"Note: {note}")
+
+
+def show(result: object, notes: Iterable[str], as_json: bool, for_people: Callable[[], None]) -> None:
+    say_notes(notes)
     if as_json:
         print(json.dumps(msgspec.to_builtins(result), allow_nan=False))
     else:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterplay.core.cluster import Cluster
-from counterplay.core.errors import require_range
+from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
 
 Item = TypeVar("Item")
@@ -43,7 +43,7 @@ def run_chunks(
     cluster: Cluster | None = None,
 ) -> Generator[Result, None, None]:
     """Yield `work(size, generator, stop)` for each chunk of `total` items, in order."""
-    require_range("seed", seed, 0)
+    require_seed(seed)
     chunks = enumerate(min(chunk_size, total - start) for start in range(0, total, chunk_size))
     return run_each(partial(_run_chunk, work, seed), chunks, workers=workers, cluster=cluster)
 

@@ -97,3 +97,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
     """The first few items, and how many more there are."""
     names = [str(item) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def require_seed(seed: int | None) -> None:
+    require_range("seed", seed or 0, 0, 2**63)

@@ -58,8 +58,9 @@ def opening() -> Iterator[None]:
     """Word the errors of reading a file."""
     try:
         yield
-    except FileNotFoundError:
-        raise InputError("there is no such file. Check the path.") from None
+    except FileNotFoundError as error:
+        mend = "Name the folder, with no *" if "*" in str(error.filename) else "Check the path"
+        raise InputError(f"there is no such file. {mend}.") from None
     except IsADirectoryError:
         raise InputError("this is a folder. Name a file.") from None
     except (
@@ -106,7 +107,8 @@ def parse_toml(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"this is not valid TOML, or it is truncated: {error}.") from None
+        mend = " Put a path with backslashes in single quotes." * ("\\" in text)
+        raise InputError(f"this is not valid TOML, or it is truncated: {error}.{mend}") from None
     except RecursionError:
         raise InputError("the TOML is nested too deeply.") from None
 
@@ -117,6 +119,11 @@ def convert(document: object, record: type[Record]) -> Record:
         return msgspec.convert(document, record, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InputError(f"{str(error).replace('`$.', '`')}.") from None
+
+
+def stamped(name: str, version: int, record: object) -> dict[str, Any]:
+    """A record as plain data that names its format and version."""
+    return {"format": name, "version": version, **msgspec.to_builtins(record)}
 
 
 def check_format(document: object, name: str, version: int) -> dict[str, Any]:
@@ -143,7 +150,8 @@ def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
                     staged[path] = _beside(path)
                     _stage(path, staged[path], content)
             for path, temporary in staged.items():
-                temporary.replace(path)
+                with in_file(path), _writing():
+                    temporary.replace(path)
         finally:
             for temporary in staged.values():
                 if os.path.lexists(temporary):
@@ -166,7 +174,7 @@ def _beside(path: Path) -> Path:
 
 
 def _stage(path: Path, temporary: Path, content: str | bytes) -> None:
-    try:
+    with _writing():
         if path.exists() and not path.is_file():
             raise InputError("cannot write here: it exists and is not a plain file. Choose another place.")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -176,5 +184,11 @@ def _stage(path: Path, temporary: Path, content: str | bytes) -> None:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write here: {error.strerror}. Choose another place.") from None

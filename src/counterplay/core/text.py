@@ -3,6 +3,10 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
+from typing import TypeVar, cast
+
+Name = TypeVar("Name")
 
 
 def name_key(name: str) -> str:
@@ -35,3 +39,18 @@ def amount(value: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def xml_safe(text: str) -> str:
+    """XML cannot hold these characters, even escaped."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
+def gap_text(gap: float, *values: float) -> str:
+    """Nothing where it is only rounding, beside the largest of `values`."""
+    return amount(float(f"{gap:.2g}")) if gap > 1e-6 * max(map(abs, values)) else ""
+
+
+def one_or_many(names: Iterable[Name]) -> list[Name]:
+    """A lone string is one name, not a list of letters."""
+    return [cast(Name, names)] if isinstance(names, str) else list(names)

@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
-from counterplay.core.errors import in_file, require_range
-from counterplay.core.estimates import mean_and_stderr
+from counterplay.core.errors import in_file, require_seed
+from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import amount
 from counterplay.decoys.interception import baselines
@@ -63,7 +63,7 @@ def evaluate_decoys(
 ) -> DecoyEvaluation:
     """The others get `decoys` or `budget`: by default as many decoys as the user has, or else 3."""
     check_game_options(game, decoys, budget, payoffs, time_limit)
-    require_range("seed", seed, 0)
+    require_seed(seed)
     if own:
         own.check(network)
         network = lifted(network, own)
@@ -129,8 +129,8 @@ def _interception(
     losses = np.array(
         [attacker.loss_against(baselines.at_random(arena, limit, draw)) for _ in range(RANDOM_DRAWS)]
     )
-    mean, stderr = mean_and_stderr(losses.sum(), float(losses @ losses), RANDOM_DRAWS)
-    contenders.append(Contender("random", mean, stderr=stderr))
+    at_random = estimate_of(losses)
+    contenders.append(Contender("random", at_random.mean, stderr=at_random.stderr))
 
     value, attacks = None, tuple[AttackRoute, ...]()
     if own:

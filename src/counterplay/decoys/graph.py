@@ -103,4 +103,6 @@ def reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:
 
 
 def names_of(network: Network, which: Bools) -> str:
-    return listed(network.nodes[index].name for index in np.flatnonzero(which))
+    return listed(
+        (network.nodes[index].name for index in np.flatnonzero(which)), 12 if which.sum() <= 12 else 5
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Literal
 
 import msgspec
 
@@ -40,7 +41,7 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     site: str = ""  # One decoy covers all edges of a site.
     deployed: bool = False  # whether a decoy is here already
     decoy: str = ""  # what to deploy here, in words, with {source} and {target} for the ends' names
-    keeps_detection: bool = False  # whether a detection of 0 is stated, so that coverage must not raise it
+    detection_from: Literal["", "network", "coverage"] = ""  # Coverage leaves the network's alone, even a 0.
 
 
 class AttackerKind(msgspec.Struct, frozen=True):

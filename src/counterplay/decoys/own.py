@@ -4,11 +4,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, did_you_mean, quoted
-from counterplay.core.text import spelling
+from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
+from counterplay.core.text import one_or_many, spelling
 from counterplay.decoys.network import Network, NodeId
 
 Spot = tuple[NodeId, NodeId] | str  # an edge's ends, the text "source->target", or a site's name
@@ -36,7 +37,7 @@ class OwnDecoys(msgspec.Struct, frozen=True):
 def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
     finder, edges = SpotFinder(network), list[int]()
     with Problems() as problems:
-        for spot in [spots] if isinstance(spots, str) else spots:
+        for spot in one_or_many(spots):
             with problems.at(quoted(spot)):
                 edges += finder.edges(spot)
     return OwnDecoys((tuple(edges),))
@@ -62,15 +63,33 @@ class SpotFinder:
             found = [self._edge_between(*spot, among)]
         elif spelling(spot) in self._sites:
             found = self._sites[spelling(spot)]
+        elif spot.endswith(")") and spelling(spot) in self._described:
+            found = [self._described[spelling(spot)]]
         elif len(ends := re.split(r"\s*(?:->|\u2192| -- )\s*", spot.strip())) == 2:
             found = [self._edge_between(ends[0], ends[1], among)]
         else:
-            hint = did_you_mean(spot, self._sites)
+            hint = self._edges_into(spot) or did_you_mean(spot, self._sites)
             raise InputError(f"there is no site {quoted(spot)}.{hint} Name an edge as source->target.")
         edges = self.network.edges
         if not (allowed := [at for at in found if edges[at].allowed or edges[at].deployed]):
             raise InputError(f"the network allows no decoy on {self.network.describe(edges[found[0]])}.")
         return allowed
+
+    @cached_property
+    def _described(self) -> dict[str, int]:
+        """As a plan prints them."""
+        edges, describe = enumerate(self.network.edges), self.network.describe
+        return {spelling(describe(edge, as_decoy=True)): at for at, edge in edges if edge.allowed}
+
+    def _edges_into(self, name: str) -> str:
+        nodes = {
+            node.id: node
+            for node in self.network.nodes
+            if spelling(name) in map(spelling, (node.id, node.name))
+        }
+        edges = [edge for edge in self.network.edges if edge.target in nodes and edge.allowed]
+        ways = (f"'{self.network.find(edge.source).name}->{nodes[edge.target].name}'" for edge in edges)
+        return f" It is a node, and a decoy can go on {listed(ways, 8)}." if edges else ""
 
     def _edge_between(self, source: NodeId, target: NodeId, among: Collection[int]) -> int:
         first, second = self.network.find(source), self.network.find(target)

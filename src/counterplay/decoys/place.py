@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import msgspec
 
 from counterplay.core import defaults
-from counterplay.core.errors import InputError, in_file, require_choice, require_range
+from counterplay.core.errors import InputError, in_file, require_choice, require_range, require_seed
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.allowance import WORK_SECONDS, allowance_for
 from counterplay.decoys.interception.place import interception_plan
@@ -42,7 +42,7 @@ def place_decoys(
     """
     check_game_options(game, decoys, budget, payoffs, time_limit)
     require_range("periods", periods, 0, MAX_PERIODS)
-    require_range("seed", seed or 0, 0)
+    require_seed(seed)
     require_choice("the method", method, get_args(Method))
     if game == "interception" and method != "lp":
         raise InputError("--method belongs to --game path-reward.")
@@ -77,7 +77,5 @@ def check_game_options(
         raise InputError("give --decoys or --budget, not both. A budget buys as many decoys as it pays for.")
     if game == "path-reward" and budget is not None:
         raise InputError("--budget belongs to --game interception. Path reward has --placement-cost.")
-    if payoffs:
-        payoffs.check()
-        if game == "interception":
-            raise InputError("capture, escape, attack cost and placement cost belong to --game path-reward.")
+    if payoffs and game == "interception":
+        raise InputError("capture, escape, attack cost and placement cost belong to --game path-reward.")

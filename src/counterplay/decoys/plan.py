@@ -52,6 +52,11 @@ class DecoyPlan(msgspec.Struct, frozen=True):
     cover: Cover | None = None
     rotating_value: float | None = None  # beside a fixed placement: the loss of the best mix
 
+    def edge_chances(self) -> dict[int, float]:
+        """Of holding a decoy, by position in `Network.edges`."""
+        chances = np.array([placement.probability for placement in self.placements])
+        return Mix([placement.edge_indexes for placement in self.placements], chances).coverage()
+
 
 def placement_of(sites: SiteMap, chosen: Sites, chance: float = 1.0) -> Placement:
     indexes = tuple(sorted(edge for site in chosen for edge in sites.edges_of(site)))

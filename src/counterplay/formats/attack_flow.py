@@ -1,6 +1,5 @@
 """Attack Flow: STIX bundles, and the Attack Flow Builder's own `.afb` files."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
@@ -10,11 +9,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from counterplay.chains.graphs.graph import GraphNode, Incident
+from counterplay.core.archives import one_or_more
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.files import StrPath, convert, opening, parse_json, read_text
 from counterplay.core.text import counted, name_key
 from counterplay.formats.kinds import but_it_is
-from counterplay.knowledge.attack import Attack, default_attack, technique_ids_in
+from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids
 
 SUFFIXES = (".afb", ".json", ".afb.gz", ".json.gz")
@@ -64,7 +65,7 @@ class _Flow(NamedTuple):
 def read_flows(paths: StrPath | Iterable[StrPath], attack: Attack | None = None) -> list[Incident]:
     """From files, and from the files directly in folders. One that gives no steps has a note on why."""
     attack, incidents, done = attack or default_attack(), list[Incident](), set[Path]()
-    for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for given in one_or_more(paths):
         with in_file(given):
             for file in _files_in(given) if given.is_dir() else [given]:
                 if file.resolve() not in done:

@@ -9,17 +9,8 @@ import msgspec
 
 from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.files import StrPath, convert, parse_json, read_text
-from counterplay.knowledge.attack import (
-    DOMAINS,
-    Actor,
-    ActorKind,
-    Attack,
-    Tactic,
-    Technique,
-    built_in_attack,
-    default_attack,
-    downloaded_attack,
-)
+from counterplay.knowledge.attack import DOMAINS, Actor, ActorKind, Attack, Tactic, Technique, built_in_attack
+from counterplay.knowledge.releases import default_attack, downloaded_attack
 
 ID_SOURCES = ("mitre-attack", "mitre-ics-attack", "mitre-mobile-attack")
 ACTOR_KINDS: dict[str, ActorKind] = {

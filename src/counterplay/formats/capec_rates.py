@@ -44,12 +44,8 @@ def read_rate_sheet(path: StrPath) -> RateSheet:
                         )
         if not rows:
             raise InputError("the column rate holds no number.")
-        unused = [quoted(name) for at, name in enumerate(table.header) if name and at not in columns]
-        passed_over = (("Columns of the rate sheet that are not used", unused), ("Rows with no rate", blank))
-        return RateSheet(
-            [*rows.values()],
-            table.notes + [f"{what}: {listed(items)}." for what, items in passed_over if items],
-        )
+        unrated = [f"Rows with no rate: {listed(blank)}."] * bool(blank)
+        return RateSheet([*rows.values()], table.notes + table.unused(columns, "the rate sheet") + unrated)
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -34,3 +34,7 @@ class CheckpointFile:
 
     def save(self, checkpoint: Checkpoint) -> None:
         write_weighted(checkpoint, self.path, FORMAT, VERSION)
+
+    def discard(self) -> None:
+        """Once the finished model is saved."""
+        self.path.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ from counterplay.core.files import (
     convert,
     opening,
     parse_json,
+    stamped,
     write_atomically,
 )
 from counterplay.decoys.network import MAX_VALUE, Network
@@ -39,7 +40,7 @@ class _Header(msgspec.Struct):
 
 def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     header = _Header(*(getattr(games, name) for name in _Header.__struct_fields__))
-    document = json.dumps({"format": FORMAT, "version": VERSION, **msgspec.to_builtins(header)})
+    document = json.dumps(stamped(FORMAT, VERSION, header))
     arrays: dict[str, Any] = {name: getattr(games, name) for name in PER_GAME}
     np.savez(packed := io.BytesIO(), **arrays, counterplay=np.frombuffer(document.encode(), np.uint8))
     write_atomically({Path(path): packed.getvalue()})
@@ -68,6 +69,5 @@ def read_decoy_games(path: StrPath) -> DecoyGames:
             np.isfinite(a).all() for a in arrays.values()
         ):
             raise InputError("the data set holds a negative value, or something that is not a number.")
-        header.payoffs.check()
         fields: dict[str, Any] = msgspec.structs.asdict(header) | arrays
         return DecoyGames(**fields)

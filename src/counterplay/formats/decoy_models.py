@@ -14,6 +14,4 @@ def write_decoy_model(model: DecoyModel, path: StrPath) -> None:
 
 def read_decoy_model(path: StrPath) -> DecoyModel:
     with in_file(path):
-        model = read_weighted(path, FORMAT, VERSION, DecoyModel)
-        model.design.check()
-        return model
+        return read_weighted(path, FORMAT, VERSION, DecoyModel)

@@ -18,7 +18,6 @@ def write_graph_model(model: GraphModel, path: StrPath) -> None:
 def read_graph_model(path: StrPath) -> GraphModel:
     with in_file(path):
         model = read_weighted(path, FORMAT, VERSION, GraphModel)
-        model.settings.check()
         if not _holds_together(model):
             raise InputError("the model is damaged: its parts do not fit each other. Train it again.")
         return model

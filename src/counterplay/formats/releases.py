@@ -15,12 +15,14 @@ from counterplay.core.files import (
     decode,
     parse_json,
     require_writable,
+    stamped,
     write_atomically,
 )
 from counterplay.core.progress import Progress, silent
 from counterplay.formats.attack_stix import attack_from_bundle
 from counterplay.formats.capec_stix import capec_from_bundle
 from counterplay.knowledge.attack import DOMAINS
+from counterplay.knowledge.releases import FORMAT, VERSION
 
 PATIENCE_SECONDS, BLOCK_BYTES = 60, 2**18
 
@@ -75,7 +77,7 @@ def update_attack(
         if attack.domain != f"{domain}-attack":
             raise InputError(f"this bundle is {attack.title}, not the domain {domain}.")
     attack = msgspec.structs.replace(attack, release=attack.release or version.version)
-    write_atomically({file: msgspec.json.encode(attack)})
+    write_atomically({file: msgspec.json.encode(stamped(FORMAT, VERSION, attack))})
     return Download(attack.title, attack.release, url, str(file))
 
 

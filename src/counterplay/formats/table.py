@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -53,6 +53,11 @@ class Table(NamedTuple):
                 f"{name} is {cell}, whose point could mark thousands or decimals. "
                 f"Write {cell.replace('.', '')} or {cell}0."
             )
+
+    def unused(self, used: Collection[int | None], whose: str) -> list[str]:
+        """A note on the other columns, if there are any."""
+        names = [name for at, name in enumerate(self.header) if name and at not in used]
+        return [f"Columns of {whose} that are not used: {listed(names)}."] if names else []
 
     def column(self, *names: str) -> int | None:
         """The column with the first of `names` that the header has."""

@@ -8,7 +8,8 @@ from counterplay.core.errors import InputError, Problems, in_file, listed, quote
 from counterplay.core.files import StrPath, read_text
 from counterplay.formats.cells import is_blank, non_negative
 from counterplay.formats.table import Table, column_key, find_table
-from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import named_techniques
 
 TECHNIQUE_COLUMNS = ("technique", "techniqueid", "id")

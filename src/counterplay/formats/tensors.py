@@ -13,7 +13,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath, check_format, convert, parse_json, read_bytes, write_atomically
+from counterplay.core.files import (
+    StrPath,
+    check_format,
+    convert,
+    parse_json,
+    read_bytes,
+    stamped,
+    write_atomically,
+)
 
 Weighted = TypeVar("Weighted", bound=msgspec.Struct)
 
@@ -24,7 +32,7 @@ def looks_like_safetensors(data: bytes) -> bool:
 
 
 def tensors_to_bytes(name: str, version: int, header: object, tensors: Mapping[str, NDArray[Any]]) -> bytes:
-    document = {"format": name, "version": version, **msgspec.to_builtins(header)}
+    document = stamped(name, version, header)
     arrays = {key: np.asarray(array, order="C") for key, array in tensors.items()}
     return save(arrays, {"counterplay": json.dumps(document)})
 

@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from counterplay.core.archives import checked_zip
 from counterplay.core.errors import InputError, quoted
@@ -16,8 +16,16 @@ MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3}[0-9]{1,7}):[A-Z]{1,3}([0-
 UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def sheets_of(data: bytes) -> dict[str, str]:
-    """The sheets that hold anything, by name."""
+class Book(NamedTuple):
+    sheets: dict[str, str]  # those that hold anything, by name
+    hidden: set[str]
+
+    @property
+    def shown(self) -> dict[str, str]:
+        return {name: text for name, text in self.sheets.items() if name not in self.hidden} or self.sheets
+
+
+def open_book(data: bytes) -> Book:
     import openpyxl  # Slow to import, and most runs have no workbook.
 
     if "xl/workbook.xml" not in checked_zip(io.BytesIO(data), len(data), MAX_WORKBOOK_BYTES).namelist():
@@ -32,7 +40,7 @@ def sheets_of(data: bytes) -> dict[str, str]:
         raise InputError(f"the workbook is damaged ({quoted(error, 120)}). Save it again.") from None
     if not (filled := {name: text for name, text in sheets.items() if text.strip(',"\r\n ')}):
         raise InputError("the workbook is empty.")
-    return filled
+    return Book(filled, {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"})
 
 
 def _as_csv(sheet: Any) -> str:

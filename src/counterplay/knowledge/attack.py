@@ -8,16 +8,13 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from counterplay.core.cache import downloaded
-from counterplay.core.errors import InputError, in_file
-
 if TYPE_CHECKING:
     from counterplay.knowledge.likeness import Likeness
 
 # A sub-technique as people type it: T1003.001, T1003-001, and lists or ranges such as T1003.001/.002.
 TECHNIQUE_ID = re.compile(
     r"(?<![A-Z0-9])(T\d{4})"
-    r"((?: ?[./_:-] ?| )0\d\d(?: ?[,/&-] ?\.?0\d\d)*|[./_]\d+)?"
+    r"((?: ?[./_:-] ?| ?\(\.?| )0\d\d(?: ?[,/&-] ?\.?0\d\d)*|[./_]\d+)?"
     r"(?![A-Z0-9]|[./_]\d)",
     re.IGNORECASE | re.ASCII,
 )
@@ -178,19 +175,3 @@ def technique_ids_in(text: str) -> list[str]:
 def built_in_attack() -> Attack:
     table = resources.files("counterplay.knowledge").joinpath("data", BUILT_IN_TABLE)
     return msgspec.json.decode(table.read_bytes(), type=Attack)
-
-
-def default_attack() -> Attack:
-    """The Enterprise release that `attack update` downloaded or, with none, the built-in one."""
-    return downloaded_attack("enterprise") if downloaded("enterprise-attack").exists() else built_in_attack()
-
-
-def downloaded_attack(domain: str) -> Attack:
-    mend = f"Run: counterplay attack update {domain}"
-    if not (file := downloaded(f"{domain}-attack")).exists():
-        raise InputError(f"the domain {domain} has not been downloaded. {mend}")
-    with in_file(file):
-        try:
-            return msgspec.json.decode(file.read_bytes(), type=Attack)
-        except (OSError, ValueError) as error:
-            raise InputError(f"the download cannot be read ({error}). {mend}") from None

@@ -6,7 +6,8 @@ from statistics import fmean
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, listed, require_range
-from counterplay.knowledge.attack import Attack, default_attack, parent_of, technique_ids_in
+from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
+from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids, why_not_live
 from counterplay.knowledge.scales import Scale
 

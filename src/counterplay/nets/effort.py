@@ -6,7 +6,7 @@ import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.chunks import worker_count
-from counterplay.core.errors import require_range
+from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
 from counterplay.nets.match import Match
 from counterplay.nets.simulate import Simulation, play_match
@@ -22,7 +22,7 @@ class Effort:
     random: np.random.Generator = field(init=False)
 
     def __post_init__(self) -> None:
-        require_range("seed", self.first_seed, 0)
+        require_seed(self.first_seed)
         require_range("the step limit", self.max_steps, 1, 1e9)
         require_range("the limit on states", self.max_states, 1, 1e8)
         self.workers, self.max_steps = worker_count(self.workers), int(self.max_steps)

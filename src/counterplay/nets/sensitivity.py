@@ -80,7 +80,12 @@ def sensitivity(
         if item.rate > 0
     ]
     rates.sort(key=lambda influence: -max(map(abs, influence.effect.values())))
-    return Sensitivity(tuple(rates), is_exact, seed, net.notes)
+    notes = net.notes
+    if idle := len(levels.order) - len(rates):
+        notes += (
+            f"Rates of 0 are not ranked, and there are {idle}. `net optimize` shows where raising one pays.",
+        )
+    return Sensitivity(tuple(rates), is_exact, seed, notes)
 
 
 def _sampled(levels: Levels, objective: Objective, effort: Effort) -> Floats:

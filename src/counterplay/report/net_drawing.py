@@ -1,6 +1,5 @@
 """A net as an SVG: a panel for each phase, a colour for each player, and the strategies' moves."""
 
-import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from counterplay.core import defaults
 from counterplay.core.files import StrPath, write_atomically
-from counterplay.core.text import counted
+from counterplay.core.text import counted, xml_safe
 from counterplay.nets.effort import Effort
 from counterplay.nets.flow import Flow
 from counterplay.nets.match import AnyStrategy, Match, set_up
@@ -23,7 +22,6 @@ LETTERS, LETTER_WIDTH, LINE_HEIGHT, PADDING = 27, 6.3, 13, 12
 MOST_IN_A_PANEL = 80  # transitions
 MOST_MOVES = 3  # on one transition
 COLOURS = ("#bd3a1c", "#1a5fc4", "#147256", "#7a3fb0", "#8a5a00")
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Shape(NamedTuple):
@@ -68,7 +66,7 @@ def draw_net(
     artist = _Artist(set_up(net, strategies), Effort(seed))
     template = template_environment().get_template("net.svg")
     drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
-    write_atomically({Path(path): NOT_IN_XML.sub("\ufffd", drawing)})
+    write_atomically({Path(path): xml_safe(drawing)})
 
 
 def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:

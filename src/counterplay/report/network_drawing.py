@@ -78,7 +78,12 @@ def _lay_out(view: NetworkView, direction: str) -> Drawing:
     for item, points in zip(view.edges, layout.curves, strict=True):
         hint = f"{names[item.edge.source]} to {names[item.edge.target]} {item.edge.technique}".strip()
         badge = _free_spot(
-            points, [curve.badge for curve in curves if curve.edge.coverage or curve.edge.steps > 1]
+            points,
+            [
+                curve.badge
+                for curve in curves
+                if curve.edge.coverage or curve.edge.in_place or curve.edge.steps > 1
+            ],
         )
         curves.append(Curve(item, svg_path(points), badge, hint))
     return Drawing(layout.width, layout.height, boxes, sorted(curves, key=lambda curve: curve.edge.coverage))

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 from jinja2 import TemplateError
 
 from counterplay.assess.assessment import Assessment
@@ -12,7 +13,12 @@ from counterplay.core.errors import InputError
 from counterplay.core.files import StrPath, write_atomically
 from counterplay.core.text import percent
 from counterplay.formats.exports import exported
-from counterplay.formats.exports.tickets import tickets_text
+from counterplay.formats.exports.tickets import (
+    decoy_tickets,
+    detection_tickets,
+    network_tickets,
+    tickets_text,
+)
 from counterplay.knowledge.attack import MITRE_NOTICE, Attack
 from counterplay.report import charts
 from counterplay.report.graph_drawing import draw_synthetic
@@ -35,10 +41,21 @@ def write_report(assessment: Assessment, out: StrPath, *, exports_for: Attack | 
             exported(result, exports_for, kind)
             for result, kind in ((chains, "layer"), (fixes, "layer"), (chains, "flow"))
         ]
-        texts.append(tickets_text(fixes, assessment.decoys.plan if assessment.decoys else None))
+        texts.append(_tickets(assessment))
         files |= zip(map(page.with_name, defaults.EXPORTS), texts, strict=True)
     write_atomically(files)
     return page
+
+
+def _tickets(assessment: Assessment) -> str:
+    rows = [detection_tickets(assessment.fixes)]
+    if assessment.decoys:
+        plan = assessment.decoys.plan
+        if best := assessment.spending.best if assessment.spending else None:
+            rows.append(network_tickets(best.detections))
+            plan = msgspec.structs.replace(plan, deploy=best.deploy, value=best.loss)
+        rows.append(decoy_tickets(plan))
+    return tickets_text(*rows)
 
 
 def draw_report(assessment: Assessment, path: StrPath) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from counterplay.chains.graphs.evaluate import GraphEvaluation
 from counterplay.chains.graphs.model import Conditioned, Gcdq
 from counterplay.core import defaults
-from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.errors import InputError, in_file, require_seed
 from counterplay.core.extras import require_extra
 from counterplay.core.files import StrPath, require_writable
 from counterplay.core.progress import Progress, silent
@@ -60,6 +60,7 @@ class ChainsReproduction(msgspec.Struct, frozen=True):
     recalls: tuple[Recall, ...]
     novelties: tuple[NoveltyError, ...]
     figures: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def reproduce_chains(
@@ -80,7 +81,7 @@ def reproduce_chains(
     from counterplay.reproduce.chains_figures import draw_figures
     from counterplay.reproduce.chains_models import Training, trained_models
 
-    require_range("seed", seed, 0)
+    require_seed(seed)
     earlier, today, folder = read_attack(attack), built_in_attack(), Path(out)
     if earlier.domain != today.domain or today.actors.keys() <= earlier.actors.keys():
         with in_file(attack):
@@ -127,6 +128,7 @@ def reproduce_chains(
         later_actors=actors,
         recalls=tuple(recalls),
         novelties=tuple(novelty_errors(earlier, seed)),
+        notes=("A quick run trains too briefly to judge the generators by.",) * quick,
     )
     figures = {folder / name: svg for name, svg in draw_figures(result, models["paper"]).items()}
     result = msgspec.structs.replace(result, figures=tuple(map(str, figures)))

@@ -10,10 +10,10 @@ import msgspec
 from counterplay.chains.graphs.model import Conditioned, Gcdq, GraphModel
 from counterplay.chains.learn.conditioned import train_generator
 from counterplay.chains.learn.gcdq import train_gcdq
-from counterplay.chains.learn.threads import with_own_threads
 from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster import connected
 from counterplay.core.learn.device import choose_device
+from counterplay.core.learn.threads import with_own_threads
 from counterplay.core.progress import Progress
 from counterplay.core.training import DeviceName, fingerprint
 from counterplay.formats.checkpoints import CheckpointFile
@@ -51,7 +51,7 @@ def trained_models(
         sweep = run_sweep(train, missing, cluster=cluster, progress=progress)
         for done, (training, model) in enumerate(sweep, 1):
             write_graph_model(model, training.file(folder))
-            CheckpointFile.beside(training.file(folder)).path.unlink(missing_ok=True)
+            CheckpointFile.beside(training.file(folder)).discard()
             progress("Training generators", done / len(missing))
     return {training: read_graph_model(training.file(folder)) for training in trainings}
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import msgspec
 
 from counterplay.core import defaults
-from counterplay.core.errors import require_choice, require_range
+from counterplay.core.errors import require_choice, require_seed
 from counterplay.core.extras import require_extra
 from counterplay.core.files import StrPath, require_writable
 from counterplay.core.progress import Progress, silent
@@ -31,6 +31,10 @@ Scale = Literal["quick", "hour", "full"]
 TRAINING_GAMES, TEST_GAMES = 80_000, 20_000
 TEST_TOPOLOGIES = 200  # of each range of sizes
 UNSEEN_NODES = (46, 80)
+NOTES = {
+    "quick": ("A quick run trains too briefly to judge the models by.",),
+    "hour": ("This is what an hour of CPU allows. The paper trains for 100 epochs, as --scale full does.",),
+}
 QUICK_SHARE = 0.05  # of the games
 FULL_EPOCHS, FULL_BATCH = 100, 1024
 
@@ -53,6 +57,7 @@ class DecoysReproduction(msgspec.Struct, frozen=True):
     timings: tuple[Timing, ...]
     published: tuple[Published, ...]
     figure: str
+    notes: tuple[str, ...]
 
 
 def reproduce_decoys(
@@ -69,7 +74,7 @@ def reproduce_decoys(
     from counterplay.decoys.learn.predict import score_decoy_model
     from counterplay.reproduce.decoys_figure import by_training_games
 
-    require_range("seed", seed, 0)
+    require_seed(seed)
     used = choose_device(device).type
     scale = scale or ("full" if used == "cuda" else "hour")
     require_choice("the scale", scale, get_args(Scale))
@@ -90,7 +95,7 @@ def reproduce_decoys(
             runs.append(Run(case.experiment, case.name, *facts, label, score, str(path)))
     progress("Timing", 1.0)
     timed, figure = timings(models[HEADLINE], data.test, device), folder / "decoys.svg"
-    result = DecoysReproduction(scale, used, tuple(runs), timed, PUBLISHED, str(figure))
+    result = DecoysReproduction(scale, used, tuple(runs), timed, PUBLISHED, str(figure), NOTES.get(scale, ()))
     save_results(result, folder / "decoys.json", {figure: by_training_games(result)})
     return result
 
@@ -145,5 +150,5 @@ def _trained(
         sets, case.design, training, device=device, checkpoints=checkpoint, progress=progress
     )
     write_decoy_model(model, path)
-    checkpoint.path.unlink()
+    checkpoint.discard()
     return model

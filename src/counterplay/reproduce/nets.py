@@ -1,6 +1,5 @@
 """The experiments of Bearss and Petty: three nets, both players, both costs and every method."""
 
-import logging
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -54,6 +53,7 @@ class NetsReproduction(msgspec.Struct, frozen=True):
     checkpoints: tuple[int, ...]
     is_quick: bool
     figures: tuple[str, ...]
+    notes: tuple[str, ...]
 
 
 def reproduce_nets(
@@ -87,13 +87,19 @@ def reproduce_nets(
     finished = {case: loaded for case, file in kept.items() if (loaded := file.load())}
     figures = {cost: folder / f"nets-{cost}.svg" for cost in get_args(ChangeCost)}
 
+    notes = ["A quick run trains too briefly to judge DQN and PPO by."] * quick
+    if finished:
+        notes.append(
+            f"{len(finished)} of {len(kept)} runs are taken from {folder / 'runs'}. Delete it to repeat them."
+        )
+
     def report(task: str, _share: float) -> None:
         progress(task, len(finished) / len(kept))
 
     def save(new: dict[Case, Finished]) -> NetsReproduction:
         runs = tuple(finished[case].run for case in kept if case in finished)
         result = NetsReproduction(
-            runs, PUBLISHED, sweep.checkpoints, quick, tuple(map(str, figures.values()))
+            runs, PUBLISHED, sweep.checkpoints, quick, tuple(map(str, figures.values())), tuple(notes)
         )
         files = {folder / "strategies" / f"{case.name}.{at.ending}": at.strategy for case, at in new.items()}
         save_results(result, folder / "nets.json", files)
@@ -102,9 +108,6 @@ def reproduce_nets(
     if finished:
         # A sweep with other settings may have written over their strategies since.
         result = save(finished)
-        logging.getLogger("counterplay").info(
-            f"{len(finished)} of {len(kept)} runs are taken from {folder / 'runs'}. Delete it to repeat them."
-        )
     with connected(scheduler, learn_modules=("stable_baselines3",)) as cluster:
         left = [case for case in kept if case not in finished]
         for case, ended in run_sweep(sweep.run, left, cluster=cluster, progress=report):

@@ -15,12 +15,13 @@ from counterplay.chains.graphs.model import GraphModel, check_size
 from counterplay.chains.graphs.sources import FIFTHS
 from counterplay.chains.graphs.space import Space, detection_rates
 from counterplay.chains.graphs.sweep import diversity_of
-from counterplay.chains.model import UNSCORED_TACTICS, one_or_many
+from counterplay.chains.model import UNSCORED_TACTICS
 from counterplay.chains.threats import find_platforms
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, require_range
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.core.progress import Progress, silent
+from counterplay.core.text import one_or_many
 from counterplay.core.training import DeviceName
 from counterplay.knowledge.attack import parent_of
 from counterplay.knowledge.coverage import Coverage

@@ -8,7 +8,7 @@ from counterplay.chains.graphs.graph import GraphNode, Incident
 from counterplay.chains.graphs.order import Order
 from counterplay.chains.graphs.thinning import Thinning
 from counterplay.core import defaults
-from counterplay.core.errors import require_choice, require_range
+from counterplay.core.errors import require_choice, require_range, require_seed
 from counterplay.core.estimates import Estimate
 from counterplay.core.training import Tensors
 
@@ -29,11 +29,11 @@ class _Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     order: OrderName = "matrix"
     seed: int = defaults.SEED
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         check_size(self.nodes)
         require_choice("the thinning", self.thinning, get_args(Thinning))
         require_choice("the order", self.order, get_args(OrderName))
-        require_range("seed", self.seed, 0, 2**63)
+        require_seed(self.seed)
 
 
 class Conditioned(_Settings, frozen=True, kw_only=True, tag="conditioned"):
@@ -42,8 +42,8 @@ class Conditioned(_Settings, frozen=True, kw_only=True, tag="conditioned"):
     epochs: int = 2000  # batches for realism, and as many for stealth
     learning_rate: float = 1e-2
 
-    def check(self) -> None:
-        super().check()
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("epochs", self.epochs, 1, 1e7)
         require_range("the learning rate", self.learning_rate, 1e-9, 1)
 
@@ -61,8 +61,8 @@ class Gcdq(_Settings, frozen=True, kw_only=True, tag="paper"):
     discriminator: Discriminator = "gcn"
     schedule: Schedule = "rounds"
 
-    def check(self) -> None:
-        super().check()
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("epochs", self.epochs, 1, 1e7)
         require_range("rounds", self.rounds, 1, 100)
         require_range("the learning rate", self.learning_rate, 1e-9, 1)

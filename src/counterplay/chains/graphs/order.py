@@ -9,7 +9,8 @@ from counterplay.chains.graphs.graph import Incident
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import InputError
 from counterplay.core.estimates import Estimate, ratio_estimate
-from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.releases import default_attack
 
 FIRST_TACTICS, LONGEST_STEP = 6, 3
 # So small that a walk in effect always takes the nearest tactic that it can.

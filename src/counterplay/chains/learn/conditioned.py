@@ -1,8 +1,8 @@
 """Training for the conditioned generator: realism by likelihood, then stealth by trajectory balance."""
 
 import math
-import time
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,12 +20,18 @@ from counterplay.chains.graphs.material import Material
 from counterplay.chains.graphs.model import MOST_NODES, Conditioned, GraphModel
 from counterplay.chains.graphs.thinning import thin
 from counterplay.core.arrays import Floats, Ints
-from counterplay.core.errors import InputError
 from counterplay.core.learn.device import arrays_of, choose_device
 from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
-from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
-from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.core.training import (
+    Checkpoints,
+    DeviceName,
+    Resumable,
+    fingerprint,
+    require_finite,
+)
+from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.releases import default_attack
 
 NODES_A_BATCH = 384  # of real graphs
 COVERAGES_A_BATCH, GRAPHS_A_COVERAGE = 4, 8
@@ -45,27 +51,26 @@ def train_generator(
     """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped."""
     material = Material.for_training(attack or default_attack(), settings, incidents)
     trainer = _Trainer(material, settings, choose_device(device))
-    run = fingerprint(msgspec.json.encode(settings), *material.examples("training", settings.nodes).graphs)
-    losses, started = list[float](), time.perf_counter()
-    if checkpoints and (saved := checkpoints.load(run)):
-        with unpacked(saved) as state:
-            trainer.weights.load_state_dict(state["weights"])
-            trainer.optimizer.load_state_dict(state["optimizer"])
-        losses, started = list(saved.losses), started - saved.seconds
-    for epoch in range(len(losses), 2 * settings.epochs):
-        losses.append(trainer.epoch(epoch))
+    examples = material.examples("training", settings.nodes).graphs
+    run = Resumable(checkpoints, fingerprint(msgspec.json.encode(settings), *examples))
+    parts: dict[str, Any] = {"weights": trainer.weights, "optimizer": trainer.optimizer}
+    if run.saved:
+        with unpacked(run.saved) as state:
+            for name, part in parts.items():
+                part.load_state_dict(state[name])
+    for epoch in range(len(run.losses), 2 * settings.epochs):
+        run.losses.append(trainer.epoch(epoch))
         progress(
             f"Learning {'realism' if epoch < settings.epochs else 'stealth'}", epoch / settings.epochs / 2
         )
-        if checkpoints and len(losses) % SAVE_EVERY == 0:
-            state = {"weights": trainer.weights.state_dict(), "optimizer": trainer.optimizer.state_dict()}
-            checkpoints.save(Checkpoint(run, tuple(losses), time.perf_counter() - started, *packed(state)))
+        if len(run.losses) % SAVE_EVERY == 0:
+            run.save(lambda: packed({name: part.state_dict() for name, part in parts.items()}))
     return GraphModel(
         settings=settings,
         attack=material.space.attack.title,
         order=material.order,
         incidents=material.incidents,
-        seconds=time.perf_counter() - started,
+        seconds=run.seconds,
         weights=arrays_of(trainer.named),
         notes=material.notes(settings.nodes),
     )
@@ -87,8 +92,7 @@ class _Trainer:
         if size not in self.libraries:
             self.libraries[size] = Library(self.space, self.sources, size, settings.thinning)
         loss = (self._realism_loss if number < settings.epochs else self._stealth_loss)(size, draw)
-        if not math.isfinite(loss.item()):
-            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
+        require_finite(loss.item())
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0)

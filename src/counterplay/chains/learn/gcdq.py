@@ -1,6 +1,5 @@
 """The paper's training: rounds of Q-learning against a discriminator, over a grid of settings if asked."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -14,15 +13,15 @@ from counterplay.chains.graphs.graph import Incident
 from counterplay.chains.graphs.material import Material
 from counterplay.chains.graphs.model import Gcdq, GraphModel, Round, SweepPoint
 from counterplay.chains.graphs.terms import RewardTerm
-from counterplay.chains.learn.threads import with_own_threads
 from counterplay.chains.learn.trials import Outcome, Place, Setup, Trainer, finish_trial
 from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster import Cluster, connected
 from counterplay.core.errors import InputError
 from counterplay.core.learn.device import arrays_of, choose_device
 from counterplay.core.learn.state import packed, unpacked
+from counterplay.core.learn.threads import with_own_threads
 from counterplay.core.progress import Progress, silent
-from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
+from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, Resumable, fingerprint
 from counterplay.knowledge.coverage import Coverage
 
 GRID = {
@@ -57,14 +56,13 @@ def train_gcdq(
     run = _Run(
         Setup(space, detection, real, held_out, settings, _grid(settings), terms, choose_device(device))
     )
-    started, name = time.perf_counter(), run.fingerprint()
-    if checkpoints and (saved := checkpoints.load(name)):
-        run.restore(saved)
-        started -= saved.seconds
+    kept = Resumable(checkpoints, run.fingerprint())
+    if kept.saved:
+        run.restore(kept.saved)
     with connected(scheduler, learn_modules=("torch", "sklearn")) as cluster:
         for is_worth_saving in run.steps(cluster):
-            if checkpoints and is_worth_saving:
-                checkpoints.save(Checkpoint(name, (), time.perf_counter() - started, *packed(run.state())))
+            if is_worth_saving:
+                kept.save(lambda: packed(run.state()))
             progress(
                 f"Round {min(len(run.rounds) + 1, settings.rounds)} of {settings.rounds}", run.share_done
             )
@@ -73,7 +71,7 @@ def train_gcdq(
         attack=coverage.attack.title,
         order=material.order,
         incidents=material.incidents,
-        seconds=time.perf_counter() - started,
+        seconds=kept.seconds,
         weights=arrays_of(run.trainer.weights),
         notes=material.notes(settings.nodes),
         nodes=tuple(space.nodes),
@@ -150,7 +148,7 @@ class _Run:
             )
             self.ahead = {
                 trial: Outcome(msgspec.json.decode(alone, type=Round), *networks)
-                for trial, (alone, *networks) in state.get("ahead", {}).items()
+                for trial, (alone, *networks) in state["ahead"].items()
             }
             self.trainer.restore(state, self.place)
 

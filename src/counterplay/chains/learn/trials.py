@@ -18,10 +18,10 @@ from counterplay.chains.learn.judge import Judge
 from counterplay.chains.learn.networks import Critic, QNetwork
 from counterplay.chains.learn.stored import load_part
 from counterplay.core.arrays import Floats
-from counterplay.core.errors import InputError
 from counterplay.core.estimates import estimate_of
 from counterplay.core.learn.state import seeded
 from counterplay.core.progress import Progress
+from counterplay.core.training import require_finite
 
 FAKES_TEMPERATURE = 0.025
 SWEPT_GRAPHS = 1000  # at each temperature; a short run takes fewer
@@ -121,8 +121,7 @@ class Trainer:
         self.judged = {"judge": self.judge.state_dict(), "loss": loss}
 
     def _outcome(self, learner: Learner, draw: np.random.Generator) -> Outcome:
-        if not np.isfinite(learner.curves[-1][2]):
-            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
+        require_finite(learner.curves[-1][2])
         sweep = tuple(self._measure(learner, temperature, draw) for temperature in TEMPERATURES)
         tried = learner.settings
         trial = Trial(tried.learning_rate, tried.final_temperature, tried.detection_weight, knee_of(sweep))

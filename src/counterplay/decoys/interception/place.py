@@ -3,7 +3,6 @@
 import copy
 from functools import cached_property
 
-import msgspec
 import numpy as np
 
 from counterplay.core.arrays import Floats
@@ -33,13 +32,6 @@ from counterplay.decoys.plan import (
 from counterplay.decoys.sites import SiteMap
 
 SHARE_A_TRY, FINEST_SAVING = 0.05, 0.01
-MOST_POINTS = 12
-
-
-class LossPoint(msgspec.Struct, frozen=True):
-    decoys: int
-    value: float
-    gap: float
 
 
 class Interception:
@@ -169,30 +161,6 @@ def interception_plan(
         cover=game.cover(),
         rotating_value=min(rotating.value, solution.value) if fixed else None,
     )
-
-
-def loss_curve(
-    network: Network, plan: DecoyPlan, work: float = 1.0, progress: Progress = silent
-) -> tuple[LossPoint, ...]:
-    """The loss for other numbers of decoys around `plan`'s, each with its gap. They share `work`."""
-    game = Interception(network)
-    most = max(6, min(2 * plan.decoys, len(network.edges)))
-    counts = sorted(
-        {plan.decoys, *np.linspace(0, most, min(most, MOST_POINTS) + 1).round().astype(int).tolist()}
-    )
-    values, bounds = [], []
-    for done, count in enumerate(counts):
-        progress("Loss against the number of decoys", done / len(counts))
-        if count == plan.decoys:
-            value, bound = plan.value, plan.value - plan.gap
-        else:
-            solution = game.rotating(float(count), Allowance(work / len(counts)), silent)
-            value, bound = solution.value, solution.lower_bound
-        values.append(value)
-        bounds.append(bound)
-    # A plan for fewer decoys serves for more, and a bound for more holds for fewer.
-    lowest, floors = np.minimum.accumulate(values), np.maximum.accumulate(bounds[::-1])[::-1]
-    return tuple(map(LossPoint, counts, lowest.tolist(), np.maximum(lowest - floors, 0).tolist()))
 
 
 def _is_at_floor(solution: Solution) -> bool:

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from counterplay.core.arrays import Floats
-from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.errors import InputError, in_file, require_seed
 from counterplay.core.learn.device import choose_device, tensors_of
+from counterplay.core.learn.state import seeded
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import DeviceName
 from counterplay.decoys.learn.batch import Batch, Board
@@ -28,7 +29,6 @@ WORTH_PRINTING = 1e-4  # A softmax gives every arc some chance.
 
 class Predictor:
     def __init__(self, model: DecoyModel, device: DeviceName = "auto") -> None:
-        model.design.check()
         self.model, self.device = model, choose_device(device)
         with torch.device("meta"):
             expected = Placer(model.design, model.paths).state_dict()
@@ -37,7 +37,7 @@ class Predictor:
         ]
         if shapes[0] != shapes[1]:
             raise InputError("the model's weights do not fit its design. Train it again.")
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0):
             self._placer = Placer(model.design, model.paths).to(self.device).eval()
         self._placer.load_state_dict(tensors_of(model.weights))
 
@@ -70,8 +70,7 @@ def predict_decoy(
 ) -> DecoyPlan:
     """The model's mix for one decoy. `gap` is what the exact answer earns above it."""
     payoffs = payoffs or model.payoffs
-    payoffs.check()
-    require_range("seed", seed or 0, 0)
+    require_seed(seed)
     predictor = Predictor(model, device)
     with in_file(network.source):
         board, values = Board(network, payoffs), node_values(network)[None]

@@ -1,7 +1,6 @@
 """Train a network on solved games, or on the game's own pay-off."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -19,7 +18,14 @@ from counterplay.core.errors import InputError
 from counterplay.core.learn.device import arrays_of, choose_device
 from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
-from counterplay.core.training import Checkpoint, Checkpoints, DeviceName, fingerprint
+from counterplay.core.training import (
+    Checkpoint,
+    Checkpoints,
+    DeviceName,
+    Resumable,
+    fingerprint,
+    require_finite,
+)
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.layers import max_into
 from counterplay.decoys.learn.placer import Guess, Placer
@@ -49,31 +55,26 @@ def train_decoy_model(
     progress: Progress = silent,
 ) -> DecoyModel:
     """A run that `checkpoints` holds goes on from its last epoch, and ends as if it had never stopped."""
-    design.check()
-    training.check()
     sets = sets_for_a_model(games)
     if design.features != "responses":
         sets = [_as_one(sets)]
     trainer = _Trainer(sets, design, training, choose_device(device))
     shapes = [shape_of(board.topology).encode() for board in trainer.boards]
     settings = msgspec.json.encode([design, training, [item.payoffs for item in sets]])
-    run = fingerprint(settings, *shapes, *(item.node_values for item in sets))
-    losses, started = list[float](), time.perf_counter()
-    if checkpoints and (saved := checkpoints.load(run)):
-        trainer.restore(saved)
-        losses, started = list(saved.losses), started - saved.seconds
-    for epoch in range(len(losses), training.epochs):
-        losses.append(trainer.epoch(epoch, progress))
-        if checkpoints:
-            checkpoints.save(Checkpoint(run, tuple(losses), time.perf_counter() - started, *trainer.state()))
+    run = Resumable(checkpoints, fingerprint(settings, *shapes, *(item.node_values for item in sets)))
+    if run.saved:
+        trainer.restore(run.saved)
+    for epoch in range(len(run.losses), training.epochs):
+        run.losses.append(trainer.epoch(epoch, progress))
+        run.save(trainer.state)
     return DecoyModel(
         design=design,
         training=training,
         payoffs=sets[0].payoffs,
         topology=None if design.features == "responses" else shapes[0].decode(),
         paths=trainer.paths,
-        losses=tuple(losses),
-        seconds=time.perf_counter() - started,
+        losses=tuple(run.losses),
+        seconds=run.seconds,
         weights=arrays_of(trainer.average.module.state_dict()),
     )
 
@@ -126,8 +127,7 @@ class _Trainer:
                 f"Epoch {number + 1} of {self.training.epochs}",
                 (number + step / self.steps) / self.training.epochs,
             )
-        if not math.isfinite(total):
-            raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
+        require_finite(total)
         if self.training.schedule == "plateau":
             self.schedule.step(total)
         return total / self.steps

@@ -98,7 +98,6 @@ def decoy_games(
 
     `scheduler` is the address of a Dask cluster to solve them on.
     """
-    payoffs.check()
     require_range("the number of games", games, 1)
     require_range("the number of decoys", decoys, 0)
     require_range("the lowest value", low, 0, MAX_VALUE)

@@ -21,7 +21,7 @@ class Payoffs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     attack_cost: float = defaults.ATTACK_COST
     placement_cost: float = defaults.PLACEMENT_COST
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         for name, value in msgspec.structs.asdict(self).items():
             require_range(name.replace("_", " "), value, 0, MAX_VALUE)
 
@@ -111,7 +111,7 @@ def _targets_first(network: Network, arcs: Arcs) -> Ints:
         shown = names if len(names) <= 12 else [*names[:6], "...", *names[-5:]]
         raise InputError(
             f"path reward needs a network with no cycles, since the attacker would gain by going round "
-            f"{' -> '.join(shown)}. Use --game interception, or make the edges run one way."
+            f"{' -> '.join(shown)}. Use `decoys place` with its default game, or make the edges run one way."
         ) from None
     rank = np.full(len(network.nodes), len(order))
     rank[order] = np.arange(len(order))

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
-from counterplay.core.errors import InputError, require_choice, require_range
+from counterplay.core.errors import InputError, require_choice, require_range, require_seed
 from counterplay.core.training import Tensors, fingerprint
 from counterplay.decoys.path_reward.game import Payoffs, Topology
 
@@ -30,8 +30,6 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         width, layers = defaults.ROUNDS_MODEL if self.features == "responses" else defaults.LAYERED_MODEL
         msgspec.structs.force_setattr(self, "width", self.width or width)
         msgspec.structs.force_setattr(self, "layers", self.layers or layers)
-
-    def check(self) -> None:
         require_choice("the architecture", self.architecture, get_args(Architecture))
         require_choice("the features", self.features, get_args(Features))
         require_range("the width", self.width, ATTENTION_HEADS, 1024)
@@ -52,7 +50,7 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ema: float = defaults.MODEL_EMA  # the decay of the weights' running mean; 0 keeps the last weights
     seed: int = defaults.SEED
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         require_range("epochs", self.epochs, 1, 1e6)
         require_range("the batch", self.batch, 1, 1e6)
         require_choice("the loss", self.loss, get_args(Loss))
@@ -60,7 +58,7 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         require_choice("the schedule", self.schedule, get_args(Schedule))
         require_range("the learning rate", 1 if self.learning_rate is None else self.learning_rate, 1e-9, 1)
         require_range("ema", self.ema, 0, 0.99999)
-        require_range("seed", self.seed, 0, 2**63)
+        require_seed(self.seed)
 
 
 class DecoyModel(msgspec.Struct, frozen=True, eq=False):

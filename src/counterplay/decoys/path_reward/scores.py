@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.core.estimates import mean_and_stderr
+from counterplay.core.estimates import estimate_of
 from counterplay.decoys.path_reward.exploitability import secured
 from counterplay.decoys.path_reward.game import Game
 
@@ -66,7 +66,8 @@ def summarise(by_topology: list[Grades]) -> Scores:
     )
 
     def estimate(values: Floats) -> tuple[float, float]:
-        return mean_and_stderr(values.sum(), float(values @ values), len(values))
+        estimate = estimate_of(values)
+        return estimate.mean, estimate.stderr
 
     gain = float(units.gain.mean()) or 1.0
     share = float(units.regret.mean()) / gain

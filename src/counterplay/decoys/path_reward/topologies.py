@@ -7,7 +7,7 @@ import numpy as np
 from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_each
 from counterplay.core.cluster import connected
-from counterplay.core.errors import require_range
+from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Edge, Network, Node
 from counterplay.decoys.path_reward.dataset import DEFAULT_PAYOFFS, DecoyGames, decoy_games
@@ -62,7 +62,7 @@ def random_games(
     require_range("the number of topologies", topologies, 1, 1e6)
     require_range("the fewest nodes", nodes[0], 8, 1e4)
     require_range("the most nodes", nodes[1], nodes[0], 1e4)
-    require_range("seed", seed, 0)
+    require_seed(seed)
     draw, sets = np.random.default_rng([seed, held_out]), []
     drawn = (_draw_case(draw, nodes) for _ in range(topologies))
     with connected(scheduler) as cluster:

@@ -28,9 +28,10 @@ from counterplay.formats.coverage.reading import Reading
 from counterplay.formats.coverage.scale_choice import UnexplainedScores
 from counterplay.formats.coverage.sheet import read_sheet
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
-from counterplay.formats.workbook import sheets_of
-from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.formats.workbook import open_book
+from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, build_coverage, combine
+from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.scales import Scale
 
 KINDS = "Coverage is a Navigator layer, a DeTT&CT file, Sigma rules, or a sheet in CSV or XLSX."
@@ -85,6 +86,8 @@ def _with_rules_pooled(sources: list[_Source], attack: Attack) -> list[_Source]:
     """Rules from several places add up."""
     if len(with_rules := [source for source in sources if source.rules]) < 2:
         return sources
+    if len({source.scale for source in with_rules}) > 1:
+        raise InputError("Sigma rules from several places add up, so they take one --scale.")
     rules = [file for source in with_rules for file in source.rules or ()]
     pooled = _Source("Sigma rules", partial(sigma.read_sigma, rules, attack=attack), with_rules[0].scale)
     return [*(source for source in sources if not source.rules), pooled]
@@ -97,8 +100,8 @@ def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
         if len(files) > 1 or path.is_dir():
             rules = _rule_files(files)
         elif is_workbook(files[0]):
-            sheets = sheets_of(files[0].data())
-            return _Source(str(given), partial(read_book, sheets, attack=attack, wanted=part), scale)
+            book = open_book(files[0].data())
+            return _Source(str(given), partial(read_book, book, attack=attack, wanted=part), scale)
         elif not (read := _reader(files[0].text(), attack, part)):
             rules = files
         else:

@@ -65,7 +65,7 @@ def _scores(techniques: Any, scale: Scale) -> dict[str, dict[str, float]]:
     """By technique and system."""
     if not isinstance(techniques, list):
         raise InputError("techniques: it must be a list, each item with a technique_id and a detection.")
-    found: dict[str, dict[str, float]] = defaultdict(dict)
+    found: dict[str, dict[str, tuple[datetime, float]]] = defaultdict(dict)
     with Problems() as problems:
         for index, item in enumerate(techniques):
             with problems.at(f"techniques[{index}]"):
@@ -75,13 +75,13 @@ def _scores(techniques: Any, scale: Scale) -> dict[str, dict[str, float]]:
                 for id_ in technique_ids_in(written) or [written]:
                     scores = found[id_]
                     with problems.at(f"techniques[{index}] ({id_[:20]})"):
-                        for name, score in _detections(entry.get("detection")):
-                            scale.check(score)
-                            scores[name] = max(score, scores.get(name, score))
-    return found
+                        for name, dated in _detections(entry.get("detection")):
+                            scale.check(dated[1])
+                            scores[name] = max(dated, scores.get(name, dated))
+    return {id_: {name: score for name, (_, score) in scores.items()} for id_, scores in found.items()}
 
 
-def _detections(detections: Any) -> list[tuple[str, float]]:
+def _detections(detections: Any) -> list[tuple[str, tuple[datetime, float]]]:
     found = []
     for detection in map(_keys, _as_list(detections)):
         logbook = _as_list(detection.get("score_logbook")) or [{"score": detection.get("score")}]
@@ -92,7 +92,7 @@ def _detections(detections: Any) -> list[tuple[str, float]]:
         ]
         if dated:  # Of two on one date the first wins, as DeTT&CT adds new ones at the top.
             names = [name for name in _as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
-            found += [(cells.folded(name), max(dated, key=lambda item: item[0])[1]) for name in names]
+            found += [(cells.folded(name), max(dated, key=lambda item: item[0])) for name in names]
     return found
 
 

@@ -20,7 +20,10 @@ from counterplay.knowledge.scales import LEGEND_LEVELS, Scale
 LEGEND_LABEL = re.compile(rf"(detect|protect|respond|mixed)\W+({'|'.join(LEGEND_LEVELS)})")
 OUR_MARK = "Counterplay's scores are"  # how the description of a layer that we export starts
 STATED_CHANCE = re.compile(r"[0-9.,]+ ?%|0?[.,][0-9]+")
-GAP_LABEL = re.compile(r"(none|gaps?|missing|(no|not|un)[ -]?(cover|detect|rule|implement)\w*)\b.*")
+GAP_LABEL = re.compile(
+    r"(.*\W)?(none|gaps?|missing|planned|to ?do"
+    r"|(no|not|un)[ -]?(cover|detect|rule|implement|alert|monitor)\w*)\b.*"
+)
 
 
 class _Metadata(msgspec.Struct):

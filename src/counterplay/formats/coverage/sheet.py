@@ -9,15 +9,9 @@ import msgspec
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.formats import cells
 from counterplay.formats.coverage.reading import Reading
+from counterplay.formats.coverage.rule_list import RULE_COLUMN, lists_rules, switched_on
 from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale, scale_of_unexplained
-from counterplay.formats.coverage.sheet_rows import (
-    RULE_COLUMNS,
-    Identified,
-    coverage_table,
-    identify,
-    is_matrix,
-    switched_on,
-)
+from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify, is_matrix
 from counterplay.formats.table import Line, Table, column_key
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Row
@@ -38,19 +32,10 @@ COUNT_COLUMNS = (
 )
 UNEXPLAINED_COLUMNS = ("score", "detectionscore", "coverage", "covered", "detected", "total")
 SCORE_COLUMNS = CHANCE_COLUMNS + COUNT_COLUMNS + UNEXPLAINED_COLUMNS
-DESCRIPTIVE_COLUMNS = (
-    *RULE_COLUMNS,
-    "tactic",
-    "tactics",
-    "importance",
-    "description",
-    "comment",
-    "note",
-    "notes",
-    "",
-)
+DESCRIPTIVE_COLUMNS = ("tactic", "tactics", "importance", "description", "comment", "note", "notes", "")
+GRADES = {"low": 1, "minimal": 1, "medium": 2, "partial": 2, "high": 3, "significant": 3, "full": 3}
 # In a list of rules these say how bad an alert is, or when the rule was written, and not how often it fires.
-NO_RATINGS = re.compile(r"severity|level|priority|risk|(.*id)|date.*|created|modified|updated|version")
+NO_RATINGS = re.compile(r"severity|level|priority|risk(score)?|.*id|date.*|created|modified|updated|version")
 RATING = re.compile(
     r"-?[0-9.,]+ ?%?|yes|no|true|false|none|low|medium|high|partial|full|gap|missing|planned|to ?do"
     r"|(not |un|no )?(covered|coverage|detected|detection|implemented)|enabled|disabled"
@@ -70,25 +55,36 @@ def read_sheet(text: str, given: Scale | None, attack: Attack) -> Reading:
     notes = list(table.notes)
     identified, used = identify(table, attack, notes)
     column = table.column(*SCORE_COLUMNS)
-    identified = switched_on(table, identified, used, notes, is_scored=column is not None)
+    identified = switched_on(table, identified, used, notes)
     table = table._replace(rows=[line for line, _ in identified])
     used.update(at for name in ("ceiling", "effort") if (at := table.column(name)) is not None)
     others = [at for at in range(table.width) if at not in used]
     if column is None:
         column = _unnamed_score_column(table, others, given)
     notes += _unused_columns(table, [at for at in others if at != column])
-    rows = _rows(table, identified, column, others)
+    rows = _rows(
+        table, identified, column, [at for at in others if not _unknown_headings(table, [at])], given
+    )
     if column is None:
         scale = given or Scale.parse("presence")
         return Reading(_one_rule_a_row(rows, scale), scale, notes)
-    if unrated := dict.fromkeys(row.technique for row in rows if row.score is None and row.chance is None):
-        notes.append(f"Rows with no detection value, read as unlisted: {listed(unrated, 40)}.")
+    if table.header and column_key(table.header[column]) != "detection":
+        notes.append(f"Scores are read from the column {quoted(table.header[column])}.")
+    unrated = [row.technique for row in rows if row.score is None and row.chance is None]
+    if len(unrated) == len(rows):
+        notes.append("No row has a detection value, so nothing counts as detected.")
+    elif unrated:
+        notes.append(f"Rows with no detection value, read as unlisted: {listed(dict.fromkeys(unrated))}.")
     return Reading(rows, given or _scale(table, column, rows), notes)
 
 
 def _unknown_headings(table: Table, columns: list[int]) -> list[str]:
     headings = [table.header[at] for at in columns] if table.header else []
-    return [heading for heading in headings if column_key(heading) not in DESCRIPTIVE_COLUMNS]
+    return [
+        heading
+        for heading in headings
+        if (key := column_key(heading)) not in DESCRIPTIVE_COLUMNS and not RULE_COLUMN.fullmatch(key)
+    ]
 
 
 def _unused_columns(table: Table, columns: list[int]) -> list[str]:
@@ -107,30 +103,36 @@ def _unnamed_score_column(table: Table, others: list[int], given: Scale | None) 
         plain = [line.cell(column) for line in table.rows if not cells.is_percentage(line.cell(column))]
         return not plain or any(RATING.fullmatch(cells.folded(cell)) for cell in plain)
 
-    lists_rules = any(column_key(heading) in RULE_COLUMNS for heading in table.header)
-    if lists_rules:
+    if is_list := lists_rules(table):
         others = [at for at in others if not NO_RATINGS.fullmatch(column_key(table.header[at]))]
     ratings = list(filter(holds_ratings, others))
+    if is_list and given and given.is_tally:  # Its numbers may be hits or false alarms.
+        return None
     if len(ratings) == 1 and (given or not table.header):
         return ratings[0]
-    if not ratings and (given or lists_rules or not _unknown_headings(table, others)):
+    if not ratings and (given or is_list or not _unknown_headings(table, others)):
         return None
     found = listed(map(quoted, table.header)) if table.header else f"{len(ratings)} columns of ratings"
-    otherwise = "" if ratings else ", or pass --scale presence to count every listed technique alike"
+    otherwise = (
+        "" if ratings and not is_list else ", or pass --scale presence to count every listed technique alike"
+    )
     raise UnexplainedScores(
         f"there is no detection column, only {found}. Name the columns technique and detection{otherwise}."
     )
 
 
-def _rows(table: Table, identified: Identified, column: int | None, others: list[int]) -> list[Row]:
+def _rows(
+    table: Table, identified: Identified, column: int | None, remarks: list[int], given: Scale | None
+) -> list[Row]:
+    """With no `column` of scores, a chance may be stated among the `remarks`."""
     ceiling_column, effort_column = table.column("ceiling"), table.column("effort")
     unit = "%" if ceiling_column is not None and _in_percent(table, ceiling_column) else ""
     rows = []
     with Problems() as problems:
         for line, ids in identified:
             with problems.at(place := f"{line.place} ({ids[0]})"):
-                stated = next(filter(cells.is_percentage, map(line.cell, others)), "")
-                score, chance = _score_or_chance(stated if column is None else line.cell(column))
+                stated = next(filter(cells.is_percentage, map(line.cell, remarks)), "")
+                score, chance = _score_or_chance(stated if column is None else line.cell(column), given)
                 ceiling = effort = None
                 if not cells.is_blank(cell := line.cell(ceiling_column)):
                     ceiling = cells.chance("ceiling", cell if cells.is_percentage(cell) else cell + unit)
@@ -141,7 +143,7 @@ def _rows(table: Table, identified: Identified, column: int | None, others: list
     return rows
 
 
-def _score_or_chance(cell: str) -> tuple[float | None, float | None]:
+def _score_or_chance(cell: str, given: Scale | None) -> tuple[float | None, float | None]:
     """A percent sign states a chance outright, on any scale."""
     if cells.folded(cell) in cells.YES | cells.NO | {"none"}:
         return float(cells.folded(cell) in cells.YES), None
@@ -149,6 +151,13 @@ def _score_or_chance(cell: str) -> tuple[float | None, float | None]:
         return None, None
     if cells.is_percentage(cell):
         return None, cells.chance("detection", cell)
+    if cells.folded(cell) in GRADES and given and given.name == "legend":
+        return GRADES[cells.folded(cell)], None
+    if cells.folded(cell) in GRADES:
+        raise InputError(
+            f"detection is {quoted(cell)}, which is not a number. Write a chance such as 80%, or read low, "
+            f"medium and high with --scale {Scale.parse('legend')}."
+        )
     return cells.number("detection", cell), None
 
 

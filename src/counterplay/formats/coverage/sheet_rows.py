@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from itertools import compress
 
-from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.core.errors import InputError, Problems, quoted
 from counterplay.core.text import name_key
 from counterplay.formats import cells
 from counterplay.formats.table import (
@@ -21,31 +20,6 @@ from counterplay.knowledge.attack import TECHNIQUE_ID, Attack, parent_of, techni
 ID_COLUMN = re.compile(
     r"(?=[a-z])(mitre)?(atta?ck)?(parent|sub)?(techniques?|ttps?|t)?(ids?|name|number|code)?[0-9]?"
 )
-RULE_COLUMNS = (
-    "rule",
-    "rulename",
-    "ruleid",
-    "ruletitle",
-    "title",
-    "usecase",
-    "analytic",
-    "detectionname",
-    "alert",
-)
-SWITCH_COLUMNS = ("enabled", "isenabled", "active", "isactive", "status", "state", "rulestatus")
-ON = cells.YES | {
-    "1",
-    "on",
-    "enabled",
-    "active",
-    "live",
-    "production",
-    "deployed",
-    "stable",
-    "test",
-    "experimental",
-}
-OFF = cells.NO | {"0", "off", "disabled", "inactive", "deprecated", "retired", "planned", "draft", "backlog"}
 FEWEST_MATRIX_COLUMNS = 3
 
 Identified = list[tuple[Line, list[str]]]
@@ -84,28 +58,6 @@ def is_matrix(text: str, attack: Attack) -> bool:
     )
 
 
-def switched_on(
-    table: Table, identified: Identified, used: set[int], notes: list[str], *, is_scored: bool
-) -> Identified:
-    """Without the rules that a list of rules marks as off. Adds the column that says so to `used`."""
-    keys = set(map(column_key, table.header))
-    if keys.isdisjoint(RULE_COLUMNS) or (column := table.column(*SWITCH_COLUMNS)) is None:
-        return identified
-    heading = quoted(table.header[column])
-    states = [cells.folded(line.cell(column)) for line, _ in identified]
-    if (unknown := sorted(set(states) - ON - OFF - cells.BLANKS)) and not is_scored:
-        raise InputError(
-            f"the column {heading} holds {listed(map(quoted, unknown), 5)}, which may or may not be "
-            "running. Write enabled or disabled, or rename the column to count every rule."
-        )
-    used.add(column)
-    # Where only the running rules are ticked, a blank is no.
-    off = OFF if is_scored or ON.isdisjoint(states) else OFF | cells.BLANKS
-    if places := [line.place for (line, _), state in zip(identified, states, strict=True) if state in off]:
-        notes.append(f"Rules that {heading} does not mark as on, not used: {listed(places, 40)}.")
-    return list(compress(identified, (state not in off for state in states)))
-
-
 def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified, set[int]]:
     """The rows that name a technique, each with its IDs, and the columns that name them."""
     holding = [at for at in range(table.width) if any(_has_id([line.cell(at)]) for line in table.rows)]
@@ -117,9 +69,7 @@ def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified
     if not table.header and not any(_is_about_an_id(line.cell(at)) for line in table.rows for at in holding):
         raise InputError("this is not a coverage sheet: it has no header, and only mentions IDs in its text.")
     named = [at for at, heading in enumerate(table.header) if names_techniques(heading)]
-    # With no header to go by, a rule may have each of its techniques in a column of its own.
-    bare = [at for at in holding if all(_is_only_ids(line.cell(at)) for line in table.rows)]
-    columns = [at for at in holding if at in named] or (bare if not table.header and bare else holding[:1])
+    columns = [at for at in holding if at in named] or _unnamed_id_columns(table, holding)
     subs = [at for at in named if "sub" in column_key(table.header[at])]
     lines = []
     with Problems() as problems:
@@ -129,6 +79,14 @@ def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified
     if without := [str(line) for line, ids in lines if not ids]:
         notes.append(f"Rows with no technique ID, not used: {', '.join(without)}.")
     return [(line, ids) for line, ids in lines if ids], {*named, *columns}
+
+
+def _unnamed_id_columns(table: Table, holding: list[int]) -> list[int]:
+    """With no header, a rule may have each of its techniques in a column of its own."""
+    rows = [line for line in table.rows if _has_id(line.cells)]
+    bare = [at for at in holding if all(_is_only_ids(line.cell(at)) for line in rows)]
+    fullest = max(holding, key=lambda at: (sum(_has_id([line.cell(at)]) for line in rows), at in bare))
+    return bare if fullest in bare and not table.header else [fullest]
 
 
 def _has_id(row: list[str]) -> bool:
@@ -161,6 +119,8 @@ def _ids(line: Line, columns: list[int], subs: list[int], attack: Attack) -> lis
 
 def _sub_technique(parent: str, written: str, attack: Attack) -> str:
     """From its number or its name."""
+    if re.fullmatch(r"0[.,]0[1-9]", written):  # A spreadsheet takes .010 for the number 0.01.
+        written += "0"
     if number := re.fullmatch(r"(?:0?[.,])?([0-9]{1,3})", written):
         return f"{parent}.{int(number[1]):03}" if int(number[1]) else parent
     for id_ in [*attack.children.get(parent, ()), parent]:

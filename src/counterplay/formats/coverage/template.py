@@ -9,8 +9,9 @@ from counterplay.chains.threats import Threat
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.files import StrPath, write_atomically
 from counterplay.formats.exports.spreadsheet import csv_text
-from counterplay.knowledge.attack import Attack, default_attack
+from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import coverage_from_scores
+from counterplay.knowledge.releases import default_attack
 
 HEADER = ("technique", "detection", "ceiling", "effort", "name", "tactics", "importance")
 

@@ -16,7 +16,7 @@ from counterplay.decoys.plan import DecoyPlan
 from counterplay.formats.exports.flow import flow_bundle
 from counterplay.formats.exports.graph import dot_text, graph_of_attacks, graph_of_plan, graphml_text
 from counterplay.formats.exports.layer import exposure_layer, fix_layer
-from counterplay.formats.exports.tickets import tickets_text
+from counterplay.formats.exports.tickets import decoy_tickets, detection_tickets, tickets_text
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage
 
@@ -44,7 +44,7 @@ def exported(result: Result, source: Attack | Network, format_: str) -> str:
         case FixPlan() as fixes, Attack() as attack, "layer":
             return fix_layer(fixes, attack)
         case FixPlan() as fixes, _, "tickets":
-            return tickets_text(fixes, None)
+            return tickets_text(detection_tickets(fixes))
         case Ranking() | Generated() as attacks, Attack() as attack, "flow":
             return _flow(attacks, attack)
         case Ranking() | Generated() as attacks, Attack() as attack, "graphml" | "dot":
@@ -52,7 +52,7 @@ def exported(result: Result, source: Attack | Network, format_: str) -> str:
         case DecoyPlan() as plan, Network() as network, "graphml" | "dot":
             return GRAPH_TEXTS[format_](graph_of_plan(network, plan))
         case DecoyPlan() as plan, _, "tickets":
-            return tickets_text(None, plan)
+            return tickets_text(decoy_tickets(plan))
     raise InputError(f"a {type(result).__name__} from that source has no export {format_!r}.")
 
 

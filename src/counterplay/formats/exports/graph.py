@@ -1,21 +1,17 @@
 """A graph with attributes, as GraphML or as DOT."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-import numpy as np
-
 from counterplay.chains.graphs.graph import AttackGraph
-from counterplay.decoys.mix import Mix
+from counterplay.core.text import xml_safe
 from counterplay.decoys.network import Network
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.knowledge.attack import Attack
 
 Attributes = dict[str, str | float | bool | None]  # None and empty text are left out.
 
-NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ROLE_SHAPES = {"entry": "invhouse", "target": "doubleoctagon"}
 
 
@@ -46,8 +42,7 @@ def graph_of_attacks(graphs: Sequence[AttackGraph], attack: Attack) -> Graph:
 
 def graph_of_plan(network: Network, plan: DecoyPlan) -> Graph:
     """With the attributes that `read_network` takes, and each edge's part in the plan."""
-    chances = np.array([placement.probability for placement in plan.placements])
-    coverage = Mix([placement.edge_indexes for placement in plan.placements], chances).coverage()
+    coverage = plan.edge_chances()
     today, attacked = (
         set(plan.deploy.edge_indexes),
         {at for route in plan.attacks for at in route.edge_indexes},
@@ -67,7 +62,8 @@ def graph_of_plan(network: Network, plan: DecoyPlan) -> Graph:
             key: getattr(edge, key)
             for key in ("technique", "efficacy", "allowed", "deployed", "cost", "site")
         }
-        own |= {"detection": edge.detection or (0.0 if edge.keeps_detection else None), "kind": edge.label}
+        key = "detection_by_coverage" if edge.detection_from == "coverage" else "detection"
+        own |= {key: edge.detection if edge.detection or edge.detection_from else None, "kind": edge.label}
         own |= {"decoy_chance": coverage.get(at, 0.0), "decoy_today": at in today, "attacked": at in attacked}
         links.append(Link(str(edge.source), str(edge.target), own, edge.directed))
     return Graph(nodes, links)
@@ -102,7 +98,7 @@ def graphml_text(graph: Graph) -> str:
         *body,
         "</graph>\n</graphml>\n",
     ]
-    return NOT_IN_XML.sub("\ufffd", "\n".join(lines))
+    return xml_safe("\n".join(lines))
 
 
 def dot_text(graph: Graph) -> str:
@@ -121,7 +117,7 @@ def dot_text(graph: Graph) -> str:
             "penwidth": 3 if link.attributes.get("decoy_today") else None,
         }
         lines.append(f"  {number[link.source]} -> {number[link.target]} {_dot_list(link.attributes | look)}")
-    return NOT_IN_XML.sub("\ufffd", "\n".join([*lines, "}\n"]))
+    return xml_safe("\n".join([*lines, "}\n"]))
 
 
 def _dot_list(attributes: Attributes) -> str:

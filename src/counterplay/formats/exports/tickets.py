@@ -1,6 +1,8 @@
 """Work to do, as a CSV that ticket systems import: a row for each detection and each of today's decoys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
 from counterplay.chains.fix import FixPlan
 from counterplay.core.errors import listed
@@ -12,11 +14,28 @@ HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
 LONGEST_SUMMARY = 250  # Jira refuses more than 255.
 
 
-def tickets_text(fixes: FixPlan | None, decoys: DecoyPlan | None) -> str:
-    return csv_text(HEADER, [*(_detections(fixes) if fixes else ()), *(_decoys(decoys) if decoys else ())])
+Row = list[object]
 
 
-def _detections(plan: FixPlan) -> Iterator[list[object]]:
+def tickets_text(*rows: Iterable[Row]) -> str:
+    return csv_text(HEADER, chain(*rows))
+
+
+def network_tickets(detections: Iterable[Any]) -> Iterator[Row]:
+    """Of a shared budget."""
+    for number, item in enumerate(detections, 1):
+        description = f"Raise the chance of an alert from {percent(item.before)} to {percent(item.after)}."
+        yield [
+            f"Detect {item.technique} {item.name}",
+            description,
+            "network detection",
+            number,
+            item.technique,
+            item.cost,
+        ]
+
+
+def detection_tickets(plan: FixPlan) -> Iterator[Row]:
     for number, pick in enumerate(plan.picks, 1):
         description = (
             f"Raise the chance of an alert from {percent(pick.detection_before)} to "
@@ -35,7 +54,7 @@ def _detections(plan: FixPlan) -> Iterator[list[object]]:
         ]
 
 
-def _decoys(plan: DecoyPlan) -> Iterator[list[object]]:
+def decoy_tickets(plan: DecoyPlan) -> Iterator[Row]:
     for number, decoy in enumerate(plan.deploy.descriptions, 1):
         description = (
             f"Deploy: {decoy}. The whole plan takes the expected "

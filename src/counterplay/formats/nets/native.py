@@ -7,7 +7,7 @@ import msgspec
 import tomli_w
 
 from counterplay.core.errors import InputError, Problems, quoted, require_choice
-from counterplay.core.files import check_format, convert, parse_toml
+from counterplay.core.files import check_format, convert, parse_toml, stamped
 from counterplay.formats.cells import folded
 from counterplay.nets.net import ChangeCost, Net, Place, Player, Strategy, Transition
 
@@ -46,7 +46,7 @@ def strategy_from_toml(text: str) -> Strategy:
 def net_to_toml(net: Net) -> str:
     body = msgspec.to_builtins(net)
     sections = {section: body.pop(section, ()) for section in ("players", "places", "transitions")}
-    parts = [tomli_w.dumps({"format": NET_FORMAT, "version": NET_VERSION, **body})]
+    parts = [tomli_w.dumps(stamped(NET_FORMAT, NET_VERSION, body))]
     # A table an item, with dotted keys, reads like a net that a person wrote; tomli-w alone would nest them.
     for section, items in sections.items():
         for item in items:
@@ -59,9 +59,7 @@ def net_to_toml(net: Net) -> str:
 def strategy_to_toml(strategy: Strategy) -> str:
     body = msgspec.to_builtins(strategy)
     rules = [f"[[rules]]\n{_key_lines(dict(reversed(rule.items())))}" for rule in body.pop("rules", ())]
-    return "\n".join(
-        [tomli_w.dumps({"format": STRATEGY_FORMAT, "version": STRATEGY_VERSION, **body}), *rules]
-    )
+    return "\n".join([tomli_w.dumps(stamped(STRATEGY_FORMAT, STRATEGY_VERSION, body)), *rules])
 
 
 def _key_lines(item: dict[str, Any]) -> str:

@@ -72,10 +72,7 @@ def attacker_kinds(text: str, network: Network) -> tuple[list[AttackerKind], lis
         )
         for draft in drafts.values()
     ]
-    unused = [name for at, name in enumerate(table.header) if name and at not in columns.values()]
-    return kinds, table.notes + (
-        [f"Columns of the attackers that are not used: {listed(unused)}."] if unused else []
-    )
+    return kinds, table.notes + table.unused(columns.values(), "the attackers")
 
 
 def _add_row(

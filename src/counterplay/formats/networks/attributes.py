@@ -240,7 +240,7 @@ def _edge(directed: bool, attributes: dict[str, Any]) -> Edge:
         "",
         directed,
         detection=cells.chance("detection", attributes["detection"]) if is_rated else 0.0,
-        keeps_detection=is_rated and _stated(attributes, "technique"),
+        detection_from="network" if is_rated and _stated(attributes, "technique") else "",
         efficacy=cells.chance("efficacy", attributes["efficacy"]) if _stated(attributes, "efficacy") else 1.0,
         allowed=cells.yes_or_no("allowed", attributes["allowed"]) if _stated(attributes, "allowed") else True,
         technique=str(attributes["technique"]).strip() if _stated(attributes, "technique") else "",

@@ -7,10 +7,11 @@ from typing import Any
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.files import MAX_DEPTH
 from counterplay.formats import cells
-from counterplay.formats.networks.attributes import Item, Items, links_of
+from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Item, Items, links_of
 
 START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)
 TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
+NETWORKX_LIST_START = "_networkx_list_start"
 WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 KEY = re.compile(r"[^\W\d][\w.-]*")
 
@@ -61,11 +62,11 @@ def _blocks(block: _Block, key: str) -> list[_Block]:
 def _scalars(block: _Block) -> dict[str, Any]:
     scalars: dict[str, Any] = {}
     for key, value in block:
-        if (
-            not isinstance(value, list)
-            and scalars.setdefault(key, value) != value
-            and key in ("id", "source", "target")
-        ):
+        if isinstance(value, list) or value == NETWORKX_LIST_START:
+            continue
+        if key == "technique" and key in scalars:  # A list is written as a repeated key.
+            scalars[key] = f"{scalars[key]} {value}"
+        elif scalars.setdefault(key, value) != value and key in (*NODE_KEYS, *EDGE_KEYS):
             raise InputError(f"a block has two values for {key}: {quoted(scalars[key])} and {quoted(value)}.")
     return scalars
 

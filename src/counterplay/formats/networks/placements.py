@@ -4,7 +4,7 @@ from itertools import chain, repeat
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
+from counterplay.core.errors import InputError, Problems, in_file, quoted
 from counterplay.core.files import StrPath, convert, parse_json, read_text
 from counterplay.decoys.network import Network, NodeId
 from counterplay.decoys.own import OwnDecoys, SpotFinder
@@ -70,10 +70,7 @@ def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
         raise InputError("no rows under the header name a decoy.")
     if len(turns) > 1 and "" in turns:
         raise InputError("the first row has no period, and later ones have. Give it one.")
-    unused = [name for at, name in enumerate(table.header) if name and at not in columns]
-    notes = table.notes + (
-        [f"Columns of the placement that are not used: {listed(unused)}."] if unused else []
-    )
+    notes = table.notes + table.unused(columns, "the placement")
     return OwnDecoys(tuple(map(tuple, turns.values())), (1 / len(turns),) * len(turns), tuple(notes))
 
 

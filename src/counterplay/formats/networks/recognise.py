@@ -25,7 +25,7 @@ from counterplay.formats.networks.graphml import graphml_items
 from counterplay.formats.networks.nasim import looks_like_nasim, nasim_network
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.sheets import sheet_items
-from counterplay.formats.workbook import sheets_of
+from counterplay.formats.workbook import open_book
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", "")
 OPENGRAPH_START = re.compile(rb'"graph"\s*:\s*\{\s*"(nodes|edges)"')
@@ -43,15 +43,18 @@ def network_in(
         # A collection with a damaged file would give a plausible, wrong graph.
         if file.suffix == ".json" and (collected or OPENGRAPH_START.search(file.head())):
             with in_file(file.name):
-                graphs |= {file.name: document} if is_opengraph(document := parse_json(file.text())) else {}
+                document = _other_json(file)
+            graphs |= {file.name: document} if is_opengraph(document) else {}
     if collected or graphs:
         _refuse_undirected(undirected, "BloodHound")
         used = {*graphs, *(file.name for file in collected)}
         network = read_collection(collected, dict(sorted(graphs.items())), with_roles, progress)
     else:
-        network, used = _in_tables(
-            {file.name: file.text() for file in files if _may_be_table(file)}, undirected
+        tables = {file.name: _tables_in(file) for file in files}
+        network, names = _in_tables(
+            {name: text for each in tables.values() for name, text in each.items()}, undirected
         )
+        used = {file for file, each in tables.items() if names.intersection(each)}
         network = with_roles(network)
     unused = [Path(file.name).name for file in files if file.name not in used]
     notes = [f"Files passed over: {listed(unused)}."] * bool(unused)
@@ -62,9 +65,9 @@ def _in_one(
     file: Member, with_roles: Callable[[Network], Network], progress: Progress, undirected: bool
 ) -> Network:
     if is_workbook(file):
-        return with_roles(build_network(sheet_items(sheets_of(file.data())), undirected=undirected))
+        return with_roles(build_network(sheet_items(open_book(file.data()).shown), undirected=undirected))
     if looks_like_json(text := file.text()):
-        if is_opengraph(document := parse_json(text)):
+        if is_opengraph(document := _other_json(file, text)):
             _refuse_undirected(undirected, "BloodHound")
             return read_collection([], {file.name: document}, with_roles, progress)
         items = node_link_items(document)
@@ -80,6 +83,22 @@ def _in_one(
     else:
         items = edge_table_items(text)
     return with_roles(build_network(items, undirected=undirected))
+
+
+def _other_json(file: Member, text: str | None = None) -> Any:
+    document = parse_json(text or file.text())
+    if isinstance(document, dict) and {"data", "meta"} <= document.keys() and "nodes" not in document:
+        raise InputError(
+            "SharpHound's files are streamed, so save this one as UTF-8, with only data and meta."
+        )
+    return document
+
+
+def _tables_in(file: Member) -> dict[str, str]:
+    if file.suffix in (".xlsx", "") and is_workbook(file):
+        with in_file(file.name):
+            return {f"{file.name}#{name}": text for name, text in open_book(file.data()).shown.items()}
+    return {file.name: file.text()} if _may_be_table(file) else {}
 
 
 def _may_be_table(file: Member) -> bool:

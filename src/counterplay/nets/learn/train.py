@@ -1,5 +1,8 @@
 """Train DQN or PPO on a net, and keep the network as a `Policy` that runs without PyTorch."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
 
+from counterplay.core.learn.state import seeded
+from counterplay.core.learn.threads import on_threads
 from counterplay.core.progress import Progress
 from counterplay.nets.actions import Actions, Policy, Weights
 from counterplay.nets.effort import Effort
@@ -36,14 +41,23 @@ def train(
         max_steps=effort.max_steps,
         workers=effort.workers,
     )
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # The networks are too small to gain from more, and results then repeat.
-    try:
-        model = (_dqn if actions.is_discrete else _ppo)(env, effort.seed() % 2**31)
+    seed = effort.seed() % 2**31
+    # The networks are too small to gain from more threads, and results then repeat.
+    with on_threads(1), seeded(seed), _other_generators_kept():
+        model = (_dqn if actions.is_discrete else _ppo)(env, seed)
         model.learn(steps, _Report(f"Training {type(model).__name__}", steps, effort.progress))
-    finally:
-        torch.set_num_threads(threads)
     return _policy_of(model.policy, env)
+
+
+@contextmanager
+def _other_generators_kept() -> Iterator[None]:
+    """Stable-Baselines3 seeds Python's and NumPy's global ones, which are the caller's."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
 
 
 def _ppo(env: NetVecEnv, seed: int) -> PPO:

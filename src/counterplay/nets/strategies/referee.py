@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from counterplay.core.estimates import mean_and_stderr
+from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import silent
 from counterplay.nets.effort import Effort
 from counterplay.nets.match import Match
@@ -41,4 +42,4 @@ def sampled_gain(before: Match, after: Match, player: str, effort: Effort) -> Ga
         effort.progress("Comparing strategies", batch / BATCHES)
         seed = effort.seed()
         gains[batch] = play(after, episodes, seed)[0] - play(before, episodes, seed)[0]
-    return Gain(*mean_and_stderr(gains.sum(), float(gains @ gains), BATCHES))
+    return Gain(*msgspec.structs.astuple(estimate_of(gains)))
