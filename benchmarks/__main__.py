@@ -9,6 +9,7 @@ from benchmarks import capec, commands, decoys, graphs, readers, simulator, solv
 SUITES = {
     "simulator": simulator.run,
     "commands": commands.run,
+    "reproductions": commands.run_reproductions,
     "solvers": solvers.run,
     "graphs": graphs.run,
     "exact": strategies.run_exact,

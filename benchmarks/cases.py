@@ -58,7 +58,7 @@ def make_inputs(corpus):
 
 def cases(corpus):
     seen = set()
-    for case in [*_assess(), *_chains(), *_nets(corpus), *_decoys(), *_reproduce(corpus)]:
+    for case in [*_assess(), *_chains(), *_nets(corpus), *_decoys()]:
         yield case._replace(is_first=case.is_first and case.name not in seen)
         seen.add(case.name)
 
@@ -229,7 +229,7 @@ def _decoys():
     yield Case("decoys predict", "Example", f"{graph} --model model", predict, is_quick=False)
 
 
-def _reproduce(corpus):
+def reproductions(corpus):
     """Their API calls take as long as they do."""
     slow = {"call": None, "is_first": False, "is_quick": False}
     yield Case("reproduce decoys", "Quick", "--scale quick --out {out}", **slow)

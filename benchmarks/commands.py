@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.cases import cases, make_inputs
+from benchmarks.cases import cases, make_inputs, reproductions
 from benchmarks.measure import COUNTERPLAY, heading, process, row, timed
 from benchmarks.networks import SHAPES, make_network
 
@@ -20,17 +20,25 @@ SEED = 2027
 PEER = "import sys; from mitreattack.stix20 import MitreAttackData; MitreAttackData(sys.argv[1])"
 LONG_SECONDS = 4  # A command that takes longer is run once.
 OUTPUTS = count()
+COLUMNS = ("Command", "Input", "First run", "Seconds", "Peak MB", "API, seconds")
 
 
 def run(corpus, scratch):
     with chdir(scratch), patch.dict("os.environ", COUNTERPLAY_CACHE=str(scratch / "downloads")):
         make_inputs(corpus)
-        heading("Every command", "Command", "Input", "First run", "Seconds", "Peak MB", "API, seconds")
+        heading("Every command", *COLUMNS)
         for number, case in enumerate(cases(corpus)):
             _measure(case, scratch / f"kernels{number}")
         _shapes()
         if corpus:
             _bundle(corpus)
+
+
+def run_reproductions(corpus, scratch):
+    heading("The papers", *COLUMNS)
+    with chdir(scratch):
+        for case in reproductions(corpus):
+            _measure(case, scratch)
 
 
 def _measure(case, empty_cache):

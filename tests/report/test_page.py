@@ -1,5 +1,6 @@
 import shutil
 
+import msgspec
 import pytest
 from playwright.sync_api import sync_playwright
 

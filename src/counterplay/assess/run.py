@@ -16,6 +16,7 @@ from counterplay.assess.robustness import robustness
 from counterplay.assess.spending import Prices, share_budget
 from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.chains.fix import FixPlan, fix_first
+from counterplay.chains.model import build_model
 from counterplay.chains.rank import Ranking, rank_chains
 from counterplay.chains.threats import Threat
 from counterplay.core import defaults
@@ -68,11 +69,11 @@ def run_assessment(
         "awareness": awareness,
         "novelty": novelty,
     }
-    rank: Callable[[Coverage], Ranking] = partial(rank_chains, **profile)
     fix: Callable[[Coverage], FixPlan] = partial(
         fix_first, budget=budget, to=to, exclude=exclude, progress=progress, **profile
     )
-    ranking, fixes = rank(coverage), fix(coverage)
+    ranking, fixes = rank_chains(coverage, **profile), fix(coverage)
+    model = build_model(coverage.attack, threats, platforms, novelty)
     play_seed = defaults.SEED if seed is None else seed
     return Assessment(
         created=date.today().isoformat(),
@@ -91,7 +92,9 @@ def run_assessment(
         else None,
         adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
         synthetic=synthetic_graphs(coverage, ranking.platforms, play_seed, workers),
-        robustness=robustness(coverage, fixes, fix, lambda other: rank(other).unseen),
+        robustness=robustness(
+            coverage, fixes, fix, lambda other: model.unseen(model.miss(other.detection), awareness)
+        ),
         spending=share_budget(coverage, network, prices, to=to, exclude=exclude, seed=seed, progress=progress)
         if network and prices
         else None,

@@ -52,4 +52,5 @@ def main() -> None:
         with writing:
             print(f"{SHOW_CURSOR if sys.stderr.isatty() else ''}\nStopped.", file=sys.stderr, flush=True)
             os._exit(INTERRUPTED)
+    gc.freeze()  # Otherwise Python spends half a second at exit on collecting what Numba has built.
     sys.exit(command.result())

@@ -103,7 +103,7 @@ def _premises(rows: list[Line], vertices: dict[int, _Vertex]) -> dict[int, list[
         for line in rows:
             with problems.at(line.place):
                 conclusion, premise = _number(line.cell(0)), _number(line.cell(1))
-                if missing := {conclusion, premise} - vertices.keys():
+                if missing := [at for at in (conclusion, premise) if at not in vertices]:
                     raise InputError(f"VERTICES.CSV has no vertex {listed(missing)}.")
                 types = vertices[conclusion].type, vertices[premise].type
                 if types not in (("OR", "AND"), ("AND", "OR"), ("AND", "LEAF")):
