@@ -2,23 +2,33 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test check-install bench attack-table generator
+.PHONY: demo test test-all lint kernels check-install bench attack-table generator
 
 demo: .venv/has-base
 	$(BIN)/counterplay demo
 
-test: .venv/has-dev
+test: SELECT := -m "not long"
+test test-all: .venv/has-dev
+	$(MAKE) --jobs 2 lint kernels
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(SELECT)
+
+lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Compiled once here, and not by each process of the tests.
+kernels: .venv/has-dev
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -c "import counterplay as cp; cp.run_demo(); cp.optimize(cp.read_net('examples/phishing.toml'), 'Attacker')"
 
 check-install: .venv/has-dev
 	$(BIN)/python -m scripts.check_install
 
 bench: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
 bench: .venv/has-bench
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(ONLY)
 
 attack-table: .venv/has-dev

@@ -147,7 +147,11 @@ def test_a_seed_gives_one_strategy_for_any_number_of_workers():
 
 @pytest.mark.parametrize(
     ("name", "cost", "target"),
-    [("capec63", "linear", 18.37), ("capec66", "exponential", 42.45), ("capec163", "exponential", 34.22)],
+    [
+        ("capec63", "linear", 18.37),
+        ("capec66", "exponential", 42.45),
+        pytest.param("capec163", "exponential", 34.22, marks=pytest.mark.long),
+    ],
 )
 def test_it_reaches_the_reference_rewards(corpus, name, cost, target):
     found = cp.optimize(

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import guards, options
 from counterplay.cli.chains import print_plan_headline as print_fixes
 from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
 from counterplay.cli.terminal import line, progress_shown, say_notes, show
@@ -36,7 +36,7 @@ def _demo_folder() -> Path:
     import tempfile
 
     try:
-        options.check_output(Path(defaults.DEMO_OUT, "report.html"))
+        guards.check_output(Path(defaults.DEMO_OUT, "report.html"))
     except InputError:
         say_notes(["This folder cannot be written to, so the report goes into a temporary one."])
         return Path(tempfile.mkdtemp(prefix=f"{defaults.DEMO_OUT}-"))
@@ -102,7 +102,7 @@ def assess(
 
     file = recipe_file(file) if file else RECIPE if not coverage and RECIPE.exists() else None
     recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
-    options.check_threshold(recipe.fail_above)
+    guards.check_threshold(recipe.fail_above)
     inputs = [
         file,
         *map(Path, (*recipe.coverage, *recipe.network, *recipe.threat)),
@@ -110,14 +110,14 @@ def assess(
         recipe.attack,
     ]
     for name in ("report.html", "assessment.json", *(defaults.EXPORTS if recipe.exports else ())):
-        options.check_output(Path(recipe.out, name), *inputs)
+        guards.check_output(Path(recipe.out, name), *inputs)
     with progress_shown() as progress:
         assessment = counterplay.run_recipe(recipe, workers=workers, progress=progress)
     if file and file.suffix.lower() == ".json":
         _note_changed_inputs(counterplay.read_assessment(file), assessment)
     release = counterplay.read_attack(recipe.attack) if recipe.exports else None
     _finish(assessment, counterplay.write_report(assessment, recipe.out, exports_for=release), as_json)
-    options.fail_if_above(assessment.chains.unseen, recipe.fail_above)
+    guards.fail_if_above(assessment.chains.unseen, recipe.fail_above)
 
 
 def _overridden(recipe: "counterplay.Recipe", context: typer.Context) -> "counterplay.Recipe":
@@ -156,7 +156,7 @@ def report(
         if out and out.suffix.lower() in (".html", ".htm")
         else (out or (file if file.is_dir() else file.parent)) / "report.html"
     )
-    options.check_output(page, None if file.is_dir() else file)
+    guards.check_output(page, None if file.is_dir() else file)
     with in_file(file):
         counterplay.draw_report(counterplay.read_assessment(file), page)
     show({"out": str(page)}, (), as_json, lambda: line(f"Report: {page}"))

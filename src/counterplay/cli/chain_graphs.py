@@ -7,8 +7,7 @@ import msgspec
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import options
-from counterplay.cli.coverage import load
+from counterplay.cli import guards, loading, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.text import counted, percent
@@ -59,8 +58,8 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Draw synthetic attack graphs that look real and slip past your coverage."""
-    covered = load(coverage, scale, attack)
-    files = options.exports(*coverage, attack, model, flow=flow, graphml=graphml, dot=dot)
+    covered = loading.coverage(coverage, scale, attack)
+    files = guards.exports(*coverage, attack, model, flow=flow, graphml=graphml, dot=dot)
     with progress_shown() as progress:
         result = counterplay.generate_graphs(
             covered,
@@ -136,7 +135,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a generator against the floor of detection, and against held-out software."""
-    covered = load(coverage, scale, attack)
+    covered = loading.coverage(coverage, scale, attack)
     with progress_shown() as progress:
         result = counterplay.learn.evaluate_generator(
             covered,

@@ -7,9 +7,7 @@ import msgspec
 from typer import Option
 
 import counterplay
-from counterplay.cli import options
-from counterplay.cli.cluster import Scheduler
-from counterplay.cli.coverage import load
+from counterplay.cli import guards, loading, options
 from counterplay.cli.terminal import line, progress_shown, say_notes, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, quoted
@@ -64,7 +62,7 @@ def train(
     attack: options.AttackFile = None,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a generator of attack graphs. The same command resumes a run that was stopped."""
@@ -89,11 +87,11 @@ def train(
         raise InputError(f"only the preset paper, with --coverage, takes {names}.")
     if bool(costs) != bool(term):
         raise InputError("--costs and --term go together: a sheet, and the columns to use.")
-    covered = load(coverage, scale, attack) if coverage else None
+    covered = loading.coverage(coverage, scale, attack) if coverage else None
     release = covered.attack if covered else counterplay.read_attack(attack)
     incidents = counterplay.learn.read_flows(flows, release) if flows else []
     terms = counterplay.learn.read_reward_terms(costs, _weights(term or []), release) if costs else []
-    options.check_output(out, *coverage or (), *flows or (), costs, attack)
+    guards.check_output(out, *coverage or (), *flows or (), costs, attack)
     say_notes(note for part in (covered, *incidents, *terms) if part for note in part.notes)
     checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:

@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 import counterplay
-from counterplay.cli import chain_graphs, chain_training, options
-from counterplay.cli.coverage import load
+from counterplay.cli import chain_graphs, chain_training, guards, loading, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import listed
@@ -31,14 +30,12 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Rank actors by their chance of crossing every stage with no alert."""
-    options.check_threshold(fail_above)
-    covered = load(coverage, scale, attack)
-    files = options.exports(
-        *coverage, attack, *threat or (), layer=layer, flow=flow, graphml=graphml, dot=dot
-    )
+    guards.check_threshold(fail_above)
+    covered = loading.coverage(coverage, scale, attack)
+    files = guards.exports(*coverage, attack, *threat or (), layer=layer, flow=flow, graphml=graphml, dot=dot)
     ranking = counterplay.rank_chains(
         covered,
-        threats=options.threats(threat),
+        threats=loading.threats(threat),
         platforms=platform or (),
         awareness=awareness,
         novelty=novelty,
@@ -74,7 +71,7 @@ def rank(
         )
 
     show(ranking, (*covered.notes, *ranking.notes), as_json, for_people)
-    options.fail_if_above(ranking.unseen, fail_above)
+    guards.fail_if_above(ranking.unseen, fail_above)
 
 
 @app.command()
@@ -94,15 +91,15 @@ def fix(
     as_json: options.Json = False,
 ) -> None:
     """Choose the detections that lower the unseen chance most."""
-    covered = load(coverage, scale, attack)
-    files = options.exports(*coverage, attack, *threat or (), layer=layer, tickets=tickets)
+    covered = loading.coverage(coverage, scale, attack)
+    files = guards.exports(*coverage, attack, *threat or (), layer=layer, tickets=tickets)
     with progress_shown() as progress:
         plan = counterplay.fix_first(
             covered,
             budget=budget,
             to=to,
             exclude=exclude or (),
-            threats=options.threats(threat),
+            threats=loading.threats(threat),
             platforms=platform or (),
             awareness=awareness,
             novelty=novelty,

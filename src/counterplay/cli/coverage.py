@@ -4,14 +4,10 @@ from typing import Annotated
 import typer
 
 import counterplay
-from counterplay.cli import options, terminal
+from counterplay.cli import loading, options, terminal
 from counterplay.core.text import percent
 
 app = options.group("coverage", "Your detections, as Counterplay reads them.")
-
-
-def load(files: list[Path], scale: list[str] | None, attack: Path | None) -> "counterplay.Coverage":
-    return counterplay.read_coverage(files, scale=scale, attack=counterplay.read_attack(attack))
 
 
 @app.command()
@@ -25,7 +21,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = load(files, scale, attack)
+    coverage = loading.coverage(files, scale, attack)
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (
@@ -71,7 +67,7 @@ def template(
 ) -> None:
     """Write a sheet to fill in, with the most important techniques first."""
     ids = counterplay.write_template(
-        out, threats=options.threats(threat), platforms=platform or (), attack=counterplay.read_attack(attack)
+        out, threats=loading.threats(threat), platforms=platform or (), attack=counterplay.read_attack(attack)
     )
     written = (
         f"Wrote {out}, with {len(ids)} techniques. From the top, fill in each one's chance of raising an "

@@ -7,8 +7,7 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import decoy_options as decoy
-from counterplay.cli import options
-from counterplay.cli.cluster import Scheduler
+from counterplay.cli import guards, loading, options
 from counterplay.cli.decoy_printing import print_plan
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
@@ -37,12 +36,12 @@ def dataset(
     placement_cost: decoy.PlacementCost = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Draw node values on a network, and solve each game of path reward exactly."""
-    network = options.network(file, entry, target)
-    options.check_output(out, file)
+    network = loading.network(file, entry, target)
+    guards.check_output(out, file)
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost) or counterplay.Payoffs()
     with progress_shown() as progress:
         solved = counterplay.learn.decoy_games(
@@ -105,7 +104,7 @@ def train(
     checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:
         sets = _games(files or [], random_topologies, games, nodes, seed, counterplay.Payoffs(), progress)
-        options.check_output(out, *files or [])
+        guards.check_output(out, *files or [])
         model = counterplay.learn.train_decoy_model(
             sets, design, training, device=device, checkpoints=checkpoint, progress=progress
         )
@@ -136,7 +135,7 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """A model's mix for one decoy, with its true gap. By default the pay-offs are those that it learnt."""
-    network, trained = options.network(file, entry, target), counterplay.learn.read_decoy_model(model)
+    network, trained = loading.network(file, entry, target), counterplay.learn.read_decoy_model(model)
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost, trained.payoffs)
     with progress_shown(), in_file(model):
         plan = counterplay.learn.predict_decoy(trained, network, payoffs=payoffs, device=device, seed=seed)

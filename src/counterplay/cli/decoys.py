@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import decoy_models, options
+from counterplay.cli import decoy_models, guards, loading, options
 from counterplay.cli import decoy_options as decoy
-from counterplay.cli.coverage import load
 from counterplay.cli.decoy_printing import print_evaluation, print_plan
 from counterplay.cli.terminal import progress_shown, show
 from counterplay.core import defaults
@@ -45,11 +44,11 @@ def place(
     as_json: options.Json = False,
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
-    exports = options.exports(
+    exports = guards.exports(
         *files, *attackers or (), *coverage or (), attack, graphml=graphml, dot=dot, tickets=tickets
     )
     with progress_shown() as progress:
-        network = options.network(files, entry, target, undirected, attackers, progress)
+        network = loading.network(files, entry, target, undirected, attackers, progress)
         network = _covered(network, game, coverage, scale, attack)
         plan = counterplay.place_decoys(
             network,
@@ -125,7 +124,7 @@ def evaluate(
     if on and placement:
         raise InputError("give --on or --placement, not both.")
     with progress_shown() as progress:
-        network = options.network(file, entry, target, undirected, attackers, progress)
+        network = loading.network(file, entry, target, undirected, attackers, progress)
         network = _covered(network, game, coverage, scale, attack)
         own = counterplay.decoys_on(network, on) if on else None
         if placement:
@@ -155,7 +154,9 @@ def _covered(
         raise InputError("--scale and --attack describe coverage. Pass it with --coverage.")
     if coverage and game != "interception":
         raise InputError("--coverage belongs to --game interception.")
-    return counterplay.with_coverage(network, load(coverage, scale, attack)) if coverage else network
+    return (
+        counterplay.with_coverage(network, loading.coverage(coverage, scale, attack)) if coverage else network
+    )
 
 
 for command in (decoy_models.dataset, decoy_models.train, decoy_models.predict):

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import guards, options
 from counterplay.cli.terminal import and_more, line, show, table
 from counterplay.core.errors import listed
 from counterplay.core.text import amount, counted, percent
@@ -23,15 +23,15 @@ def diff(
     as_json: options.Json = False,
 ) -> None:
     """Explain what changed between two assessments."""
-    options.check_threshold(fail_above)
+    guards.check_threshold(fail_above)
     found = counterplay.diff_assessments(
         counterplay.read_assessment(old),
         counterplay.read_assessment(new),
         attack=counterplay.read_attack(attack) if attack else None,
     )
     show(found, found.notes, as_json, lambda: _print(found))
-    options.fail_if_above(found.unseen_new, fail_above)
-    options.fail_if_above(found.unseen_new, found.unseen_old if fail_if_worse else None)
+    guards.fail_if_above(found.unseen_new, fail_above)
+    guards.fail_if_above(found.unseen_new, found.unseen_old if fail_if_worse else None)
 
 
 def _points(change: float | None) -> str:

@@ -5,9 +5,7 @@ import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import net_building, net_strategies, options
-from counterplay.cli.cluster import Scheduler
-from counterplay.cli.coverage import load
+from counterplay.cli import guards, loading, net_building, net_strategies, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import in_file
@@ -29,7 +27,7 @@ def simulate(
     max_steps: options.MaxSteps = defaults.MAX_STEPS,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Estimate each player's reward and chance of reaching its goal."""
@@ -204,7 +202,7 @@ def draw(
     """Draw the net, with its phases, players and strategies."""
     with progress_shown():
         net, strategies = net_strategies.load(file, strategy)
-        options.check_output(out, file, *strategy or ())
+        guards.check_output(out, file, *strategy or ())
         named = msgspec.structs.replace(net, name=net.name or file.stem)
         counterplay.draw_net(named, out, strategies=strategies, seed=seed)
     show({"out": str(out)}, net.notes, as_json, lambda: line(f"Wrote {out}"))
@@ -227,12 +225,12 @@ def from_chain(
     as_json: options.Json = False,
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
-    covered = load(coverage, scale, attack)
-    options.check_output(out, *coverage, attack, *threat or ())
+    covered = loading.coverage(coverage, scale, attack)
+    guards.check_output(out, *coverage, attack, *threat or ())
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
         covered,
-        threats=options.threats(threat),
+        threats=loading.threats(threat),
         platforms=platform or (),
         awareness=awareness,
         novelty=novelty,

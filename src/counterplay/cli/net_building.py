@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import options
-from counterplay.cli.cluster import Scheduler
-from counterplay.cli.coverage import load
+from counterplay.cli import guards, loading, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file
@@ -44,7 +42,7 @@ def save(net: "counterplay.Net", out: Path, to: Format | None, notes: Iterable[s
 def convert(file: options.NetFile, out: Out, to: To = None, as_json: options.Json = False) -> None:
     """Write a net as TOML, PNML or the PNPSC authors' JSON."""
     net = counterplay.read_net(file)
-    options.check_output(out, file)
+    guards.check_output(out, file)
     with in_file(file):
         save(net, out, to, (), as_json)
 
@@ -64,7 +62,7 @@ def compose(
 ) -> None:
     """Join nets in sequence, as alternatives or in parallel."""
     nets = [counterplay.read_net(file) for file in files]
-    options.check_output(out, *files)
+    guards.check_output(out, *files)
     net = counterplay.compose_nets(nets, how, player=player, names=[file.stem for file in files])
     save(net, out, to, (), as_json)
 
@@ -103,7 +101,7 @@ def from_capec(
     ] = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Build the net of a CAPEC attack pattern, or build and simulate them all."""
@@ -117,7 +115,7 @@ def from_capec(
         if is_wrong:
             raise InputError(cause)
     patterns = counterplay.read_capec(options.only(capec, "--capec") if capec else None)
-    covered = load(coverage, scale, attack) if coverage else None
+    covered = loading.coverage(coverage, scale, attack) if coverage else None
     inputs = [*(capec or ()), *(rates or ()), *(coverage or ()), attack]
     notes = covered.notes if covered else ()
     settings: dict[str, Any] = {
@@ -138,12 +136,12 @@ def from_capec(
         if not out and usual.exists() and read_text(usual) != WRITERS[to or "toml"](net):
             raise InputError(f"{usual} exists, and may hold your own rates. Name a file with --out.")
         out = out or usual
-        options.check_output(out, *inputs)
+        guards.check_output(out, *inputs)
         save(net, out, to, notes, as_json)
         return
     if out is not None:
         for each in patterns.with_flows:
-            options.check_output(each.file(out), *inputs)
+            guards.check_output(each.file(out), *inputs)
     with progress_shown() as progress:
         result = counterplay.simulate_catalogue(
             patterns,

@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import guards, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
@@ -66,7 +66,7 @@ def optimize(
     """Find one player's best strategy, with a bound on any other."""
     with progress_shown() as progress:
         net, opponents = load(file, strategy)
-        options.check_output(out, file, *strategy or ())
+        guards.check_output(out, file, *strategy or ())
         result = counterplay.optimize(
             net,
             player,
@@ -145,7 +145,7 @@ def equilibrium(
             player.name: out / f"{name}.toml" for player, name in zip(net.players, names, strict=True) if out
         }
         for path in paths.values():
-            options.check_output(path, file)
+            guards.check_output(path, file)
         result = counterplay.find_equilibrium(
             net,
             cost=cost,

@@ -1,22 +1,12 @@
 """Options that several commands share."""
 
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
-import counterplay
-from counterplay.cli.terminal import say
-from counterplay.core.errors import InputError, require_range
-from counterplay.core.progress import Progress, silent
-from counterplay.core.text import percent
-
-if TYPE_CHECKING:
-    from counterplay.chains.threats import Threat
-
-CHECK_FAILED = 1  # the exit code
+from counterplay.core.errors import InputError
 
 
 def group(name: str, help_text: str) -> typer.Typer:
@@ -28,65 +18,6 @@ def only(files: list[Path], option: str) -> Path:
     if len(files) > 1:
         raise InputError(f"{option} is given {len(files)} times, and it takes one file.")
     return files[0]
-
-
-def in_corpus(name: str) -> Path:
-    """Where `reproduce` looks for a paper's data by default."""
-    return Path(os.environ.get("COUNTERPLAY_CORPUS", "")) / name
-
-
-def check_output(out: Path, *inputs: Path | str | None) -> None:
-    from counterplay.core.archives import without_part
-    from counterplay.core.files import require_writable
-
-    for given in filter(None, inputs if out.exists() else ()):
-        source = without_part(Path(given))[0]
-        # Which files of a folder are inputs is not known yet.
-        if os.path.exists(source) and (out.samefile(source) or source.samefile(out.absolute().parent)):  # noqa: PTH110
-            raise InputError(f"{out}: writing here would overwrite an input. Choose another file.")
-    require_writable(out)
-
-
-def exports(*inputs: Path | str | None, **files: Path | None) -> dict[str, Path]:
-    """Those that are asked for, once each is known to be safe to write."""
-    asked = {format_: path for format_, path in files.items() if path}
-    for path in asked.values():
-        check_output(path, *inputs)
-    return asked
-
-
-def network(
-    files: Path | list[Path],
-    entries: list[str] | None,
-    targets: list[str] | None,
-    undirected: bool = False,
-    attackers: list[Path] | None = None,
-    progress: Progress = silent,
-) -> "counterplay.Network":
-    return counterplay.read_network(
-        files,
-        entries=entries or (),
-        targets=targets or (),
-        undirected=undirected,
-        attackers=only(attackers, "--attackers") if attackers else None,
-        progress=progress,
-    )
-
-
-def threats(names: list[str] | None) -> "list[Threat]":
-    from counterplay.formats.coverage.threat import read_threats
-
-    return read_threats(names or ())
-
-
-def check_threshold(most: float | None) -> None:
-    require_range("--fail-above", most or 0, 0, 1)
-
-
-def fail_if_above(unseen: float, most: float | None) -> None:
-    if most is not None and unseen > most * (1 + 1e-9):
-        say(f"Failed: {percent(unseen, 4)} of attacks go unseen, which is above {percent(most, 4)}.")
-        raise typer.Exit(CHECK_FAILED)
 
 
 def chance(text: str | float) -> float:
@@ -101,6 +32,14 @@ DrawSeed = Annotated[
     Option(metavar="N", help="Fix every random choice. Without it, today's draw of decoys is fresh."),
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads to use; all cores by default.")]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Run on the Dask cluster at tcp://HOST:PORT. It gets your inputs and can run code here, "
+        "so it must be your own.",
+    ),
+]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
 FailAbove = Annotated[
     float | None,

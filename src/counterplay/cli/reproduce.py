@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 import counterplay
-from counterplay.cli import options, reproduce_chains
-from counterplay.cli.cluster import Scheduler
+from counterplay.cli import loading, options, reproduce_chains
 from counterplay.cli.decoy_models import SCORE_HEADERS, score_cells
 from counterplay.cli.net_strategies import print_moves
 from counterplay.cli.terminal import line, progress_shown, show, table
@@ -34,14 +33,14 @@ def nets(
     ] = False,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """The PNPSC paper: three nets, both players, both costs, every method. It takes about an hour.
 
     The same command resumes a stopped run.
     """
-    folder = nets or options.in_corpus("nets")
+    folder = nets or loading.in_corpus("nets")
     with progress_shown() as progress:
         result = counterplay.learn.reproduce_nets(
             folder, out, quick=quick, seed=seed, workers=workers, scheduler=scheduler, progress=progress

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import counterplay
-from counterplay.cli import options
+from counterplay.cli import loading, options
 from counterplay.cli.chain_graphs import LIKENESS_HEADERS, likeness_cells
-from counterplay.cli.cluster import Scheduler
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 
@@ -45,11 +44,11 @@ def chains(
     quick: Annotated[bool, Option("--quick", help="One draw, barely trained.")] = False,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
-    scheduler: Scheduler = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """The attack graph paper, and realism on later attacks. The same command resumes a stopped run."""
-    bundle = attack or options.in_corpus(PAPERS_RELEASE)
+    bundle = attack or loading.in_corpus(PAPERS_RELEASE)
     with progress_shown() as progress:
         result = counterplay.learn.reproduce_chains(
             bundle, out, quick=quick, device=device, seed=seed, scheduler=scheduler, progress=progress
