@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 
 @pytest.mark.long
 def test_a_quick_reproduction_has_every_part(cli, corpus):
