@@ -16,6 +16,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The wheel's test is the longest, and would otherwise end the run on one core."""
+    items.sort(key=lambda item: item.path.name != "test_wheel.py")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_downloads(tmp_path_factory):
     """A developer's own downloads must not change a test's ATT&CK."""

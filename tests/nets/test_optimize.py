@@ -150,9 +150,10 @@ def test_a_seed_gives_one_strategy_for_any_number_of_workers():
     [
         ("capec63", "linear", 18.37),
         ("capec66", "exponential", 42.45),
-        pytest.param("capec163", "exponential", 34.22, marks=pytest.mark.long),
+        ("capec163", "exponential", 34.22),
     ],
 )
+@pytest.mark.long
 def test_it_reaches_the_reference_rewards(corpus, name, cost, target):
     found = cp.optimize(
         cp.read_net(corpus / f"nets/{name}.json"), "Attacker", cost=cost, max_states=30_000, **QUICK
