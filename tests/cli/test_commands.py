@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import counterplay as cp
+from tests.support.commands import assert_prints_both_ways
 
 ROOT = Path(__file__).parents[2]
 COVERAGE, NETWORK, NET = "--coverage examples/coverage.csv", "examples/network.json", "examples/phishing.toml"
@@ -49,11 +50,7 @@ DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     ],
 )
 def test_each_command_prints_for_people_and_as_json(cli, command, keys, printed):
-    code, out, _ = cli(command)
-    assert (code, printed in out) == (0, True)
-    code, out, _ = cli(f"{command} --json")
-    assert code == 0
-    assert set(keys.split()) <= json.loads(out).keys()
+    assert_prints_both_ways(cli, command, keys, printed)
 
 
 def test_options_reach_the_engines(cli):

@@ -1,9 +1,9 @@
-import json
 from pathlib import Path
 
 import pytest
 
 import counterplay as cp
+from tests.support.commands import assert_prints_both_ways
 
 CAPEC, NET, PNML = "--capec examples/capec.json", "examples/phishing.toml", "examples/triage.pnml"
 
@@ -29,9 +29,7 @@ CAPEC, NET, PNML = "--capec examples/capec.json", "examples/phishing.toml", "exa
     ],
 )
 def test_each_prints_for_people_and_as_json(cli, command, keys, printed):
-    code, out, _ = cli(command)
-    assert (code, printed in out) == (0, True)
-    assert set(keys.split()) <= json.loads(cli(f"{command} --json")[1]).keys()
+    assert_prints_both_ways(cli, command, keys, printed)
 
 
 def test_the_ending_or_the_option_picks_the_format(cli):

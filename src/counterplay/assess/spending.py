@@ -12,7 +12,7 @@ from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.place import Interception
-from counterplay.decoys.interception.upgrades import Chosen, Upgrades, best_upgrades
+from counterplay.decoys.interception.upgrades import Chosen, Upgrades, UpgradeSearch
 from counterplay.decoys.mix import LEEWAY
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.place import place_decoys
@@ -124,8 +124,10 @@ def share_budget(
         return Spend(plan.value, gap, cost + used * prices.decoy, bought, plan.placements, plan.deploy)
 
     upgrades = Upgrades([item.cost for item in offers], lambda chosen: edges.detection(chances(chosen)))
-    alone = best_upgrades(game, upgrades, prices.budget, lambda _: 0, Allowance(work / 3), progress)
-    mixed = best_upgrades(game, upgrades, prices.budget, decoys_for, Allowance(work), progress, alone.chosen)
+    alone = UpgradeSearch(game, upgrades, prices.budget, lambda _: 0, Allowance(work / 3), progress).run()
+    mixed = UpgradeSearch(game, upgrades, prices.budget, decoys_for, Allowance(work), progress).run(
+        alone.chosen
+    )
     either = spend(alone.chosen, alone.lower_bound, with_decoys=False), spend(frozenset(), None)
     # The search solves each game more roughly than these are.
     best = min(

@@ -41,27 +41,9 @@ class _Branch(NamedTuple):
     open: tuple[int, ...]
 
 
-def best_upgrades(
-    game: Interception,
-    upgrades: Upgrades,
-    budget: float,
-    decoys_for: Callable[[float], float],
-    allowance: Allowance,
-    progress: Progress,
-    start: Chosen = frozenset(),
-) -> Purchase:
+class UpgradeSearch:
     """`game` has every upgrade. `decoys_for` turns what is left of the budget into the game's own budget."""
-    search = _Search(game, upgrades, budget, decoys_for, allowance, progress)
-    search.improve(start)
-    bound = search.prove()
-    chosen = search.best
-    for upgrade in sorted(chosen):  # A tie may hold one that buys nothing.
-        if search.tried(chosen - {upgrade}) <= search.value + search.slack:
-            chosen -= {upgrade}
-    return Purchase(chosen, search.tried(chosen), bound)
 
-
-class _Search:
     def __init__(
         self,
         game: Interception,
@@ -81,6 +63,14 @@ class _Search:
         self.tried(self.best)
         everything = range(len(upgrades.costs))
         self.order = sorted(self._affordable(self.best, everything), key=self._worth_alone)
+
+    def run(self, start: Chosen = frozenset()) -> Purchase:
+        self.improve(start)
+        bound, chosen = self.prove(), self.best
+        for upgrade in sorted(chosen):  # A tie may hold one that buys nothing.
+            if self.tried(chosen - {upgrade}) <= self.value + self.slack:
+                chosen -= {upgrade}
+        return Purchase(chosen, self.tried(chosen), bound)
 
     def tried(self, chosen: Chosen, share: float = SHARE_A_GAME) -> float:
         value, self.bounds[chosen] = self._solve(chosen, self._left(chosen), share)
