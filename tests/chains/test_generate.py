@@ -47,7 +47,6 @@ def test_stealth_lowers_detection_to_near_the_floor(coverage):
     assert means[-1] < results[-1].floor + 0.06 and results[-1].diversity > 0.8
 
 
-@pytest.mark.long
 def test_without_stealth_graphs_pass_for_held_out_software(coverage):
     real, stealthy = (cp.learn.evaluate_generator(coverage, 400, stealth=stealth) for stealth in (0, 1))
     assert real.generated.jaccard.mean > 0.085 > 0.05 > stealthy.generated.jaccard.mean

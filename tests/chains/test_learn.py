@@ -105,7 +105,6 @@ def test_the_discriminator_learns_what_is_real(kind):
     assert judge.critic.mean_reward(fakes).mean < 0.45
 
 
-@pytest.mark.long
 def test_the_papers_generator_learns_to_evade():
     model = cp.learn.train_gcdq(COVERAGE, cp.learn.Gcdq(nodes=4, epochs=400, rounds=1, learning_rate=3e-3))
     cold, hot = model.rounds[0].sweep[0], model.rounds[0].sweep[-1]

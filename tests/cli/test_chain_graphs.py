@@ -27,7 +27,6 @@ def test_generate_prints_the_fixed_keys(cli):
         "--flows examples/flows.json --order learned",
     ],
 )
-@pytest.mark.long
 def test_a_trained_model_generates_and_is_scored(cli, options):
     code, out, _ = cli(f"chains train {options} --epochs 2 --out model")
     assert code == 0 and "Wrote model" in out and not Path("model.checkpoint").exists()

@@ -145,7 +145,6 @@ def test_random_topologies_get_the_same_labels(scheduler):
 
 
 @pytest.mark.usefixtures("small_grid")
-@pytest.mark.long
 def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tmp_path, monkeypatch):
     def train(**how):
         return cp.learn.train_gcdq(COVERAGE, GRID_RUN, terms=TERMS, device="cpu", **how)

@@ -59,7 +59,6 @@ def test_one_model_serves_larger_topologies_than_it_saw(model):
     assert score.model.regret_share < min(0.25, score.mean_mix.regret_share)
 
 
-@pytest.mark.long
 def test_the_pay_off_teaches_without_labels():
     blind = [
         msgspec.structs.replace(item, coverage=item.coverage * np.nan, value=item.value * np.nan)
@@ -131,7 +130,6 @@ def test_grades_by_hand():
         ("lion", "plateau"),
     ],
 )
-@pytest.mark.long
 def test_a_resumed_run_ends_as_an_unbroken_one(games, tmp_path, optimizer, schedule):
     run = games[:400], SMALL, cp.learn.Training(4, 25, optimizer=optimizer, schedule=schedule)
     checkpoints, seen = cp.learn.CheckpointFile(tmp_path / "checkpoint"), []

@@ -167,9 +167,7 @@ def test_a_bad_action_is_refused(actions, move):
         stepped(actions, move)
 
 
-@pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.long) for seed in (0, 3, 4, 5))]
-)
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("rollouts", "credit"), [(0, "step"), (8, "step"), (8, "action")])
 def test_returns_agree_with_the_exact_solver(seed, rollouts, credit):
     """Roll-out rewards add up to the gain over changing nothing."""

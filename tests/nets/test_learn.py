@@ -40,7 +40,6 @@ def test_the_vec_env_steps_as_the_librarys_own_does(net):
 
 
 @pytest.mark.parametrize("method", ["ppo", "dqn"])
-@pytest.mark.long
 def test_an_agent_learns_and_its_file_plays_the_same(method, tmp_path):
     found = cp.optimize(TWO_DOORS, "A", method=method, steps=300_000, episodes=50_000)
     assert found.static_reward == pytest.approx(30)

@@ -153,7 +153,6 @@ def test_a_seed_gives_one_strategy_for_any_number_of_workers():
         ("capec163", "exponential", 34.22),
     ],
 )
-@pytest.mark.long
 def test_it_reaches_the_reference_rewards(corpus, name, cost, target):
     found = cp.optimize(
         cp.read_net(corpus / f"nets/{name}.json"), "Attacker", cost=cost, max_states=30_000, **QUICK

@@ -1,10 +1,7 @@
 import json
 from pathlib import Path
 
-import pytest
 
-
-@pytest.mark.long
 def test_a_quick_reproduction_has_every_part(cli, corpus):
     code, out, _ = cli(f"reproduce chains --attack {corpus}/attack/enterprise-12.1.json.gz --quick --out out")
     result = json.loads(Path("out/chains.json").read_text())

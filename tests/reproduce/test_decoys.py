@@ -3,7 +3,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pytest
 from defusedxml.ElementTree import parse
 
 import counterplay as cp
@@ -11,7 +10,6 @@ from counterplay.core.learn import device
 from counterplay.reproduce import decoys, decoys_timing
 
 
-@pytest.mark.long
 def test_a_quick_run_writes_its_results_and_reuses_its_models(cli, monkeypatch):
     monkeypatch.setattr(decoys, "QUICK_SHARE", 0.002)
     monkeypatch.setattr(decoys_timing, "POWER_SECONDS", 0.0)

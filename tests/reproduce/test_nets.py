@@ -11,7 +11,6 @@ from counterplay.cli import run
 from counterplay.reproduce import nets, nets_runs
 
 
-@pytest.mark.long
 def test_a_quick_run_writes_results_plots_and_strategies(tmp_path, examples, monkeypatch, capsys):
     monkeypatch.setattr(nets, "QUICK_SHARE", 0.002)
     monkeypatch.setattr(nets, "CHECKPOINTS", nets.CHECKPOINTS[:5])

@@ -120,7 +120,7 @@ def assess(
     guards.fail_if_above(assessment.chains.unseen, recipe.fail_above)
 
 
-def _overridden(recipe: "counterplay.Recipe", context: typer.Context) -> "counterplay.Recipe":
+def _overridden(recipe: counterplay.Recipe, context: typer.Context) -> counterplay.Recipe:
     """With the options that the user typed."""
     typed = {
         name: value
@@ -135,7 +135,7 @@ def _overridden(recipe: "counterplay.Recipe", context: typer.Context) -> "counte
     )
 
 
-def _note_changed_inputs(old: "counterplay.Assessment", new: "counterplay.Assessment") -> None:
+def _note_changed_inputs(old: counterplay.Assessment, new: counterplay.Assessment) -> None:
     if changed := [item.name for item in new.inputs if item not in old.inputs]:
         say_notes(
             [f"These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."]
@@ -162,7 +162,7 @@ def report(
     show({"out": str(page)}, (), as_json, lambda: line(f"Report: {page}"))
 
 
-def _finish(assessment: "counterplay.Assessment", page: Path, as_json: bool) -> None:
+def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> None:
     def for_people() -> None:
         print_fixes(assessment.fixes)
         for pick in assessment.fixes.picks[:FIXES_PRINTED]:
@@ -180,7 +180,7 @@ def _finish(assessment: "counterplay.Assessment", page: Path, as_json: bool) -> 
     show(assessment.to_document(), assessment.notes, as_json, for_people)
 
 
-def _print_spending(spending: "counterplay.Spending") -> None:
+def _print_spending(spending: counterplay.Spending) -> None:
     best = spending.best
     line(
         f"Apart from that advice, with {amount(spending.prices.budget)} to spend on the network:\n"

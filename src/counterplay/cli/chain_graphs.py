@@ -175,7 +175,7 @@ def evaluate(
 LIKENESS_HEADERS = ("Jaccard", "Edit distance", "Frobenius", "Spectral", "Techniques", "Shapes", "AUC")
 
 
-def likeness_cells(at: "Likeness") -> list[str]:
+def likeness_cells(at: Likeness) -> list[str]:
     def gap(size: float) -> str:
         return f" (gap {size:.2f})" if size else ""
 
@@ -201,7 +201,7 @@ def order(
     show(result, result.notes, as_json, lambda: print_order(result))
 
 
-def print_order(result: "counterplay.learn.LearnedOrder") -> None:
+def print_order(result: counterplay.learn.LearnedOrder) -> None:
     line(
         f"{counted(result.steps, 'step')} in {counted(result.incidents, 'incident')}: "
         f"{percent(result.forward)} go to a later tactic and {percent(result.backward)} to an earlier one.\n"

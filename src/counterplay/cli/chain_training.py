@@ -138,7 +138,7 @@ def _weights(terms: list[str]) -> dict[str, float]:
     return weights
 
 
-def _print_model(model: "counterplay.learn.GraphModel", out: Path) -> None:
+def _print_model(model: counterplay.learn.GraphModel, out: Path) -> None:
     for number, done in enumerate(model.rounds, 1):
         kept = done.trials[0]
         line(

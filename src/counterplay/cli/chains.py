@@ -114,7 +114,7 @@ for command in (chain_graphs.generate, chain_graphs.evaluate, chain_training.tra
     app.command()(command)
 
 
-def print_plan_headline(plan: "counterplay.FixPlan") -> None:
+def print_plan_headline(plan: counterplay.FixPlan) -> None:
     if not plan.picks:
         line(f"Unseen: {percent(plan.unseen_before)}. No detection within the budget lowers that.")
         return
@@ -125,7 +125,7 @@ def print_plan_headline(plan: "counterplay.FixPlan") -> None:
     )
 
 
-def _print_plan(plan: "counterplay.FixPlan") -> None:
+def _print_plan(plan: counterplay.FixPlan) -> None:
     print_plan_headline(plan)
     for number, pick in enumerate(plan.picks, 1):
         line(f"\n{number}. {pick.technique} {pick.name}")

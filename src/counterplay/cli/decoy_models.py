@@ -175,7 +175,7 @@ def score(
 SCORE_HEADERS = (">Accuracy", ">Cross-entropy", ">Regret / gain")
 
 
-def score_cells(scores: "Scores") -> list[str]:
+def score_cells(scores: Scores) -> list[str]:
     return [
         f"{scores.accuracy:.2%} +- {100 * scores.accuracy_stderr:.2f}",
         f"{scores.cross_entropy:.3f} +- {scores.cross_entropy_stderr:.3f}",
@@ -189,11 +189,11 @@ def _games(
     games: int,
     nodes: tuple[int, int],
     seed: int,
-    payoffs: "counterplay.Payoffs",
+    payoffs: counterplay.Payoffs,
     progress: Progress,
     *,
     held_out: bool = False,
-) -> list["counterplay.learn.DecoyGames"]:
+) -> list[counterplay.learn.DecoyGames]:
     if not files and not topologies:
         raise InputError("name a data set from `decoys dataset`, or give --random-topologies N.")
     sets = [counterplay.learn.read_decoy_games(file) for file in files]

@@ -59,8 +59,8 @@ def payoffs(
     escape: float | None,
     attack_cost: float | None,
     placement_cost: float | None,
-    base: "counterplay.Payoffs | None" = None,
-) -> "counterplay.Payoffs | None":
+    base: counterplay.Payoffs | None = None,
+) -> counterplay.Payoffs | None:
     """None where no option is given."""
     import msgspec
 

@@ -14,7 +14,7 @@ MOST_ROWS, LONGEST_IN_A_LIST = 25, 50
 MOST_DECOYS_LISTED = 200  # in the table of a mix
 
 
-def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
+def print_plan_headline(plan: counterplay.DecoyPlan) -> None:
     used = max(len(item.descriptions) for item in plan.placements) or plan.decoys
     means = counted(used, "decoy") if plan.budget is None else f"a budget of {amount(plan.budget)}"
     line(
@@ -25,7 +25,7 @@ def print_plan_headline(plan: "counterplay.DecoyPlan") -> None:
         line(f"  Deploy{' today' if plan.rotating_value is None else ''}: {decoy}")
 
 
-def print_plan(plan: "counterplay.DecoyPlan") -> None:
+def print_plan(plan: counterplay.DecoyPlan) -> None:
     print_plan_headline(plan)
     if plan.rotating_value is not None:
         cost = plan.value - plan.rotating_value
@@ -45,7 +45,7 @@ def print_plan(plan: "counterplay.DecoyPlan") -> None:
         _print_cover(plan.cover)
 
 
-def print_evaluation(result: "counterplay.DecoyEvaluation") -> None:
+def print_evaluation(result: counterplay.DecoyEvaluation) -> None:
     means = (
         counted(result.decoys or 0, "decoy")
         if result.budget is None
@@ -83,12 +83,12 @@ def _measure(game: str) -> str:
     return "Expected loss" if game == "interception" else "Expected pay-off"
 
 
-def _decoys(placement: "Placement") -> str:
+def _decoys(placement: Placement) -> str:
     are_long = any(len(decoy) > LONGEST_IN_A_LIST for decoy in placement.descriptions)
     return ("\n" if are_long else ", ").join(placement.descriptions) or "none"
 
 
-def _print_cover(cover: "Cover") -> None:
+def _print_cover(cover: Cover) -> None:
     _print_routes("Routes that no new decoy can cover:", cover.uncoverable)
     if cover.decoys:
         count = (
@@ -97,7 +97,7 @@ def _print_cover(cover: "Cover") -> None:
         line(f"\n{count} would put one on every {'remaining ' if cover.uncoverable else ''}route.")
 
 
-def _print_routes(title: str, routes: Sequence["AttackRoute"]) -> None:
+def _print_routes(title: str, routes: Sequence[AttackRoute]) -> None:
     if routes:
         line(f"\n{title}")
         rows = (

@@ -144,12 +144,12 @@ def evaluate(
 
 
 def _covered(
-    network: "counterplay.Network",
+    network: counterplay.Network,
     game: str,
     coverage: list[Path] | None,
     scale: list[str] | None,
     attack: Path | None,
-) -> "counterplay.Network":
+) -> counterplay.Network:
     if not coverage and (scale or attack):
         raise InputError("--scale and --attack describe coverage. Pass it with --coverage.")
     if coverage and game != "interception":

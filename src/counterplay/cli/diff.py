@@ -46,7 +46,7 @@ def _shown(setting: object) -> str:
     )
 
 
-def _print(found: "counterplay.Diff") -> None:
+def _print(found: counterplay.Diff) -> None:
     line(f"Unseen: {percent(found.unseen_old, 3)} -> {percent(found.unseen_new, 3)}.")
     if found.by_coverage or found.by_assumptions:
         line(

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from counterplay.chains.threats import Threat
 
 
-def coverage(files: list[Path], scale: list[str] | None, attack: Path | None) -> "counterplay.Coverage":
+def coverage(files: list[Path], scale: list[str] | None, attack: Path | None) -> counterplay.Coverage:
     return counterplay.read_coverage(files, scale=scale, attack=counterplay.read_attack(attack))
 
 
@@ -28,7 +28,7 @@ def network(
     undirected: bool = False,
     attackers: list[Path] | None = None,
     progress: Progress = silent,
-) -> "counterplay.Network":
+) -> counterplay.Network:
     return counterplay.read_network(
         files,
         entries=entries or (),
@@ -39,7 +39,7 @@ def network(
     )
 
 
-def threats(names: list[str] | None) -> "list[Threat]":
+def threats(names: list[str] | None) -> list[Threat]:
     from counterplay.formats.coverage.threat import read_threats
 
     return read_threats(names or ())

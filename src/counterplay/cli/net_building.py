@@ -26,7 +26,7 @@ To = Annotated[
 ]
 
 
-def save(net: "counterplay.Net", out: Path, to: Format | None, notes: Iterable[str], as_json: bool) -> None:
+def save(net: counterplay.Net, out: Path, to: Format | None, notes: Iterable[str], as_json: bool) -> None:
     chosen = to or FORMATS.get(out.suffix.casefold(), "toml")
     notes = [*notes, *net.notes, *counterplay.write_net(net, out, format=chosen)]
     size = {"places": len(net.places), "transitions": len(net.transitions)}
@@ -156,7 +156,7 @@ def from_capec(
     show(result, (*notes, *result.notes), as_json, lambda: _print_catalogue(result, out))
 
 
-def _print_catalogue(result: "Catalogue", out: Path | None) -> None:
+def _print_catalogue(result: Catalogue, out: Path | None) -> None:
     table(
         [">Attack succeeds", ">Std. error", ">Blocked", ">Default rates", "Pattern"],
         (

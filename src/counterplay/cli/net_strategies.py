@@ -22,7 +22,7 @@ MOVES_PRINTED = 12
 
 def load(
     file: Path, strategies: list[Path] | None
-) -> tuple["counterplay.Net", list["counterplay.Strategy | counterplay.Policy"]]:
+) -> tuple[counterplay.Net, list[counterplay.Strategy | counterplay.Policy]]:
     net = counterplay.read_net(file)
     return net, [counterplay.read_strategy(path, net) for path in strategies or ()]
 
@@ -220,7 +220,7 @@ def explain(
     show({"moves": moves}, (), as_json, for_people)
 
 
-def print_moves(net: "counterplay.Net", moves: Sequence["Move"], most: int = MOVES_PRINTED) -> None:
+def print_moves(net: counterplay.Net, moves: Sequence[Move], most: int = MOVES_PRINTED) -> None:
     """The commonest moves, in the order that they come."""
     if not moves:
         line("It changes no rate.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from counterplay.reproduce.chains_runs import Row
 
 PAPERS_RELEASE = "attack/enterprise-12.1.json.gz"
-COLUMNS: dict[str, tuple[str, Callable[["counterplay.learn.GraphEvaluation"], float | None]]] = {
+COLUMNS: dict[str, tuple[str, Callable[[counterplay.learn.GraphEvaluation], float | None]]] = {
     "Diversity": (".3f", lambda at: at.diversity.mean),
     "Detection": (".3f", lambda at: at.detection.mean),
     "Above floor": (".3f", lambda at: at.excess),
@@ -56,7 +56,7 @@ def chains(
     show(result, result.notes, as_json, lambda: _print(result))
 
 
-def _print(result: "ChainsReproduction") -> None:
+def _print(result: ChainsReproduction) -> None:
     floors = ", ".join(f"{at.floor:.3f}" for at in result.table[0].draws)
     line("Errors are over draws of the detection rates. chains.json has each draw's own.")
     line(f"Table 1 on {result.attack}, as means over draws whose floors are {floors}:")
@@ -118,7 +118,7 @@ def _print(result: "ChainsReproduction") -> None:
     line(f"\nPlots: {', '.join(result.figures)}")
 
 
-def _rows(title: str, rows: Sequence["Row"]) -> None:
+def _rows(title: str, rows: Sequence[Row]) -> None:
     columns = {name: column for name, column in COLUMNS.items() if column[1](rows[0].draws[0]) is not None}
     table(
         [title, *(f">{name}" for name in columns)],

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from counterplay.core.cluster import Cluster
 from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # One element, which turns true when the work is abandoned. A compiled kernel can poll it.
 StopFlag = NDArray[np.bool_]
@@ -33,7 +30,7 @@ def worker_count(workers: int | None) -> int:
     return workers
 
 
-def run_chunks(
+def run_chunks[Result](
     work: Callable[[int, np.random.Generator, StopFlag], Result],
     *,
     total: int,
@@ -41,20 +38,20 @@ def run_chunks(
     seed: int,
     workers: int | None,
     cluster: Cluster | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `work(size, generator, stop)` for each chunk of `total` items, in order."""
     require_seed(seed)
     chunks = enumerate(min(chunk_size, total - start) for start in range(0, total, chunk_size))
     return run_each(partial(_run_chunk, work, seed), chunks, workers=workers, cluster=cluster)
 
 
-def run_each(
+def run_each[Item, Result](
     work: Callable[[Item, StopFlag], Result],
     items: Iterable[Item],
     *,
     workers: int | None,
     cluster: Cluster | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `work(item, stop)` for each item, in order, from `workers` threads or else from `cluster`.
 
     Only a few items are in flight at once, so memory does not grow with their number.
@@ -77,13 +74,13 @@ def run_each(
             stop[0] = True
 
 
-def run_sweep(
+def run_sweep[Item, Result](
     work: Callable[[Item, Progress], Result],
     cases: Sequence[Item],
     *,
     cluster: Cluster | None,
     progress: Progress,
-) -> Generator[tuple[Item, Result], None, None]:
+) -> Generator[tuple[Item, Result]]:
     """Yield each case with its result as soon as it ends, so that it can be saved.
 
     A case has a process to itself: this one, in turn, or a worker's. A worker reports no progress.
@@ -96,7 +93,7 @@ def run_sweep(
             yield case, work(case, progress)
 
 
-def _run_chunk(
+def _run_chunk[Result](
     work: Callable[[int, np.random.Generator, StopFlag], Result],
     seed: int,
     chunk: tuple[int, int],
@@ -107,5 +104,5 @@ def _run_chunk(
     return work(size, np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[number])), stop)
 
 
-def _run_item(work: Callable[[Item, Any], Result], last_argument: object, item: Item) -> Result:
+def _run_item[Item, Result](work: Callable[[Item, Any], Result], last_argument: object, item: Item) -> Result:
     return work(item, last_argument)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_info
 
@@ -20,8 +20,6 @@ from counterplay.core.extras import require_extra
 if TYPE_CHECKING:
     from counterplay.core.cluster_link import Link
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 ADDRESS = re.compile(r"([a-z]+://)?(\[[\w:.%]+\]|[\w.-]+):(?P<port>\d{1,5})", re.ASCII)
 # A task costs Dask some milliseconds, so batches grow towards this length, unless their results are large.
@@ -31,7 +29,7 @@ MOST_ROUNDS_AHEAD = 4  # of a slow batch, whose successors' results have to wait
 
 
 @contextmanager
-def connected(scheduler: str | None, *, learn_modules: tuple[str, ...] = ()) -> Iterator["Cluster | None"]:
+def connected(scheduler: str | None, *, learn_modules: tuple[str, ...] = ()) -> Iterator[Cluster | None]:
     """None if no scheduler is named, whatever Dask's own settings say.
 
     `learn_modules` are those of the extra `learn` that the workers need.
@@ -56,25 +54,25 @@ class Cluster:
     Make it a module's function or a partial of one: a closure takes its kernels along, to be compiled anew.
     """
 
-    def __init__(self, link: "Link", roster: Roster) -> None:
+    def __init__(self, link: Link, roster: Roster) -> None:
         self._link, self._roster = link, roster
 
-    def in_order(
+    def in_order[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Generator[Result, None, None]:
+    ) -> Generator[Result]:
         """For short items, in batches, on every thread of the workers."""
         with closing(self._run(work, items, is_sweep=False)) as numbered:
             yield from (result for _, result in numbered)
 
-    def as_finished(
+    def as_finished[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Generator[tuple[int, Result], None, None]:
+    ) -> Generator[tuple[int, Result]]:
         """For long items, one at a time in each worker. Yields each item's number with its result."""
         return self._run(work, items, is_sweep=True)
 
-    def _run(
+    def _run[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item], *, is_sweep: bool
-    ) -> Generator[tuple[int, Result], None, None]:
+    ) -> Generator[tuple[int, Result]]:
         pickled = self._link.pickled
         job = self._link.share(Job(pickled(work), _blas_threads() if is_sweep else None))
         unsent, has_more, size, sent, given = iter(items), True, 1, 0, 0

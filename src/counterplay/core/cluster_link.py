@@ -13,15 +13,13 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import dask.config
 import distributed
 
 from counterplay.core.errors import InputError
-
-Value = TypeVar("Value")
 
 CONNECT_SECONDS, ANSWER_SECONDS, CLOSE_SECONDS = 5.0, 30.0, 1.0
 
@@ -101,7 +99,7 @@ class Link:
 
         return self._start(call())
 
-    def result_of(self, future: Future[Value]) -> Value:
+    def result_of[Value](self, future: Future[Value]) -> Value:
         # Dask would spend all this time on reconnecting, though a new connection has none of our tasks.
         deadline = time.monotonic() + ANSWER_SECONDS
         while not future.done() and self._client.status == "running" and time.monotonic() < deadline:
@@ -121,7 +119,7 @@ class Link:
                 "Repeat the command when it is back."
             ) from None
 
-    def _start(self, coroutine: Coroutine[Any, Any, Value]) -> Future[Value]:
+    def _start[Value](self, coroutine: Coroutine[Any, Any, Value]) -> Future[Value]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     async def _connect(self) -> None:

@@ -23,7 +23,7 @@ def require_same_code(code: str, worker: str = "a worker") -> None:
 
 
 class Roster:
-    def __init__(self, link: "Link", learn_modules: tuple[str, ...]) -> None:
+    def __init__(self, link: Link, learn_modules: tuple[str, ...]) -> None:
         self._link, self._learn_modules = link, learn_modules
         self._checks: dict[str, Future[Any]] = {}
         self._ready: dict[str, int] = {}

@@ -49,7 +49,7 @@ class Job:
     def __init__(self, pickled_work: bytes, blas_threads: int | None) -> None:
         self._pickled_work, self._blas_threads = pickled_work, blas_threads
 
-    def __reduce__(self) -> tuple[type["Job"], tuple[bytes, int | None]]:
+    def __reduce__(self) -> tuple[type[Job], tuple[bytes, int | None]]:
         return Job, (self._pickled_work, self._blas_threads)
 
     def __sizeof__(self) -> int:

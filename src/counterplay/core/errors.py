@@ -41,7 +41,7 @@ class Problems:
     def __init__(self) -> None:
         self._found: list[str] = []
 
-    def __enter__(self) -> "Problems":
+    def __enter__(self) -> Problems:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import msgspec
 from bs4 import UnicodeDammit
@@ -19,7 +19,6 @@ from bs4 import UnicodeDammit
 from counterplay.core.errors import InputError, in_file, quoted
 
 StrPath = str | os.PathLike[str]
-Record = TypeVar("Record")
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_DEPTH = 100  # of nesting
@@ -113,7 +112,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         raise InputError("the TOML is nested too deeply.") from None
 
 
-def convert(document: object, record: type[Record]) -> Record:
+def convert[Record](document: object, record: type[Record]) -> Record:
     """Check parsed JSON or TOML against a typed record. Numbers written as text are accepted."""
     try:
         return msgspec.convert(document, record, strict=False)

@@ -10,22 +10,20 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _homes: set[str] = set()  # the modules that hold compiled code
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first use, release the GIL in it, and cache it on disk."""
     return _compile(function, counts_references=True)
 
 
-def bare_kernel(function: Function) -> Function:
+def bare_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that allocates nothing, and so needs no reference counts.
 
     Numba cannot always prune the counts on arrays handed to helpers, which slows a tight loop tenfold.
@@ -33,7 +31,7 @@ def bare_kernel(function: Function) -> Function:
     return _compile(function, counts_references=False)
 
 
-def _compile(function: Function, *, counts_references: bool) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, *, counts_references: bool) -> Function:
     _homes.add(function.__module__)
     # Numba's cache misses edits to a callee in another file. It names its files after the function.
     function.__qualname__ += f"_{_imported_kernels_checksum(function.__module__):08x}"
@@ -52,7 +50,7 @@ def _cache_in_temporary_folder(compiled: Any) -> None:
     try:
         numba.config.CACHE_DIR = str(_private_temporary_folder())
         compiled.enable_caching()
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         logging.getLogger("counterplay").debug("No cache folder is writable; kernels compile on each run.")
     finally:
         numba.config.CACHE_DIR = usual
@@ -71,7 +69,7 @@ def _private_temporary_folder() -> Path:
     return folder
 
 
-def specialised(compiled: Function, *arguments: object) -> Function:
+def specialised[Function: Callable[..., Any]](compiled: Function, *arguments: object) -> Function:
     """The kernel's code for arguments of just these types. It spares each call 8 us of finding the types."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
 
@@ -90,7 +88,7 @@ def _imported_kernels_checksum(module: str) -> int:
     return checksum
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that allocates nothing, and is compiled into each kernel that calls it."""
     _homes.add(function.__module__)
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

@@ -4,9 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import TypeVar, cast
-
-Name = TypeVar("Name")
+from typing import cast
 
 
 def name_key(name: str) -> str:
@@ -51,6 +49,6 @@ def gap_text(gap: float, *values: float) -> str:
     return amount(float(f"{gap:.2g}")) if gap > 1e-6 * max(map(abs, values)) else ""
 
 
-def one_or_many(names: Iterable[Name]) -> list[Name]:
+def one_or_many[Name](names: Iterable[Name]) -> list[Name]:
     """A lone string is one name, not a list of letters."""
     return [cast(Name, names)] if isinstance(names, str) else list(names)

@@ -18,7 +18,7 @@ class Arcs(NamedTuple):
     heads: Ints
     edge_of: Ints
 
-    def only(self, which: Ints | Bools) -> "Arcs":
+    def only(self, which: Ints | Bools) -> Arcs:
         return Arcs(self.tails[which], self.heads[which], self.edge_of[which])
 
 

@@ -26,7 +26,7 @@ class Mix(NamedTuple):
                 covered[site] = min(covered.get(site, 0.0) + chance, 1.0)
         return covered
 
-    def topped_up(self, costs: Floats, budget: float, others: Iterable[int]) -> "Mix":
+    def topped_up(self, costs: Floats, budget: float, others: Iterable[int]) -> Mix:
         """Spend what is left on the mix's busiest sites, then on `others`."""
         covered = self.coverage()
         spare = [*sorted(covered, key=lambda site: -covered[site]), *others]

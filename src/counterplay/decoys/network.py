@@ -103,7 +103,7 @@ class Network(msgspec.Struct, frozen=True, dict=True):
 
     def with_roles(
         self, entries: Mapping[NodeId, float | None], targets: Mapping[NodeId, float | None]
-    ) -> "Network":
+    ) -> Network:
         """Replace the entries, the targets or both. A weight or value of None keeps the node's own."""
         if self.is_cut_to_roles and (entries or targets):
             raise InputError("this large network was cut to its roles. Give the new ones to `read_network`.")
@@ -124,7 +124,7 @@ class Network(msgspec.Struct, frozen=True, dict=True):
             msgspec.structs.replace(self, nodes=tuple(map(recast, self.nodes))) if weights or values else self
         )
 
-    def with_attackers(self, attackers: Iterable[AttackerKind]) -> "Network":
+    def with_attackers(self, attackers: Iterable[AttackerKind]) -> Network:
         """These kinds replace the nodes' roles. A target is then shown with the most that any kind takes."""
 
         def by_id(numbers: Mapping[NodeId, float]) -> dict[NodeId, float]:

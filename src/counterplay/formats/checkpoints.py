@@ -17,7 +17,7 @@ class CheckpointFile:
         self.path = Path(path)
 
     @classmethod
-    def beside(cls, model: StrPath) -> "CheckpointFile":
+    def beside(cls, model: StrPath) -> CheckpointFile:
         return cls(f"{model}.checkpoint")
 
     def load(self, run: str) -> Checkpoint | None:

@@ -58,7 +58,7 @@ def read_decoy_games(path: StrPath) -> DecoyGames:
                 arrays = {name: np.asarray(file[name], np.float64) for name in PER_GAME}
         except InputError:
             raise
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, MemoryError, AttributeError):
+        except zipfile.BadZipFile, zlib.error, KeyError, ValueError, MemoryError, AttributeError:
             raise InputError("this is not a whole data set from `decoys dataset`.") from None
         count, network = arrays["value"].size, header.network
         shapes = [(count, len(network.nodes)), (count, len(network.edges)), (count,)]

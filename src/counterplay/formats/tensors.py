@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -22,8 +22,6 @@ from counterplay.core.files import (
     stamped,
     write_atomically,
 )
-
-Weighted = TypeVar("Weighted", bound=msgspec.Struct)
 
 
 def looks_like_safetensors(data: bytes) -> bool:
@@ -53,7 +51,9 @@ def write_weighted(record: msgspec.Struct, path: StrPath, name: str, version: in
     write_atomically({Path(path): tensors_to_bytes(name, version, header, weights)})
 
 
-def read_weighted(path: StrPath, name: str, version: int, record: type[Weighted]) -> Weighted:
+def read_weighted[Weighted: msgspec.Struct](
+    path: StrPath, name: str, version: int, record: type[Weighted]
+) -> Weighted:
     if not looks_like_safetensors(read_bytes(path)):
         raise InputError(
             "this is not a safetensors file. Give a file that `train` wrote; no pickle is loaded."

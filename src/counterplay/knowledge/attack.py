@@ -132,7 +132,7 @@ class Attack(msgspec.Struct, frozen=True, dict=True):
         return dict(found)
 
     @cached_property
-    def likeness(self) -> "Likeness":
+    def likeness(self) -> Likeness:
         from counterplay.knowledge.likeness import Likeness
 
         return Likeness(self)

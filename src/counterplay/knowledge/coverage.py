@@ -54,10 +54,10 @@ class Coverage(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
 
-    def with_detection(self, detection: dict[str, float]) -> "Coverage":
+    def with_detection(self, detection: dict[str, float]) -> Coverage:
         return msgspec.structs.replace(self, detection=detection)
 
-    def raised(self, chances: Mapping[str, float]) -> "Coverage":
+    def raised(self, chances: Mapping[str, float]) -> Coverage:
         """With better detections of just these IDs."""
         return self.with_detection(
             {id_: max(now, chances.get(id_, 0)) for id_, now in self.detection.items()}

@@ -20,7 +20,7 @@ class Scale(msgspec.Struct, frozen=True):
     figures: tuple[float, ...]
 
     @classmethod
-    def parse(cls, text: str) -> "Scale":
+    def parse(cls, text: str) -> Scale:
         """Read "presence", or "presence=0.5" to replace the scale's default figures."""
         name, _, given = (part.strip() for part in text.casefold().partition("="))
         if name not in DEFAULT_FIGURES:

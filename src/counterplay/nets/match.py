@@ -19,7 +19,7 @@ class Match(NamedTuple):
     net: Net  # holds the strategies that are rules
     policies: dict[str, Policy]
 
-    def playing(self, strategy: AnyStrategy) -> "Match":
+    def playing(self, strategy: AnyStrategy) -> Match:
         others = {name: policy for name, policy in self.policies.items() if name != strategy.player}
         if isinstance(strategy, Policy):
             return Match(
@@ -27,7 +27,7 @@ class Match(NamedTuple):
             )
         return Match(self.net.with_strategy(strategy), others)
 
-    def aiming(self, player: str, aim: Aim | None) -> "Match":
+    def aiming(self, player: str, aim: Aim | None) -> Match:
         if aim is None:
             return self
         require_choice("the aim", aim, get_args(Aim))

@@ -105,10 +105,10 @@ class Net(_Record, frozen=True):
     cost: ChangeCost = "linear"
     notes: tuple[str, ...] = ()  # assumptions, and what a reader passed over
 
-    def with_strategy(self, strategy: Strategy) -> "Net":
+    def with_strategy(self, strategy: Strategy) -> Net:
         return self.with_player(strategy.player, strategy=strategy.rules)
 
-    def with_player(self, name: str, **changes: object) -> "Net":
+    def with_player(self, name: str, **changes: object) -> Net:
         players = tuple(
             msgspec.structs.replace(player, **changes) if player.name == name else player
             for player in self.players

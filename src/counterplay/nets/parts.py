@@ -1,13 +1,10 @@
 """A net as a part of a larger one: renamed, and able to wait for its turn."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from counterplay.nets.net import Net, Place, Player, Rule, Transition
-
-Value = TypeVar("Value")
 
 
 class Part:
@@ -59,7 +56,7 @@ class Part:
 
 
 def _renamed(net: Net, prefix: str) -> Net:
-    def keys(table: Mapping[str, Value]) -> dict[str, Value]:
+    def keys[Value](table: Mapping[str, Value]) -> dict[str, Value]:
         return {prefix + name: value for name, value in table.items()}
 
     def names(items: Iterable[str]) -> tuple[str, ...]:

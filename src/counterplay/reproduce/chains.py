@@ -118,7 +118,9 @@ def reproduce_chains(
         attack=earlier.title,
         table=tuple(runs.table_one(coverages, models["paper"])),
         published=PUBLISHED,
-        variants=tuple(Row(name, tuple(map(runs.score, coverages, models[name]))) for name in VARIANTS),
+        variants=tuple(
+            Row(name, tuple(map(runs.score, coverages, models[name], strict=True))) for name in VARIANTS
+        ),
         trade_off=tuple(trade_off),
         later={
             "conditioned, stealth 0": runs.score(coverages[0], trained[general], stealth=0, later=today),

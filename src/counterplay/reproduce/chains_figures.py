@@ -20,7 +20,7 @@ GREEN, BLUE, RED = "#147256", "#1a5fc4", "#bd3a1c"
 POINTS = 50  # along a training curve
 
 
-def draw_figures(result: "ChainsReproduction", models: Sequence[GraphModel]) -> dict[str, str]:
+def draw_figures(result: ChainsReproduction, models: Sequence[GraphModel]) -> dict[str, str]:
     return {"chains-training.svg": _training(models), "chains-trade-off.svg": _trade_off(result)}
 
 
@@ -65,7 +65,7 @@ def _band(axes: Axes, along: Sequence[float], values: Any, colour: str, label: s
     axes.plot(along, values.mean(0), c=colour, label=label)
 
 
-def _trade_off(result: "ChainsReproduction") -> str:
+def _trade_off(result: ChainsReproduction) -> str:
     figure = Figure(figsize=(11, 3.8), layout="constrained")
     measures: dict[str, Callable[[GraphEvaluation], float]] = {
         "Jaccard with held-out software": lambda at: at.generated.jaccard.mean,

@@ -140,7 +140,7 @@ def _training(case: Case, scale: Scale, seed: int) -> Training:
 
 def _trained(
     sets: list[DecoyGames], case: Case, training: Training, path: Path, device: DeviceName, progress: Progress
-) -> "DecoyModel":
+) -> DecoyModel:
     from counterplay.decoys.learn.train import train_decoy_model
 
     if path.exists() and ((kept := read_decoy_model(path)).design, kept.training) == (case.design, training):

@@ -19,7 +19,7 @@ MEASURES = (
 )
 
 
-def by_training_games(result: "DecoysReproduction") -> str:
+def by_training_games(result: DecoysReproduction) -> str:
     runs = [run for run in result.runs if (run.experiment, run.name) == ("table 1", TRANSFORMER)]
     published = [row for row in result.published if row.name == TRANSFORMER]
     sizes, trivial = [run.games for run in runs], runs[0].score.mean_mix

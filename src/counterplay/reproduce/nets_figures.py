@@ -20,7 +20,7 @@ STYLES = {
 SHOWN_BELOW_STATIC = 3.0
 
 
-def running_means(result: "NetsReproduction", cost: str) -> str:
+def running_means(result: NetsReproduction, cost: str) -> str:
     """An SVG with a panel for each net and player: the mean of all episode rewards so far, by method."""
     runs = [run for run in result.runs if run.cost == cost]
     nets, players = (list(dict.fromkeys(getattr(run, field) for run in runs)) for field in ("net", "player"))

@@ -16,11 +16,11 @@ class Graphs(NamedTuple):
     steps: NDArray[np.int16]  # [graph, tail, head]: 1 for the first edge added, 2 for the next; 0 for none
 
     @classmethod
-    def empty(cls, count: int, size: int) -> "Graphs":
+    def empty(cls, count: int, size: int) -> Graphs:
         return cls(np.full((count, size), NONE), np.zeros((count, size, size), np.int16))
 
     @classmethod
-    def joined(cls, parts: Iterable["Graphs"]) -> "Graphs":
+    def joined(cls, parts: Iterable[Graphs]) -> Graphs:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @property
@@ -39,16 +39,16 @@ class Graphs(NamedTuple):
     def whole(self) -> Bools:
         return np.asarray(self.nodes[:, -1] != NONE)
 
-    def take(self, rows: Any) -> "Graphs":
+    def take(self, rows: Any) -> Graphs:
         return Graphs(self.nodes[rows], self.steps[rows])
 
-    def stages(self) -> tuple["Graphs", Ints]:
+    def stages(self) -> tuple[Graphs, Ints]:
         """Each graph as it stood after each of its moves, and the row that the stage belongs to."""
         moves = self.steps.max((1, 2)) + 1
         rows = np.repeat(np.arange(self.total), moves)
         return self.take(rows).first_moves(np.arange(len(rows)) - (moves.cumsum() - moves)[rows] + 1), rows
 
-    def first_moves(self, moves: Ints) -> "Graphs":
+    def first_moves(self, moves: Ints) -> Graphs:
         """The first move places the first node, and each later one adds an edge."""
         steps = self.steps * (self.steps < moves[:, None, None])
         placed = np.asarray(steps.any(1))
@@ -60,10 +60,11 @@ class Graphs(NamedTuple):
         tails, heads = np.divmod(self.steps.reshape(self.total, self.size**2).argmax(1), self.size)
         return np.where(heads == 0, NONE, tails), heads
 
-    def undone(self) -> tuple["Graphs", Ints, Ints]:
+    def undone(self) -> tuple[Graphs, Ints, Ints]:
         """The graphs before their last move, and that move's tail slot and node."""
         tails, heads = self.last_move()
-        return self.first_moves(self.steps.max((1, 2))), tails, self.nodes[np.arange(self.total), heads]
+        last = self.steps.max((1, 2)).astype(np.int64)
+        return self.first_moves(last), tails, self.nodes[np.arange(self.total), heads]
 
     def ways_back(self) -> Ints:
         """How many of its edges could have been its last move. A whole graph's last move added a node."""

@@ -6,7 +6,7 @@ them. One small network gives real(move), and a second corrects for the moves st
 
 from collections.abc import Callable, Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from counterplay.chains.graphs.library import Library
 from counterplay.core.arrays import Floats
 from counterplay.core.training import Tensors
 
-Array = TypeVar("Array", bound=Any)
-
 MOVES_A_PIECE = 4096
 LAYERS = {"realism": (REALISM_FEATURES, 32, 32, 1), "stealth": (STEALTH_FEATURES, 32, 32, 1)}
 SHAPES = {
@@ -30,7 +28,9 @@ SHAPES = {
 }
 
 
-def apply(weights: Mapping[str, Array], name: str, features: Array, relu: Callable[[Array], Array]) -> Any:
+def apply[Array: Any](
+    weights: Mapping[str, Array], name: str, features: Array, relu: Callable[[Array], Array]
+) -> Any:
     """One of the networks, on NumPy's arrays or PyTorch's."""
     state: Any = features
     for at in range(len(LAYERS[name]) - 1):

@@ -59,7 +59,7 @@ class Generator:
         device: DeviceName = "auto",
         platforms: tuple[str, ...] = (),
         without: Collection[str] = (),
-    ) -> "Generator":
+    ) -> Generator:
         model, notes = model or built_in_model(), []
         space = build_space(coverage.attack, model.order, platforms, without)
         detection = space.by_node(coverage.detection)

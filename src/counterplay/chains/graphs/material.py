@@ -27,7 +27,7 @@ class Material:
     @classmethod
     def for_training(
         cls, attack: Attack, settings: Conditioned | Gcdq, incidents: Sequence[Incident]
-    ) -> "Material":
+    ) -> Material:
         if settings.order == "learned" and not incidents:
             raise InputError("a learned order needs incidents to learn from. Pass them with --flows.")
         order = learn_order(incidents, attack).order if settings.order == "learned" else None

@@ -22,7 +22,7 @@ class RewardTerm:
         require_range(f"the weight of {self.name}", self.weight, 0, 1e6)
 
     @classmethod
-    def of_costs(cls, name: str, weight: float, costs: Mapping[str, float]) -> "RewardTerm":
+    def of_costs(cls, name: str, weight: float, costs: Mapping[str, float]) -> RewardTerm:
         """Rewards cheap techniques: 0 for the dearest, and 1 for one that is free.
 
         An unlisted parent costs the mean of its listed sub-techniques, and anything else the mean of all.

@@ -23,7 +23,7 @@ class Examples(NamedTuple):
     graphs: Graphs
     sources: Ints  # where each graph's dense graph stands in the list given
 
-    def sample(self, count: int, draw: np.random.Generator) -> "Examples":
+    def sample(self, count: int, draw: np.random.Generator) -> Examples:
         """That many at most, and none twice."""
         rows = draw.permutation(self.graphs.total)[:count]
         return Examples(self.graphs.take(rows), self.sources[rows])

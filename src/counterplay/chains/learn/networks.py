@@ -60,7 +60,7 @@ class QNetwork(_OnGraphs):
             [(at.weight, at.bias) for at in part] for part in (self.own, self.neighbours, self.layers)
         )
 
-    def fixed(self) -> "QFunction":
+    def fixed(self) -> QFunction:
         return QFunction(self)
 
 

@@ -1,7 +1,7 @@
 """The paper's networks, from a trained model's weights."""
 
 from collections.abc import Mapping
-from typing import TypeVar, cast
+from typing import cast
 
 import torch
 
@@ -14,8 +14,6 @@ from counterplay.core.errors import InputError
 from counterplay.core.learn.device import choose_device, tensors_of
 from counterplay.core.training import DeviceName
 
-Network = TypeVar("Network", bound=torch.nn.Module)
-
 
 def stored_policy(model: GraphModel, space: Space, temperature: float, device: DeviceName) -> Policy:
     network = load_part(QNetwork(space), tensors_of(model.weights), f"{len(model.rounds)}.q.")
@@ -27,7 +25,9 @@ def stored_critic(model: GraphModel, space: Space) -> Critic:
     return load_part(critic, tensors_of(model.weights), f"{len(model.rounds)}.critic.")
 
 
-def load_part(network: Network, weights: Mapping[str, torch.Tensor], prefix: str) -> Network:
+def load_part[Network: torch.nn.Module](
+    network: Network, weights: Mapping[str, torch.Tensor], prefix: str
+) -> Network:
     try:
         network.load_state_dict(
             {key.removeprefix(prefix): at for key, at in weights.items() if key.startswith(prefix)}

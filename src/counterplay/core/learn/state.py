@@ -24,7 +24,7 @@ def unpacked(saved: Checkpoint) -> Iterator[dict[str, Any]]:
     tensors = tensors_of(saved.weights)
     try:
         yield {part: _with_tensors(value, tensors) for part, value in saved.state.items()}
-    except (KeyError, TypeError, ValueError, RuntimeError):
+    except KeyError, TypeError, ValueError, RuntimeError:
         raise InputError("the checkpoint is damaged. Delete it to start again.") from None
 
 

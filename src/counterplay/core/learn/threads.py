@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 import torch
 
-Result = TypeVar("Result")
 
-
-def with_own_threads(work: Callable[..., Result]) -> Callable[..., Result]:
+def with_own_threads[Result](work: Callable[..., Result]) -> Callable[..., Result]:
     """To run elsewhere as it would here."""
     return partial(_on_threads, torch.get_num_threads(), work)
 
@@ -25,6 +22,6 @@ def on_threads(threads: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
-def _on_threads(threads: int, work: Callable[..., Result], *arguments: object) -> Result:
+def _on_threads[Result](threads: int, work: Callable[..., Result], *arguments: object) -> Result:
     with on_threads(threads):
         return work(*arguments)

@@ -39,7 +39,7 @@ class Allowance:
             math.inf if self._started is None else max(self._ticks / TICKS_A_SECOND - self.seconds_used, 0.0)
         )
 
-    def part(self, share: float) -> "Allowance":
+    def part(self, share: float) -> Allowance:
         """A fresh allowance of the same kind."""
         return Allowance(share * self._ticks / TICKS_A_SECOND, by_clock=self._started is not None)
 

@@ -35,7 +35,7 @@ class Arena(NamedTuple):
     entries: Ints  # the entries that reach a target
     shares: Floats  # [entry]: these sum to less than 1 where other entries reach nothing
 
-    def only(self, arcs: Ints) -> "Arena":
+    def only(self, arcs: Ints) -> Arena:
         """`arcs` must come in the order of their heads."""
         kept = {name: getattr(self, name)[arcs] for name in PER_ARC}
         return self._replace(
@@ -46,7 +46,7 @@ class Arena(NamedTuple):
         """Those at which a decoy could catch anything."""
         return np.flatnonzero(np.bincount(self.site_of, self.catches))
 
-    def within(self, budget: float) -> "Arena":
+    def within(self, budget: float) -> Arena:
         """Without the sites that cost more."""
         return self._replace(catches=self.catches * (self.costs[self.site_of] <= budget * LEEWAY))
 

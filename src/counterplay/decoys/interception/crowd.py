@@ -27,7 +27,7 @@ FIRST_HUBS, SAMPLED, SHARE_A_ROUND = 8, 500, 0.4
 
 def is_crowded(arena: Arena) -> bool:
     leaves_freely = np.isin(arena.entries, arena.tails[arena.is_free()])
-    return len(arena.entries) > MOST_CLASSES and leaves_freely.mean() > 0.5
+    return len(arena.entries) > MOST_CLASSES and bool(leaves_freely.mean() > 0.5)
 
 
 def solve_crowded(

@@ -39,4 +39,6 @@ def loss_curve(
         bounds.append(bound)
     # A plan for fewer decoys serves for more, and a bound for more holds for fewer.
     lowest, floors = np.minimum.accumulate(values), np.maximum.accumulate(bounds[::-1])[::-1]
-    return tuple(map(LossPoint, counts, lowest.tolist(), np.maximum(lowest - floors, 0).tolist()))
+    return tuple(
+        map(LossPoint, counts, lowest.tolist(), np.maximum(lowest - floors, 0).tolist(), strict=True)
+    )

@@ -23,7 +23,7 @@ class Threat(NamedTuple):
     routes: Ints  # the routes that cross each candidate, rising
     catches: Floats  # the chance that the candidate, when full, catches each
 
-    def only(self, candidates: Ints) -> "Threat":
+    def only(self, candidates: Ints) -> Threat:
         spans = [np.arange(self.starts[at], self.starts[at + 1]) for at in candidates.tolist()]
         crossings = np.concatenate([np.empty(0, np.int64), *spans])
         own = self.sites[candidates], self.costs[candidates], self.copies[candidates]

@@ -53,7 +53,7 @@ class Interception:
     def cut(self) -> Cut:
         return minimum_cut(self.small)
 
-    def with_detection(self, detection: Floats) -> "Interception":
+    def with_detection(self, detection: Floats) -> Interception:
         """For `rotating` alone. The contraction holds only while no edge detects more than it does here."""
         changed, passes = copy.copy(self), (1 - detection) * self.sites.passes_decoys_in_place
         changed.small, changed.cut = self.small._replace(passes=passes[self.small.edge_of]), self.cut
@@ -74,7 +74,7 @@ class Interception:
 
     def made_frugal(self, solution: Solution, allowance: Allowance) -> Solution:
         """Once more decoys cannot help, fewer may do as well. For no loss at all, no fewer than the cut."""
-        cheapest = self.small.costs[self.small.usable_sites()].min(initial=np.inf)
+        cheapest = float(self.small.costs[self.small.usable_sites()].min(initial=np.inf))
         too_little = (len(self.cut.sites) - 1) * cheapest if self.cut.is_least and not solution.floor else 0
         while _is_at_floor(solution) and (enough := self.spent(solution)) > 0:
             if enough - too_little <= max(cheapest, self.is_priced * FINEST_SAVING * enough):

@@ -82,7 +82,7 @@ class Batch:
 
     def responses(self, coverage: Tensor) -> Tensor:
         """From [arc, game] to [arc, game, temperature]."""
-        responses: Tensor = _Responses.apply(self.bare + self.gain * coverage, self)  # type: ignore[no-untyped-call]
+        responses: Tensor = _Responses.apply(self.bare + self.gain * coverage, self)
         return responses
 
     def reward_matrix(self) -> Tensor:

@@ -52,7 +52,7 @@ class DecoyGames(msgspec.Struct, frozen=True, eq=False):
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, which: slice) -> "DecoyGames":
+    def __getitem__(self, which: slice) -> DecoyGames:
         parts = {name: getattr(self, name)[which] for name in PER_GAME}
         return msgspec.structs.replace(self, **parts)
 

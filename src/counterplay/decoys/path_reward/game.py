@@ -50,7 +50,7 @@ class Game(NamedTuple):
     placement_cost: float
     decoys: int
 
-    def at(self, which: int | slice | Ints) -> "Game":
+    def at(self, which: int | slice | Ints) -> Game:
         return self._replace(bare=self.bare[which], gain=self.gain[which])
 
 

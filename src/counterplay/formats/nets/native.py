@@ -1,7 +1,7 @@
 """Counterplay's TOML for nets and strategies. Its keys are the fields of the records in `nets.net`."""
 
 from collections import Counter
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import msgspec
 import tomli_w
@@ -17,8 +17,6 @@ STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1
 SECTIONS: dict[str, type[msgspec.Struct]] = {"places": Place, "transitions": Transition, "players": Player}
 ARC_KEYS = ("inputs", "outputs", "inhibitors")
 LIST_KEYS = (*ARC_KEYS, "paid_by", "observes", "goals")
-
-Record = TypeVar("Record", bound=msgspec.Struct)
 
 
 def net_from_toml(text: str) -> Net:
@@ -92,7 +90,7 @@ def _spelt_out(item: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _record(table: dict[str, Any], record: type[Record]) -> Record:
+def _record[Record: msgspec.Struct](table: dict[str, Any], record: type[Record]) -> Record:
     with Problems() as problems:
         for key in table:
             if key not in record.__struct_fields__:

@@ -1,15 +1,12 @@
 """Kinds of attacker as CSV: a row for each entry and each target of each kind."""
 
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.decoys.network import AttackerKind, Network, NodeId
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import ROLES
 from counterplay.formats.table import Line, Table, column_key, find_table
-
-Key = TypeVar("Key")
 
 COLUMNS = {
     "attacker": ("attacker", "kind"),
@@ -100,7 +97,7 @@ def _add_row(
         raise InputError(f"the {role} {quoted(node)} is listed twice, differently. Keep one.")
 
 
-def _all_or_none(whose: str, what: str, numbers: dict[Key, float | None]) -> dict[Key, float]:
+def _all_or_none[Key](whose: str, what: str, numbers: dict[Key, float | None]) -> dict[Key, float]:
     missing = [key for key, number in numbers.items() if number is None]
     if 0 < len(missing) < len(numbers):
         raise InputError(f"among the {whose}, {listed(missing)} has no {what}. Give one to all or to none.")
