@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+from importlib.util import find_spec
 
 import networkx as nx
 import numpy as np
@@ -25,7 +26,6 @@ def run(corpus, scratch):
 
 
 def _training(coverage):
-    from benchmarks.plain_gcdq import PlainLoop
     from counterplay.chains.learn.dqn import Learner, temperature_at
     from counterplay.chains.learn.networks import Critic, QNetwork
 
@@ -36,6 +36,11 @@ def _training(coverage):
         "`train_gcdq`, with the discriminator and the sweep",
         spread([cp.learn.train_gcdq(coverage, settings).seconds], 1),
     )
+    if not find_spec("torch_geometric"):
+        row("The same in PyTorch Geometric", "not run: install it, with PyTorch 2.15")
+        return
+    from benchmarks.plain_gcdq import PlainLoop
+
     detection, draw = space.by_node(coverage.detection), np.random.default_rng(SEED)
     ours, plain = (
         Learner(QNetwork(space), Critic(space, "gcn"), detection, (), settings),

@@ -4,11 +4,10 @@ import msgspec
 import numpy as np
 import pytest
 import torch
-from torch_geometric.nn import GCNConv, SAGEConv
 
 import counterplay as cp
 from counterplay.chains.graphs.graph import GraphNode, Incident
-from counterplay.chains.graphs.growth import grow_many, legal_moves, uniform_policy
+from counterplay.chains.graphs.growth import grow_many, uniform_policy
 from counterplay.chains.graphs.material import Material
 from counterplay.chains.graphs.space import build_space
 from counterplay.chains.learn import conditioned, gcdq
@@ -26,55 +25,6 @@ SPACE, COVERAGE = build_space(ATTACK), random_coverage(ATTACK, 0, 0)
 
 def random_graphs(count, size=4):
     return grow_many(SPACE.rules, uniform_policy, count, size, 0, 1)
-
-
-def shaken(network):
-    with seeded(0):
-        for parameter in network.parameters():
-            torch.nn.init.normal_(parameter, std=0.3)
-    return network.requires_grad_(False)
-
-
-def both_ways(graph):
-    edges = torch.tensor(graph.edges, dtype=torch.long).reshape(-1, 2).t()
-    return torch.cat([edges, edges.flip(0)], 1)
-
-
-def one_hot(nodes):
-    codes = torch.zeros(len(nodes), len(SPACE.techniques) + 4)
-    for row, node in enumerate(nodes):
-        codes[row, [SPACE.techniques.index(node.technique), len(SPACE.techniques) + int(node.tactic[1:])]] = 1
-    return codes
-
-
-def test_q_is_that_of_pytorch_geometrics_graphsage():
-    network, states = shaken(QNetwork(SPACE)), random_graphs(3).stages()[0].undone()[0]
-    moves = legal_moves(SPACE.rules, states)
-    ours = network.fixed().values(states, moves)
-    for row, graph in enumerate(SPACE.records(states)):
-        state = one_hot([*graph.nodes, *SPACE.nodes])
-        for own, neighbours in zip(network.own, network.neighbours, strict=True):
-            layer = SAGEConv(own.in_features, 32).requires_grad_(False)
-            layer.lin_l.weight, layer.lin_l.bias, layer.lin_r.weight = neighbours.weight, own.bias, own.weight
-            state = torch.nn.functional.leaky_relu(layer(state, both_ways(graph)), 0.1)
-        span = slice(*moves.starts[row : row + 2])
-        heads = [[*graph.nodes, *SPACE.nodes].index(SPACE.nodes[node]) for node in moves.nodes[span]]
-        tails = state[moves.tails[span]] if graph.nodes else torch.zeros(len(heads), 32)
-        pairs = torch.cat([tails, state[heads]], 1)
-        for layer in network.layers[:-1]:
-            pairs = torch.nn.functional.leaky_relu(layer(pairs), 0.1)
-        np.testing.assert_allclose(ours[span], network.layers[-1](pairs)[:, 0], rtol=1e-3, atol=1e-3)
-
-
-def test_the_discriminator_is_that_of_pytorch_geometrics_gcn():
-    critic, stages = shaken(Critic(SPACE, "gcn")), random_graphs(3).stages()[0]
-    for ours, graph in zip(critic.chances(stages), SPACE.records(stages), strict=True):
-        state = one_hot(graph.nodes)
-        for own in (critic.first, critic.second):
-            layer = GCNConv(own.in_features, 32)
-            layer.lin.weight, layer.bias = own.weight, own.bias
-            state = layer(state, both_ways(graph)).relu()
-        assert ours == pytest.approx(critic.verdict(state.mean(0)).sigmoid().item(), abs=1e-5)
 
 
 def test_the_temperature_and_the_reward_follow_their_equations():

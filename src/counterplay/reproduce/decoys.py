@@ -69,7 +69,7 @@ def reproduce_decoys(
     progress: Progress = silent,
 ) -> DecoysReproduction:
     """`scale` is by default "full" on a GPU and "hour" on a CPU. A stopped run goes on from `out`."""
-    require_extra("learn", "torch_geometric")
+    require_extra("learn", "torch")
     from counterplay.core.learn.device import choose_device
     from counterplay.decoys.learn.predict import score_decoy_model
     from counterplay.reproduce.decoys_figure import by_training_games

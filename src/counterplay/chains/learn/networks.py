@@ -1,7 +1,6 @@
 """The paper's Q-network (A.2) and discriminator (A.3).
 
-The graphs are tiny, so the layers are dense products over a whole batch. The tests hold them to PyTorch
-Geometric's SAGEConv and GCNConv.
+The graphs are tiny, so the Q-network's layers are dense products over a whole batch.
 """
 
 from functools import cached_property
@@ -19,6 +18,7 @@ from counterplay.chains.graphs.growth import Logits, Moves
 from counterplay.chains.graphs.model import Discriminator
 from counterplay.chains.graphs.space import Space
 from counterplay.core.estimates import Estimate, ratio_estimate
+from counterplay.core.learn.message_passing import Links, convolve
 
 WIDTH, SLOPE = 32, 0.1
 Q_LAYERS = (2 * WIDTH, 64, 128, 128, 128, 1)
@@ -128,15 +128,13 @@ class Critic(_OnGraphs):
 
     def forward(self, graphs: Graphs) -> Tensor:
         """The logit that each graph is real, as [graph, judge]."""
-        linked = _linked(graphs) + np.eye(graphs.size, dtype=np.float32)
-        scale = linked.sum(2) ** -0.5
-        spread = self.tensor(linked * scale[:, :, None] * scale[:, None, :])
+        rows, *slots = np.nonzero(_linked(graphs))
+        links = Links(*(self.tensor(rows * graphs.size + ends) for ends in slots))
         placed = (graphs.nodes != NONE).astype(np.float32)
         pool = self.tensor((placed / placed.sum(1, keepdims=True))[:, None])
-        state = (
-            spread @ linear(self.codes, self.first.weight)[self.tensor(graphs.nodes)] + self.first.bias
-        ).relu()
-        verdicts = [self.verdict(pool @ self.second(spread @ state).relu())]
+        state = linear(self.codes, self.first.weight)[self.tensor(graphs.nodes.ravel())]
+        state = self.second(convolve((convolve(state, links) + self.first.bias).relu(), links)).relu()
+        verdicts = [self.verdict(pool @ state.unflatten(0, graphs.nodes.shape))]
         if self.shape:
             verdicts.append(self.shape_verdict(pool @ self.shape(self.tensor(self._shape_features(graphs)))))
         return torch.cat(verdicts, 2)[:, 0]

@@ -2,4 +2,4 @@
 
 from counterplay.core.extras import require_extra
 
-require_extra("learn", "torch_geometric")
+require_extra("learn", "torch")

@@ -1,31 +1,13 @@
 """The three kinds of layer. Each takes and returns the states of nodes and of arcs."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
-from torch_geometric.nn import GATv2Conv, GCNConv
-from torch_geometric.utils import softmax
+from torch.nn.functional import leaky_relu, silu
 
+from counterplay.core.learn.message_passing import Links, convolve, softmax_within, sum_into
 from counterplay.decoys.path_reward.model import ATTENTION_HEADS
 
-
-class Links(NamedTuple):
-    """Every arc forwards and then every arc backwards, since a decoy's worth depends on both sides of it."""
-
-    senders: Tensor
-    receivers: Tensor
-
-
-def sum_into(rows: Tensor, index: Tensor, size: int) -> Tensor:
-    return rows.new_zeros((size, *rows.shape[1:])).index_add(0, index, rows)
-
-
-def max_into(rows: Tensor, index: Tensor, size: int) -> Tensor:
-    """The most in each group, or 0 if that is more."""
-    spread = index.view(-1, *[1] * (rows.dim() - 1)).expand_as(rows)
-    return rows.new_zeros((size, *rows.shape[1:])).scatter_reduce(0, spread, rows, "amax")
+ATTENTION_SLOPE = 0.2
 
 
 class SwiGLU(nn.Module):
@@ -65,11 +47,47 @@ class TransformerLayer(nn.Module):
             * along
         )
         logits = scores @ (self.of_head.T * (ATTENTION_HEADS / nodes.shape[-1]) ** 0.5)
-        attention = softmax(logits, links.receivers, num_nodes=len(nodes)).to(scores.dtype) @ self.of_head
+        attention = softmax_within(logits, links.receivers, len(nodes)).to(scores.dtype) @ self.of_head
         messages = attention * (self.value(normed).index_select(0, links.senders) + along)
         nodes = nodes + self.node_out(sum_into(messages, links.receivers, len(nodes)))
         arcs = arcs + self.arc_out(scores.unflatten(0, (2, -1)).mean(0))
         return self.node_block(nodes), self.arc_block(arcs)
+
+
+class Gcn(nn.Module):
+    """Kipf and Welling's layer. Stored models fix the names of the weights, here and in `Gatv2`."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lin, self.bias = nn.Linear(width, width, bias=False), nn.Parameter(torch.zeros(width))
+        nn.init.xavier_uniform_(self.lin.weight)
+
+    def forward(self, nodes: Tensor, links: Links) -> Tensor:
+        return convolve(self.lin(nodes), links) + self.bias
+
+
+class Gatv2(nn.Module):
+    """Brody, Alon and Yahav's attention, with the heads side by side."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lin_l, self.lin_r = nn.Linear(width, width), nn.Linear(width, width)
+        self.att = nn.Parameter(torch.empty(1, ATTENTION_HEADS, width // ATTENTION_HEADS))
+        self.bias = nn.Parameter(torch.zeros(width))
+        for side in (self.lin_l, self.lin_r):
+            nn.init.xavier_uniform_(side.weight)
+            nn.init.uniform_(side.bias, -(width**-0.5), width**-0.5)
+        nn.init.xavier_uniform_(self.att.data[0])
+
+    def forward(self, nodes: Tensor, links: Links) -> Tensor:
+        senders, receivers = links.with_loops(len(nodes))
+        sent, asked = (
+            side(nodes).index_select(0, ends).unflatten(-1, (ATTENTION_HEADS, -1))
+            for side, ends in ((self.lin_l, senders), (self.lin_r, receivers))
+        )
+        logits = (leaky_relu(sent + asked, ATTENTION_SLOPE) * self.att).sum(-1, keepdim=True)
+        messages = softmax_within(logits, receivers, len(nodes)) * sent
+        return sum_into(messages.flatten(-2), receivers, len(nodes)) + self.bias
 
 
 class NodeLayer(nn.Module):
@@ -78,12 +96,7 @@ class NodeLayer(nn.Module):
     def __init__(self, width: int, *, attends: bool) -> None:
         super().__init__()
         self.norm, self.block = nn.LayerNorm(width), SwiGLU(width)
-        self.convolution = (
-            GATv2Conv(width, width // ATTENTION_HEADS, ATTENTION_HEADS) if attends else GCNConv(width, width)
-        )
+        self.convolution = Gatv2(width) if attends else Gcn(width)
 
     def forward(self, nodes: Tensor, arcs: Tensor, links: Links) -> tuple[Tensor, Tensor]:
-        games = nodes.shape[1]
-        each_game = torch.stack(links)[..., None] * games + torch.arange(games, device=nodes.device)
-        passed = self.convolution(self.norm(nodes).flatten(0, 1), each_game.flatten(1))
-        return self.block(nodes + passed.view_as(nodes)), arcs
+        return self.block(nodes + self.convolution(self.norm(nodes), links)), arcs

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import softmax
 
+from counterplay.core.learn.message_passing import Links, max_into, softmax_within, sum_into
 from counterplay.decoys.learn.batch import MOST_TARGETS, Batch
-from counterplay.decoys.learn.layers import Links, NodeLayer, SwiGLU, TransformerLayer, max_into, sum_into
+from counterplay.decoys.learn.layers import NodeLayer, SwiGLU, TransformerLayer
 from counterplay.decoys.learn.responses import TEMPERATURES
 from counterplay.decoys.path_reward.model import Design
 
@@ -73,6 +73,7 @@ class Placer(nn.Module):
 
     def forward(self, batch: Batch) -> list[Guess]:
         """The last guess is the answer."""
+        # Every arc forwards and then backwards, since a decoy's worth depends on both sides of it.
         links = Links(torch.cat([batch.tails, batch.heads]), torch.cat([batch.heads, batch.tails]))
         nodes = self.embedder(batch)
         arcs = self._from_ends(nodes, batch)
@@ -108,7 +109,7 @@ class Placer(nn.Module):
 
 def _features(batch: Batch, coverage: Tensor, flows: Tensor) -> Tensor:
     worth = flows * batch.gain[..., None]
-    best = max_into(worth, batch.graph_of_arc, batch.graphs).index_select(0, batch.graph_of_arc)
+    best = max_into(worth, batch.graph_of_arc, batch.graphs).clamp(min=0).index_select(0, batch.graph_of_arc)
     own = [batch.gain, batch.bare, batch.price.clamp(max=2), 3 * coverage, 3 * coverage * batch.gain]
     own.append(torch.log(coverage + 1e-4) / 5)
     return torch.cat([torch.stack(own, -1), 2 * flows, 2 * worth, 2 * worth / (best + 1e-6)], -1)
@@ -119,5 +120,4 @@ def _chances(logits: Tensor, batch: Batch) -> Tensor:
     own, votes = logits.float().unbind(-1)
     none = sum_into(votes, batch.graph_of_arc, batch.graphs) / torch.bincount(batch.graph_of_arc)[:, None]
     actions = torch.cat([own.masked_fill(~batch.is_open[:, None], -torch.inf), none])
-    chances: Tensor = softmax(actions, batch.graph_of_action, num_nodes=batch.graphs)
-    return chances
+    return softmax_within(actions, batch.graph_of_action, batch.graphs)

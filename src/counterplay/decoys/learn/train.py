@@ -16,6 +16,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError
 from counterplay.core.learn.device import arrays_of, choose_device
+from counterplay.core.learn.message_passing import max_into
 from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training import (
@@ -27,7 +28,6 @@ from counterplay.core.training import (
     require_finite,
 )
 from counterplay.decoys.learn.batch import Batch, Board
-from counterplay.decoys.learn.layers import max_into
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
 from counterplay.decoys.path_reward.model import DecoyModel, Design, Training, shape_of
@@ -172,7 +172,7 @@ def _shortfall(batch: Batch, guess: Guess) -> Tensor:
     coverage = guess.chances[: len(batch.gain)]
     responses = batch.responses(coverage) if guess.responses is None else guess.responses
     earned = responses[..., PAYOFF_TEMPERATURE].detach() * batch.gain - batch.price
-    best = max_into(earned, batch.graph_of_arc, batch.graphs)
+    best = max_into(earned, batch.graph_of_arc, batch.graphs).clamp(min=0)  # No decoy earns 0.
     return (best.sum(0) - (earned * coverage).sum(0)).mean() / batch.graphs
 
 
