@@ -1,16 +1,18 @@
-PYTHON ?= python3
+# The first Python that is new enough. It is asked from / too, since pyenv fails here if it lacks .python-version's.
+IS_NEW := import sys; sys.version_info >= (3, 14) or sys.exit(1); print(sys.executable)
+PYTHON ?= $(shell for name in python3.14 python3.15 python3; do for folder in . /; do \
+	(cd $$folder && $$name -c '$(IS_NEW)' 2>/dev/null) && exit; done; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-all lint kernels check-install bench attack-table generator
+.PHONY: demo test lint kernels bench attack-table generator
 
 demo: .venv/has-base
 	$(BIN)/counterplay demo
 
-test: SELECT := -m "not long"
-test test-all: .venv/has-dev
+test: .venv/has-dev
 	$(MAKE) --jobs 2 lint kernels
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(SELECT)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -23,9 +25,6 @@ kernels: .venv/has-dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -c "import counterplay as cp; cp.run_demo(); cp.optimize(cp.read_net('examples/phishing.toml'), 'Attacker')"
 
-check-install: .venv/has-dev
-	$(BIN)/python -m scripts.check_install
-
 bench: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
 bench: .venv/has-bench
 	$(BIN)/python -m compileall -q src
@@ -37,13 +36,13 @@ attack-table: .venv/has-dev
 generator: .venv/has-dev
 	OMP_NUM_THREADS=1 $(BIN)/counterplay chains train --device cpu --out src/counterplay/chains/graphs/generator.safetensors
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(or $(PYTHON),$(error Counterplay needs Python 3.14 or later. Install it, or name it with PYTHON=)) -m venv --clear .venv
 
-.venv/has-base: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-base: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) .
 	touch $@
 
-.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/has-%: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) '.[$*]'
 	touch $@

@@ -17,8 +17,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The wheel's test is the longest, and would otherwise end the run on one core."""
-    items.sort(key=lambda item: item.path.name != "test_wheel.py")
+    """The installs take longest, and would otherwise end the run on one core."""
+    items.sort(key=lambda item: item.path.name != "test_install.py")
 
 
 @pytest.fixture(scope="session", autouse=True)

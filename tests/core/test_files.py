@@ -46,30 +46,6 @@ def test_bad_json_is_named(text, cause):
         files.parse_json(text)
 
 
-def test_a_failed_write_changes_nothing(tmp_path):
-    (tmp_path / "first").write_text("old")
-    (tmp_path / "second").mkdir()
-    with pytest.raises(InputError, match="second: cannot write"):
-        files.write_atomically({tmp_path / "first": "new", tmp_path / "second": "new"})
-    assert (tmp_path / "first").read_text() == "old"
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["first", "second"]
-
-
-def test_trying_a_place_leaves_no_folder_behind(tmp_path):
-    files.require_writable(tmp_path / "new" / "deeper" / "file")
-    assert not list(tmp_path.iterdir())
-    (tmp_path / "plain").touch()
-    with pytest.raises(InputError, match="cannot write"):
-        files.require_writable(tmp_path / "plain" / "deeper" / "file")
-
-
-def test_a_private_file_stays_private_when_replaced(write):
-    path = write("old")
-    path.chmod(0o600)
-    files.write_atomically({path: "new"})
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
-
-
 def test_a_newer_format_version_asks_for_an_upgrade():
     with pytest.raises(InputError, match="upgrade"):
         files.check_format({"format": "thing", "version": 2}, "thing", 1)

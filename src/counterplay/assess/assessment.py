@@ -1,5 +1,6 @@
 """An assessment: everything that the report shows, as it is saved in `assessment.json`."""
 
+import json
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
 from counterplay.core.errors import in_file
 from counterplay.core.files import StrPath, check_format, convert, parse_json, read_text, stamped
+from counterplay.core.seals import BLANK, Kind, sealed
 from counterplay.decoys.interception.curve import LossPoint
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.knowledge.attack import Tactic
@@ -69,13 +71,28 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     def notes(self) -> tuple[str, ...]:
         return (*self.coverage.notes, *self.fixes.notes, *(self.decoys.plan.notes if self.decoys else ()))
 
+    @property
+    def kind(self) -> Kind:
+        return Kind.DEMO if self.is_example else Kind.ASSESSMENT
+
     def to_document(self) -> dict[str, object]:
         return stamped(FORMAT, VERSION, self)
+
+    def to_json(self) -> bytes:
+        """The content of `assessment.json`."""
+        return sealed(
+            json.dumps(self.to_document() | {"seal": BLANK}, indent=1, allow_nan=False) + "\n", self.kind
+        )
+
+
+def assessment_file(path: StrPath) -> Path:
+    path = Path(path)
+    if path.is_dir():
+        return path / "assessment.json"
+    return path.with_name("assessment.json") if path.name == "report.html" else path
 
 
 def read_assessment(path: StrPath) -> Assessment:
     """Open a saved `assessment.json`, or the one in a folder or beside a report."""
-    if Path(path).is_dir() or Path(path).name == "report.html":
-        path = Path(path if Path(path).is_dir() else Path(path).parent, "assessment.json")
-    with in_file(path):
+    with in_file(path := assessment_file(path)):
         return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)

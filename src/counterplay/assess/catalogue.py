@@ -13,10 +13,12 @@ from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_each
 from counterplay.core.cluster import connected
 from counterplay.core.errors import InputError, require_seed
-from counterplay.core.files import StrPath, write_atomically
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import write_atomically
 from counterplay.core.progress import Progress, silent
+from counterplay.core.seals import Kind
 from counterplay.formats.capec_stix import read_capec
-from counterplay.formats.nets.native import net_to_toml
+from counterplay.formats.nets import net_file
 from counterplay.knowledge.capec import Capec
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.net import DEFAULT, Net
@@ -81,7 +83,9 @@ def simulate_catalogue(
             progress("Playing patterns", len(outcomes) / len(nets))
     seconds = time.perf_counter() - started
     if out is not None:
-        write_atomically({at.file(Path(out)): net_to_toml(nets[at.id]) for at in capec.with_flows})
+        write_atomically(
+            {at.file(Path(out)): net_file(nets[at.id], Kind.CAPEC_NET) for at in capec.with_flows}
+        )
     notes = [str(assumed), *sheet_notes]
     if flowless := len(capec.patterns) - len(nets):
         notes.append(f"Left out, with no execution flow: {flowless} of the {len(capec.patterns)} patterns.")

@@ -53,6 +53,11 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     exports: bool = False
     out: str = defaults.OUT
 
+    @property
+    def files(self) -> list[str]:
+        """All that may name an input file."""
+        return [*self.coverage, *self.network, *self.threat, *filter(None, (self.attackers, self.attack))]
+
 
 class Input(msgspec.Struct, frozen=True):
     option: str

@@ -47,7 +47,7 @@ def main() -> None:
         while not wait([command], timeout=0.1).done:
             pass
     except KeyboardInterrupt:
-        from counterplay.core.files import writing
+        from counterplay.core.outputs import writing
 
         with writing:
             print(f"{SHOW_CURSOR if sys.stderr.isatty() else ''}\nStopped.", file=sys.stderr, flush=True)

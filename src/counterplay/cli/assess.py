@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -12,10 +13,13 @@ from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
 from counterplay.cli.terminal import line, progress_shown, say_notes, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, listed
+from counterplay.core.outputs import check_outputs, require_writable
+from counterplay.core.seals import Kind
 from counterplay.core.text import amount, counted, gap_text, percent
 
 FIXES_PRINTED = 3
 RECIPE = Path("assess.toml")
+REPORT_FILES = ("report.html", "assessment.json")
 
 
 def demo(
@@ -24,19 +28,22 @@ def demo(
     ] = None,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write the report for an invented mid-size company."""
+    out = out or _demo_folder()
+    check_outputs((out / name for name in REPORT_FILES), Kind.DEMO, force=force)
     with progress_shown() as progress:
         assessment = counterplay.run_demo(seed=seed, workers=workers, progress=progress)
-    _finish(assessment, counterplay.write_report(assessment, out or _demo_folder()), as_json)
+    _finish(assessment, counterplay.write_report(assessment, out), as_json)
 
 
 def _demo_folder() -> Path:
     import tempfile
 
     try:
-        guards.check_output(Path(defaults.DEMO_OUT, "report.html"))
+        require_writable(Path(defaults.DEMO_OUT, "report.html"))
     except InputError:
         say_notes(["This folder cannot be written to, so the report goes into a temporary one."])
         return Path(tempfile.mkdtemp(prefix=f"{defaults.DEMO_OUT}-"))
@@ -95,6 +102,7 @@ def assess(
     attack: options.AttackFile = None,
     seed: options.DrawSeed = None,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Report on your coverage and network, in one page."""
@@ -103,20 +111,20 @@ def assess(
     file = recipe_file(file) if file else RECIPE if not coverage and RECIPE.exists() else None
     recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
     guards.check_threshold(recipe.fail_above)
-    inputs = [
-        file,
-        *map(Path, (*recipe.coverage, *recipe.network, *recipe.threat)),
-        recipe.attackers,
-        recipe.attack,
-    ]
-    for name in ("report.html", "assessment.json", *(defaults.EXPORTS if recipe.exports else ())):
-        guards.check_output(Path(recipe.out, name), *inputs)
+    names = (*REPORT_FILES, *(defaults.EXPORTS if recipe.exports else ()))
+    check_outputs(
+        (Path(recipe.out, name) for name in names), Kind.ASSESSMENT, [file, *recipe.files], force=force
+    )
     with progress_shown() as progress:
         assessment = counterplay.run_recipe(recipe, workers=workers, progress=progress)
     if file and file.suffix.lower() == ".json":
         _note_changed_inputs(counterplay.read_assessment(file), assessment)
     release = counterplay.read_attack(recipe.attack) if recipe.exports else None
     _finish(assessment, counterplay.write_report(assessment, recipe.out, exports_for=release), as_json)
+    if not recipe.exports and (
+        left := [name for name in defaults.EXPORTS if Path(recipe.out, name).exists()]
+    ):
+        say_notes([f"Beside the report, but not from this run, and kept as your own: {listed(left)}."])
     guards.fail_if_above(assessment.chains.unseen, recipe.fail_above)
 
 
@@ -148,17 +156,22 @@ def report(
         Path | None,
         Option(metavar="DIR", help="A folder, or a name that ends in .html; beside it by default."),
     ] = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Draw the page of a saved assessment again."""
+    from counterplay.assess.assessment import assessment_file
+
     page = (
         out
         if out and out.suffix.lower() in (".html", ".htm")
         else (out or (file if file.is_dir() else file.parent)) / "report.html"
     )
-    guards.check_output(page, None if file.is_dir() else file)
+    assessment = counterplay.read_assessment(file)
+    inputs = [assessment_file(file), *(assessment.recipe.files if assessment.recipe else ())]
+    check_outputs([page], assessment.kind, inputs, force=force)
     with in_file(file):
-        counterplay.draw_report(counterplay.read_assessment(file), page)
+        counterplay.draw_report(assessment, page)
     show({"out": str(page)}, (), as_json, lambda: line(f"Report: {page}"))
 
 
@@ -177,7 +190,7 @@ def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> No
             print_decoys(assessment.decoys.plan)
         line(f"Report: {page}")
 
-    show(assessment.to_document(), assessment.notes, as_json, for_people)
+    show(json.loads(assessment.to_json()) if as_json else None, assessment.notes, as_json, for_people)
 
 
 def _print_spending(spending: counterplay.Spending) -> None:

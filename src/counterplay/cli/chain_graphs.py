@@ -10,6 +10,7 @@ import counterplay
 from counterplay.cli import guards, loading, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted, percent
 
 if TYPE_CHECKING:
@@ -55,11 +56,14 @@ def generate(
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Draw synthetic attack graphs that look real and slip past your coverage."""
     covered = loading.coverage(coverage, scale, attack)
-    files = guards.exports(*coverage, attack, model, flow=flow, graphml=graphml, dot=dot)
+    files = guards.exports(
+        Kind.GRAPHS, [*coverage, attack, model], force, flow=flow, graphml=graphml, dot=dot
+    )
     with progress_shown() as progress:
         result = counterplay.generate_graphs(
             covered,

@@ -7,10 +7,12 @@ import msgspec
 from typer import Option
 
 import counterplay
-from counterplay.cli import guards, loading, options
+from counterplay.cli import loading, options
 from counterplay.cli.terminal import line, progress_shown, say_notes, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, quoted
+from counterplay.core.outputs import check_outputs
+from counterplay.core.seals import Kind
 
 PAPER = "Preset paper: "
 
@@ -63,6 +65,7 @@ def train(
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a generator of attack graphs. The same command resumes a run that was stopped."""
@@ -91,7 +94,7 @@ def train(
     release = covered.attack if covered else counterplay.read_attack(attack)
     incidents = counterplay.learn.read_flows(flows, release) if flows else []
     terms = counterplay.learn.read_reward_terms(costs, _weights(term or []), release) if costs else []
-    guards.check_output(out, *coverage or (), *flows or (), costs, attack)
+    check_outputs([out], Kind.GRAPH_MODEL, [*(coverage or ()), *(flows or ()), costs, attack], force=force)
     say_notes(note for part in (covered, *incidents, *terms) if part for note in part.notes)
     checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:

@@ -7,6 +7,7 @@ from counterplay.cli import chain_graphs, chain_training, guards, loading, optio
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import listed
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted, percent
 
 app = options.group("chains", "Which attack chains you would miss, and what to fix first.")
@@ -27,12 +28,21 @@ def rank(
     fail_above: options.FailAbove = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Rank actors by their chance of crossing every stage with no alert."""
     guards.check_threshold(fail_above)
     covered = loading.coverage(coverage, scale, attack)
-    files = guards.exports(*coverage, attack, *threat or (), layer=layer, flow=flow, graphml=graphml, dot=dot)
+    files = guards.exports(
+        Kind.RANKING,
+        [*coverage, attack, *(threat or ())],
+        force,
+        layer=layer,
+        flow=flow,
+        graphml=graphml,
+        dot=dot,
+    )
     ranking = counterplay.rank_chains(
         covered,
         threats=loading.threats(threat),
@@ -88,11 +98,14 @@ def fix(
     tickets: options.TicketsOut = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Choose the detections that lower the unseen chance most."""
     covered = loading.coverage(coverage, scale, attack)
-    files = guards.exports(*coverage, attack, *threat or (), layer=layer, tickets=tickets)
+    files = guards.exports(
+        Kind.FIXES, [*coverage, attack, *(threat or ())], force, layer=layer, tickets=tickets
+    )
     with progress_shown() as progress:
         plan = counterplay.fix_first(
             covered,

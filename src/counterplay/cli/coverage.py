@@ -5,6 +5,8 @@ import typer
 
 import counterplay
 from counterplay.cli import loading, options, terminal
+from counterplay.core.outputs import check_outputs
+from counterplay.core.seals import Kind
 from counterplay.core.text import percent
 
 app = options.group("coverage", "Your detections, as Counterplay reads them.")
@@ -63,11 +65,17 @@ def template(
     threat: options.Threats = None,
     platform: options.Platforms = None,
     attack: options.AttackFile = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a sheet to fill in, with the most important techniques first."""
+    check_outputs([out], Kind.TEMPLATE, [attack, *(threat or ())], force=force)
     ids = counterplay.write_template(
-        out, threats=loading.threats(threat), platforms=platform or (), attack=counterplay.read_attack(attack)
+        out,
+        threats=loading.threats(threat),
+        platforms=platform or (),
+        attack=counterplay.read_attack(attack),
+        force=force,
     )
     written = (
         f"Wrote {out}, with {len(ids)} techniques. From the top, fill in each one's chance of raising an "

@@ -7,12 +7,14 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import decoy_options as decoy
-from counterplay.cli import guards, loading, options
+from counterplay.cli import loading, options
 from counterplay.cli.decoy_printing import print_plan
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file
+from counterplay.core.outputs import check_outputs
 from counterplay.core.progress import Progress
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted
 
 if TYPE_CHECKING:
@@ -37,11 +39,12 @@ def dataset(
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Draw node values on a network, and solve each game of path reward exactly."""
     network = loading.network(file, entry, target)
-    guards.check_output(out, file)
+    check_outputs([out], Kind.GAMES, [file], force=force)
     payoffs = decoy.payoffs(capture, escape, attack_cost, placement_cost) or counterplay.Payoffs()
     with progress_shown() as progress:
         solved = counterplay.learn.decoy_games(
@@ -95,16 +98,17 @@ def train(
     batch: Annotated[int, Option(metavar="N", help="Games in each step.")] = defaults.MODEL_BATCH,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a graph neural network to place one decoy. The same command resumes a run that was stopped."""
     features = features or ("responses" if architecture == "transformer" else "roles")
     design = counterplay.learn.Design(architecture, features, embed, width, layers)
     training = counterplay.learn.Training(epochs, batch, loss, optimizer, schedule, learning_rate, ema, seed)
+    check_outputs([out], Kind.DECOY_MODEL, files or (), force=force)
     checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:
         sets = _games(files or [], random_topologies, games, nodes, seed, counterplay.Payoffs(), progress)
-        guards.check_output(out, *files or [])
         model = counterplay.learn.train_decoy_model(
             sets, design, training, device=device, checkpoints=checkpoint, progress=progress
         )

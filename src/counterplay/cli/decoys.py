@@ -10,6 +10,7 @@ from counterplay.cli.decoy_printing import print_evaluation, print_plan
 from counterplay.cli.terminal import progress_shown, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
+from counterplay.core.seals import Kind
 
 app = options.group("decoys", "Where your honeypots go.")
 
@@ -41,12 +42,12 @@ def place(
     dot: options.DotOut = None,
     tickets: options.TicketsOut = None,
     seed: options.DrawSeed = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
-    exports = guards.exports(
-        *files, *attackers or (), *coverage or (), attack, graphml=graphml, dot=dot, tickets=tickets
-    )
+    inputs = [*files, *(attackers or ()), *(coverage or ()), attack]
+    exports = guards.exports(Kind.DECOYS, inputs, force, graphml=graphml, dot=dot, tickets=tickets)
     with progress_shown() as progress:
         network = loading.network(files, entry, target, undirected, attackers, progress)
         network = _covered(network, game, coverage, scale, attack)

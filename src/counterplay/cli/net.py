@@ -5,10 +5,12 @@ import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import guards, loading, net_building, net_strategies, options
+from counterplay.cli import loading, net_building, net_strategies, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import in_file
+from counterplay.core.outputs import check_outputs
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted, percent
 
 CANNOT_RUN = 1
@@ -197,12 +199,13 @@ def draw(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the SVG.")] = Path("net.svg"),
     strategy: options.Strategies = None,
     seed: options.Seed = defaults.SEED,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Draw the net, with its phases, players and strategies."""
     with progress_shown():
         net, strategies = net_strategies.load(file, strategy)
-        guards.check_output(out, file, *strategy or ())
+        check_outputs([out], Kind.DRAWING, [file, *(strategy or ())], force=force)
         named = msgspec.structs.replace(net, name=net.name or file.stem)
         counterplay.draw_net(named, out, strategies=strategies, seed=seed)
     show({"out": str(out)}, net.notes, as_json, lambda: line(f"Wrote {out}"))
@@ -222,11 +225,12 @@ def from_chain(
     block: options.Block = defaults.BLOCK,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
     covered = loading.coverage(coverage, scale, attack)
-    guards.check_output(out, *coverage, attack, *threat or ())
+    check_outputs([out], Kind.CHAIN_NET, [*coverage, attack, *(threat or ())], force=force)
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
         covered,
@@ -236,7 +240,7 @@ def from_chain(
         novelty=novelty,
         play=play,
     )
-    net_building.save(net, out, "toml", covered.notes, as_json)
+    net_building.save(net, out, Kind.CHAIN_NET, "toml", covered.notes, as_json)
 
 
 for builder in (net_building.from_capec, net_building.compose, net_building.convert):

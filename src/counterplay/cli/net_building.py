@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import counterplay
-from counterplay.cli import guards, loading, options
+from counterplay.cli import loading, options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file
+from counterplay.core.outputs import check_outputs
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted, percent
 
 if TYPE_CHECKING:
@@ -26,9 +28,11 @@ To = Annotated[
 ]
 
 
-def save(net: counterplay.Net, out: Path, to: Format | None, notes: Iterable[str], as_json: bool) -> None:
+def save(
+    net: counterplay.Net, out: Path, kind: Kind, to: Format | None, notes: Iterable[str], as_json: bool
+) -> None:
     chosen = to or FORMATS.get(out.suffix.casefold(), "toml")
-    notes = [*notes, *net.notes, *counterplay.write_net(net, out, format=chosen)]
+    notes = [*notes, *net.notes, *counterplay.write_net(net, out, format=chosen, kind=kind)]
     size = {"places": len(net.places), "transitions": len(net.transitions)}
     told = f"{counted(len(net.places), 'place')} and {counted(len(net.transitions), 'transition')}"
     show(
@@ -39,12 +43,18 @@ def save(net: counterplay.Net, out: Path, to: Format | None, notes: Iterable[str
     )
 
 
-def convert(file: options.NetFile, out: Out, to: To = None, as_json: options.Json = False) -> None:
+def convert(
+    file: options.NetFile,
+    out: Out,
+    to: To = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
     """Write a net as TOML, PNML or the PNPSC authors' JSON."""
     net = counterplay.read_net(file)
-    guards.check_output(out, file)
+    check_outputs([out], Kind.NET, [file], force=force)
     with in_file(file):
-        save(net, out, to, (), as_json)
+        save(net, out, Kind.NET, to, (), as_json)
 
 
 def compose(
@@ -58,13 +68,14 @@ def compose(
         str | None, Option(metavar="NAME", help="Whose goal passes a part; by default the attacker's.")
     ] = None,
     to: To = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Join nets in sequence, as alternatives or in parallel."""
     nets = [counterplay.read_net(file) for file in files]
-    guards.check_output(out, *files)
+    check_outputs([out], Kind.COMPOSED_NET, files, force=force)
     net = counterplay.compose_nets(nets, how, player=player, names=[file.stem for file in files])
-    save(net, out, to, (), as_json)
+    save(net, out, Kind.COMPOSED_NET, to, (), as_json)
 
 
 def from_capec(
@@ -102,6 +113,7 @@ def from_capec(
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Build the net of a CAPEC attack pattern, or build and simulate them all."""
@@ -129,19 +141,12 @@ def from_capec(
     }
     if pattern is not None:
         net = counterplay.net_from_capec(pattern, capec=patterns, **settings)
-        from counterplay.core.files import read_text
-        from counterplay.formats.nets import WRITERS
-
-        usual = patterns.find(pattern).file(Path(), to or "toml")
-        if not out and usual.exists() and read_text(usual) != WRITERS[to or "toml"](net):
-            raise InputError(f"{usual} exists, and may hold your own rates. Name a file with --out.")
-        out = out or usual
-        guards.check_output(out, *inputs)
-        save(net, out, to, notes, as_json)
+        out = out or patterns.find(pattern).file(Path(), to or "toml")
+        check_outputs([out], Kind.CAPEC_NET, inputs, force=force)
+        save(net, out, Kind.CAPEC_NET, to, notes, as_json)
         return
     if out is not None:
-        for each in patterns.with_flows:
-            guards.check_output(each.file(out), *inputs)
+        check_outputs((each.file(out) for each in patterns.with_flows), Kind.CAPEC_NET, inputs, force=force)
     with progress_shown() as progress:
         result = counterplay.simulate_catalogue(
             patterns,

@@ -8,10 +8,12 @@ import msgspec
 import typer
 
 import counterplay
-from counterplay.cli import guards, options
+from counterplay.cli import options
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
+from counterplay.core.outputs import check_outputs
+from counterplay.core.seals import Kind
 from counterplay.core.text import counted, name_key, percent
 
 if TYPE_CHECKING:
@@ -61,12 +63,13 @@ def optimize(
     max_states: options.MaxStates = defaults.MAX_STATES,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Find one player's best strategy, with a bound on any other."""
     with progress_shown() as progress:
         net, opponents = load(file, strategy)
-        guards.check_output(out, file, *strategy or ())
+        check_outputs([out], Kind.STRATEGY, [file, *(strategy or ())], force=force)
         result = counterplay.optimize(
             net,
             player,
@@ -130,6 +133,7 @@ def equilibrium(
     max_states: options.MaxStates = defaults.MAX_STATES,
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Let every player adapt, and show what each could still gain."""
@@ -144,8 +148,7 @@ def equilibrium(
         paths = {
             player.name: out / f"{name}.toml" for player, name in zip(net.players, names, strict=True) if out
         }
-        for path in paths.values():
-            guards.check_output(path, file)
+        check_outputs(paths.values(), Kind.STRATEGY, [file], force=force)
         result = counterplay.find_equilibrium(
             net,
             cost=cost,

@@ -26,6 +26,9 @@ def chance(text: str | float) -> float:
 
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that Counterplay did not write, or that was edited.")
+]
 Seed = Annotated[int, Option(metavar="N", help="Seed of the random numbers.")]
 DrawSeed = Annotated[
     int | None,

@@ -34,6 +34,7 @@ def nets(
     seed: options.Seed = defaults.SEED,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """The PNPSC paper: three nets, both players, both costs, every method. It takes about an hour.
@@ -43,7 +44,14 @@ def nets(
     folder = nets or loading.in_corpus("nets")
     with progress_shown() as progress:
         result = counterplay.learn.reproduce_nets(
-            folder, out, quick=quick, seed=seed, workers=workers, scheduler=scheduler, progress=progress
+            folder,
+            out,
+            quick=quick,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            force=force,
+            progress=progress,
         )
 
     def for_people() -> None:
@@ -83,6 +91,7 @@ def decoys(
     quick: Annotated[bool, typer.Option("--quick", help="The same as --scale quick.")] = False,
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """The honeypot paper: its table, plot, ablation and timing. The same command resumes a stopped run."""
@@ -90,7 +99,7 @@ def decoys(
         raise InputError("give --quick or --scale, not both.")
     with progress_shown() as progress:
         result = counterplay.learn.reproduce_decoys(
-            out, scale="quick" if quick else scale, device=device, seed=seed, progress=progress
+            out, scale="quick" if quick else scale, device=device, seed=seed, force=force, progress=progress
         )
 
     def for_people() -> None:

@@ -45,13 +45,21 @@ def chains(
     device: options.Device = "auto",
     seed: options.Seed = defaults.SEED,
     scheduler: options.Scheduler = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """The attack graph paper, and realism on later attacks. The same command resumes a stopped run."""
     bundle = attack or loading.in_corpus(PAPERS_RELEASE)
     with progress_shown() as progress:
         result = counterplay.learn.reproduce_chains(
-            bundle, out, quick=quick, device=device, seed=seed, scheduler=scheduler, progress=progress
+            bundle,
+            out,
+            quick=quick,
+            device=device,
+            seed=seed,
+            scheduler=scheduler,
+            force=force,
+            progress=progress,
         )
     show(result, result.notes, as_json, lambda: _print(result))
 

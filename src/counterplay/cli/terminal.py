@@ -5,7 +5,6 @@ Rich is imported where it is used, which keeps `--help` quick.
 
 import json
 import logging
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,15 +13,10 @@ from contextlib import contextmanager
 import msgspec
 
 from counterplay.core.progress import Progress
+from counterplay.core.text import printable
 
-# Control characters in a user's text could drive the terminal, and surrogates cannot be encoded.
-UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 QUIET_SECONDS, SECONDS_BETWEEN_LINES = 2.0, 5.0
 PIPED_WIDTH = 140
-
-
-def printable(text: object) -> str:
-    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def say(text: str) -> None:

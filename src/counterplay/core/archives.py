@@ -74,7 +74,7 @@ def digest_of(path: Path) -> str | None:
     with in_file(path), opening():
         if path.is_dir():
             lines = (
-                f"{digest_of(file)}  {file.relative_to(path).as_posix()}\n" for file in _files_under(path)
+                f"{digest_of(file)}  {file.relative_to(path).as_posix()}\n" for file in files_under(path)
             )
             return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
         if not path.is_file():
@@ -88,7 +88,7 @@ def members_of(path: Path) -> list[Member]:
     with in_file(path), opening():
         if not path.is_dir():
             return _in_file(path, may_be_zip=True)
-        found = [member for file in _files_under(path) for member in _in_file(file, _is_zip(file))]
+        found = [member for file in files_under(path) for member in _in_file(file, _is_zip(file))]
         if not found:
             raise InputError("the folder is empty.")
         return found
@@ -150,7 +150,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
 
 
-def _files_under(folder: Path) -> list[Path]:
+def files_under(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         with in_file(error.filename), opening():
             raise error

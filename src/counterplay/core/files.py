@@ -1,14 +1,12 @@
-"""Reading within limits, writing atomically, and checking a stored file's format and version."""
+"""Reading within limits, and checking a stored file's format and version."""
 
 import gzip
 import json
 import os
-import threading
 import tomllib
-import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -16,15 +14,12 @@ from typing import IO, Any, cast
 import msgspec
 from bs4 import UnicodeDammit
 
-from counterplay.core.errors import InputError, in_file, quoted
+from counterplay.core.errors import InputError, quoted
 
 StrPath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_DEPTH = 100  # of nesting
-
-# Held while files are being replaced, so that Ctrl-C can wait for a write to end.
-writing = threading.Lock()
 
 
 def read_text(path: StrPath) -> str:
@@ -136,58 +131,4 @@ def check_format(document: object, name: str, version: int) -> dict[str, Any]:
             f"version is {quoted(document.get('version'))}, and this release reads {name} up to version "
             f"{version}. Mend the version, or upgrade Counterplay."
         )
-    return {key: value for key, value in document.items() if key not in ("format", "version")}
-
-
-def write_atomically(contents: Mapping[Path, str | bytes]) -> None:
-    """Write every file in full beside its place, and only then move them all in."""
-    staged: dict[Path, Path] = {}
-    with writing:
-        try:
-            for path, content in contents.items():
-                with in_file(path):
-                    staged[path] = _beside(path)
-                    _stage(path, staged[path], content)
-            for path, temporary in staged.items():
-                with in_file(path), _writing():
-                    temporary.replace(path)
-        finally:
-            for temporary in staged.values():
-                if os.path.lexists(temporary):
-                    temporary.unlink()
-
-
-def require_writable(path: Path) -> None:
-    """Try the place before long work, which a failed write would lose."""
-    with in_file(path), writing:
-        # Work that is then refused must leave no new folder behind.
-        first_new = next(
-            at for at in (path.absolute(), *path.absolute().parents) if os.path.lexists(at.parent)
-        )
-        _stage(first_new, temporary := _beside(first_new), b"")
-        temporary.unlink()
-
-
-def _beside(path: Path) -> Path:
-    return path.parent / f".{uuid.uuid4().hex}.tmp"
-
-
-def _stage(path: Path, temporary: Path, content: str | bytes) -> None:
-    with _writing():
-        if path.exists() and not path.is_file():
-            raise InputError("cannot write here: it exists and is not a plain file. Choose another place.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("xb") as file:
-            if path.exists():
-                temporary.chmod(path.stat().st_mode)
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-
-
-@contextmanager
-def _writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write here: {error.strerror}. Choose another place.") from None
+    return {key: value for key, value in document.items() if key not in ("format", "version", "seal")}

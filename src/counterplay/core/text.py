@@ -6,6 +6,14 @@ import unicodedata
 from collections.abc import Iterable
 from typing import cast
 
+# Control characters in a user's text could drive a terminal or turn text round. Surrogates cannot be encoded.
+UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """With each control character but the line feed spelt out, as in \\x1b."""
+    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
 
 def name_key(name: str) -> str:
     """A name without case, spacing or punctuation, so that "APT 29" matches "apt29"."""

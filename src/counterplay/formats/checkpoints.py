@@ -4,6 +4,7 @@ from pathlib import Path
 
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.files import StrPath
+from counterplay.core.seals import Kind
 from counterplay.core.training import Checkpoint
 from counterplay.formats.tensors import read_weighted, write_weighted
 
@@ -33,7 +34,7 @@ class CheckpointFile:
             return saved
 
     def save(self, checkpoint: Checkpoint) -> None:
-        write_weighted(checkpoint, self.path, FORMAT, VERSION)
+        write_weighted(checkpoint, self.path, FORMAT, VERSION, Kind.CHECKPOINT)
 
     def discard(self) -> None:
         """Once the finished model is saved."""

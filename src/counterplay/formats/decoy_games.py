@@ -19,8 +19,9 @@ from counterplay.core.files import (
     opening,
     parse_json,
     stamped,
-    write_atomically,
 )
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import BLANK, Kind, sealed
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.dataset import MAX_BYTES, PER_GAME, DecoyGames
 from counterplay.decoys.path_reward.game import Payoffs
@@ -43,7 +44,9 @@ def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     document = json.dumps(stamped(FORMAT, VERSION, header))
     arrays: dict[str, Any] = {name: getattr(games, name) for name in PER_GAME}
     np.savez(packed := io.BytesIO(), **arrays, counterplay=np.frombuffer(document.encode(), np.uint8))
-    write_atomically({Path(path): packed.getvalue()})
+    with zipfile.ZipFile(packed, "a") as archive:
+        archive.comment = BLANK.encode()  # Inside an array, the seal would break the zip's own checksum.
+    write_atomically({Path(path): sealed(packed.getvalue(), Kind.GAMES)})
 
 
 def read_decoy_games(path: StrPath) -> DecoyGames:

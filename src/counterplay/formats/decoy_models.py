@@ -2,6 +2,7 @@
 
 from counterplay.core.errors import in_file
 from counterplay.core.files import StrPath
+from counterplay.core.seals import Kind
 from counterplay.decoys.path_reward.model import DecoyModel
 from counterplay.formats.tensors import read_weighted, write_weighted
 
@@ -9,7 +10,7 @@ FORMAT, VERSION = "counterplay-decoy-model", 1
 
 
 def write_decoy_model(model: DecoyModel, path: StrPath) -> None:
-    write_weighted(model, path, FORMAT, VERSION)
+    write_weighted(model, path, FORMAT, VERSION, Kind.DECOY_MODEL)
 
 
 def read_decoy_model(path: StrPath) -> DecoyModel:

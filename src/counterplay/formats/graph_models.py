@@ -6,13 +6,14 @@ from counterplay.chains.graphs.conditioned import SHAPES
 from counterplay.chains.graphs.model import Gcdq, GraphModel
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.files import StrPath
+from counterplay.core.seals import Kind
 from counterplay.formats.tensors import read_weighted, write_weighted
 
 FORMAT, VERSION = "counterplay-graph-model", 1
 
 
 def write_graph_model(model: GraphModel, path: StrPath) -> None:
-    write_weighted(model, path, FORMAT, VERSION)
+    write_weighted(model, path, FORMAT, VERSION, Kind.GRAPH_MODEL)
 
 
 def read_graph_model(path: StrPath) -> GraphModel:

@@ -9,15 +9,8 @@ import msgspec
 from counterplay.core import defaults
 from counterplay.core.cache import downloaded
 from counterplay.core.errors import InputError, in_file, listed, quoted, require_choice
-from counterplay.core.files import (
-    MAX_FILE_BYTES,
-    convert,
-    decode,
-    parse_json,
-    require_writable,
-    stamped,
-    write_atomically,
-)
+from counterplay.core.files import MAX_FILE_BYTES, convert, decode, parse_json, stamped
+from counterplay.core.outputs import require_writable, write_atomically
 from counterplay.core.progress import Progress, silent
 from counterplay.formats.attack_stix import attack_from_bundle
 from counterplay.formats.capec_stix import capec_from_bundle

@@ -13,15 +13,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from counterplay.core.errors import InputError
-from counterplay.core.files import (
-    StrPath,
-    check_format,
-    convert,
-    parse_json,
-    read_bytes,
-    stamped,
-    write_atomically,
-)
+from counterplay.core.files import StrPath, check_format, convert, parse_json, read_bytes, stamped
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import BLANK, Kind, sealed
 
 
 def looks_like_safetensors(data: bytes) -> bool:
@@ -29,10 +23,12 @@ def looks_like_safetensors(data: bytes) -> bool:
     return data[4:9] == b"\0\0\0\0{"
 
 
-def tensors_to_bytes(name: str, version: int, header: object, tensors: Mapping[str, NDArray[Any]]) -> bytes:
-    document = stamped(name, version, header)
+def tensors_to_bytes(
+    name: str, version: int, header: object, tensors: Mapping[str, NDArray[Any]], kind: Kind
+) -> bytes:
+    document = stamped(name, version, header) | {"seal": BLANK}
     arrays = {key: np.asarray(array, order="C") for key, array in tensors.items()}
-    return save(arrays, {"counterplay": json.dumps(document)})
+    return sealed(save(arrays, {"counterplay": json.dumps(document)}), kind)
 
 
 def read_tensors(path: StrPath, name: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -44,11 +40,11 @@ def read_tensors(path: StrPath, name: str, version: int) -> tuple[dict[str, Any]
         raise InputError(f"the weights are truncated or damaged ({error}).") from None
 
 
-def write_weighted(record: msgspec.Struct, path: StrPath, name: str, version: int) -> None:
+def write_weighted(record: msgspec.Struct, path: StrPath, name: str, version: int, kind: Kind) -> None:
     """A record whose field `weights` holds its arrays."""
     header = msgspec.structs.asdict(record)
     weights = header.pop("weights")
-    write_atomically({Path(path): tensors_to_bytes(name, version, header, weights)})
+    write_atomically({Path(path): tensors_to_bytes(name, version, header, weights, kind)})
 
 
 def read_weighted[Weighted: msgspec.Struct](

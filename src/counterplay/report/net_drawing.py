@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from counterplay.core import defaults
-from counterplay.core.files import StrPath, write_atomically
-from counterplay.core.text import counted, xml_safe
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import Kind, sealed, with_comment
+from counterplay.core.text import counted, printable, xml_safe
 from counterplay.nets.effort import Effort
 from counterplay.nets.flow import Flow
 from counterplay.nets.match import AnyStrategy, Match, set_up
@@ -66,7 +68,9 @@ def draw_net(
     artist = _Artist(set_up(net, strategies), Effort(seed))
     template = template_environment().get_template("net.svg")
     drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
-    write_atomically({Path(path): xml_safe(drawing)})
+    write_atomically(
+        {Path(path): sealed(with_comment(xml_safe(printable(drawing)), "<!-- {} -->"), Kind.DRAWING)}
+    )
 
 
 def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:

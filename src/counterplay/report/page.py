@@ -1,6 +1,5 @@
 """The report: one HTML file with no script and nothing to fetch."""
 
-import json
 from pathlib import Path
 
 import msgspec
@@ -10,8 +9,10 @@ from counterplay.assess.assessment import Assessment
 from counterplay.assess.play import Share
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath, write_atomically
-from counterplay.core.text import percent
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import remove_if_ours, write_atomically
+from counterplay.core.seals import sealed, with_comment
+from counterplay.core.text import percent, printable
 from counterplay.formats.exports import exported
 from counterplay.formats.exports.tickets import (
     decoy_tickets,
@@ -31,20 +32,27 @@ def write_report(assessment: Assessment, out: StrPath, *, exports_for: Attack | 
     """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path.
 
     Given the assessment's ATT&CK release as `exports_for`, it also writes layers, a flow and tickets.
+    Without it, it removes those of an earlier assessment, unless they were edited.
     """
     page = Path(out) / "report.html"
-    document = json.dumps(assessment.to_document(), indent=1, allow_nan=False) + "\n"
-    files = {page: render_page(assessment), page.with_name("assessment.json"): document}
+    exports = [page.with_name(name) for name in defaults.EXPORTS]
+    files = {page: _page_file(assessment), page.with_name("assessment.json"): assessment.to_json()}
     if exports_for:
         chains, fixes = assessment.chains, assessment.fixes
         texts = [
-            exported(result, exports_for, kind)
-            for result, kind in ((chains, "layer"), (fixes, "layer"), (chains, "flow"))
+            exported(result, exports_for, format_)
+            for result, format_ in ((chains, "layer"), (fixes, "layer"), (chains, "flow"))
         ]
         texts.append(_tickets(assessment))
-        files |= zip(map(page.with_name, defaults.EXPORTS), texts, strict=True)
-    write_atomically(files)
+        files |= {path: sealed(text, assessment.kind) for path, text in zip(exports, texts, strict=True)}
+    write_atomically(files, is_private=assessment.decoys is not None)
+    for stale in () if exports_for else exports:
+        remove_if_ours(stale, assessment.kind, assessment.recipe.files if assessment.recipe else ())
     return page
+
+
+def _page_file(assessment: Assessment) -> bytes:
+    return sealed(with_comment(render_page(assessment), "<!-- {} -->"), assessment.kind)
 
 
 def _tickets(assessment: Assessment) -> str:
@@ -61,16 +69,16 @@ def _tickets(assessment: Assessment) -> str:
 def draw_report(assessment: Assessment, path: StrPath) -> None:
     """Write the page alone."""
     try:
-        page = render_page(assessment)
+        page = _page_file(assessment)
     except (LookupError, ArithmeticError, ValueError, TemplateError) as error:
         raise InputError(f"its parts do not fit together ({error}). Was it edited? Run it again.") from None
-    write_atomically({Path(path): page})
+    write_atomically({Path(path): page}, is_private=assessment.decoys is not None)
 
 
 def render_page(assessment: Assessment) -> str:
     environment = template_environment()
     environment.filters.update(estimate=_estimate, interval=_interval)
-    return environment.get_template("page.html").render(
+    page = environment.get_template("page.html").render(
         assessment=assessment,
         chains=assessment.chains,
         fixes=assessment.fixes,
@@ -84,6 +92,7 @@ def render_page(assessment: Assessment) -> str:
         synthetic=draw_synthetic(assessment),
         notice=MITRE_NOTICE,
     )
+    return printable(page)
 
 
 def _estimate(share: Share) -> str:

@@ -11,15 +11,17 @@ from counterplay.chains.graphs.model import Conditioned, Gcdq
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, require_seed
 from counterplay.core.extras import require_extra
-from counterplay.core.files import StrPath, require_writable
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import check_outputs
 from counterplay.core.progress import Progress, silent
+from counterplay.core.seals import Kind
 from counterplay.core.training import DeviceName, fingerprint
 from counterplay.formats.attack_stix import read_attack
 from counterplay.knowledge.attack import built_in_attack
 from counterplay.reproduce.chains_holdout import NoveltyError, Recall, hidden_technique_recall, novelty_errors
 from counterplay.reproduce.chains_runs import VARIANTS, Row, Runs, random_coverage
 from counterplay.reproduce.chains_thinning import ThinningScore, compare_thinnings
-from counterplay.reproduce.saving import save_results
+from counterplay.reproduce.saving import figure_file, save_results
 
 DRAWS, UNSEEN_COVERAGES = 5, 20
 STEALTHS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -71,6 +73,7 @@ def reproduce_chains(
     device: DeviceName = "auto",
     seed: int = defaults.SEED,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Progress = silent,
 ) -> ChainsReproduction:
     """`attack` is the STIX bundle of Enterprise v12.1. A stopped run goes on from `out`.
@@ -78,7 +81,7 @@ def reproduce_chains(
     `scheduler` is the address of a Dask cluster, on which the generators are then trained.
     """
     require_extra("learn", "sklearn")
-    from counterplay.reproduce.chains_figures import draw_figures
+    from counterplay.reproduce.chains_figures import FIGURES, draw_figures
     from counterplay.reproduce.chains_models import Training, trained_models
 
     require_seed(seed)
@@ -86,7 +89,9 @@ def reproduce_chains(
     if earlier.domain != today.domain or today.actors.keys() <= earlier.actors.keys():
         with in_file(attack):
             raise InputError(f"this is {earlier.title}. The paper's data is Enterprise v12.1.")
-    require_writable(folder / "chains.json")
+    check_outputs(
+        [folder / name for name in ("chains.json", *FIGURES)], Kind.REPRODUCTION, [attack], force=force
+    )
     count = QUICK_GRAPHS if quick else defaults.EVALUATED_GRAPHS
     sizes: dict[str, Any] = {"epochs": QUICK_EPOCHS} if quick else {}
     coverages = [random_coverage(earlier, seed, draw) for draw in range(1 if quick else DRAWS)]
@@ -132,7 +137,7 @@ def reproduce_chains(
         novelties=tuple(novelty_errors(earlier, seed)),
         notes=("A quick run trains too briefly to judge the generators by.",) * quick,
     )
-    figures = {folder / name: svg for name, svg in draw_figures(result, models["paper"]).items()}
+    figures = {folder / name: figure_file(svg) for name, svg in draw_figures(result, models["paper"]).items()}
     result = msgspec.structs.replace(result, figures=tuple(map(str, figures)))
     save_results(result, folder / "chains.json", figures)
     return result

@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
 GREEN, BLUE, RED = "#147256", "#1a5fc4", "#bd3a1c"
 POINTS = 50  # along a training curve
+FIGURES = ("chains-training.svg", "chains-trade-off.svg")
 
 
 def draw_figures(result: ChainsReproduction, models: Sequence[GraphModel]) -> dict[str, str]:
-    return {"chains-training.svg": _training(models), "chains-trade-off.svg": _trade_off(result)}
+    return dict(zip(FIGURES, (_training(models), _trade_off(result)), strict=True))
 
 
 def _training(models: Sequence[GraphModel]) -> str:

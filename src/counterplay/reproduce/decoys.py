@@ -9,8 +9,10 @@ import msgspec
 from counterplay.core import defaults
 from counterplay.core.errors import require_choice, require_seed
 from counterplay.core.extras import require_extra
-from counterplay.core.files import StrPath, require_writable
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import check_outputs
 from counterplay.core.progress import Progress, silent
+from counterplay.core.seals import Kind
 from counterplay.core.training import DeviceName
 from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
 from counterplay.decoys.path_reward.model import Training
@@ -21,7 +23,7 @@ from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
 from counterplay.formats.networks import read_network
 from counterplay.reproduce.decoys_cases import CASES, HEADLINE, PUBLISHED, Case, Published
 from counterplay.reproduce.decoys_timing import Timing, timings
-from counterplay.reproduce.saving import save_results
+from counterplay.reproduce.saving import figure_file, save_results
 
 if TYPE_CHECKING:
     from counterplay.decoys.path_reward.model import DecoyModel
@@ -66,6 +68,7 @@ def reproduce_decoys(
     scale: Scale | None = None,
     device: DeviceName = "auto",
     seed: int = defaults.SEED,
+    force: bool = False,
     progress: Progress = silent,
 ) -> DecoysReproduction:
     """`scale` is by default "full" on a GPU and "hour" on a CPU. A stopped run goes on from `out`."""
@@ -79,7 +82,7 @@ def reproduce_decoys(
     scale = scale or ("full" if used == "cuda" else "hour")
     require_choice("the scale", scale, get_args(Scale))
     folder, share = Path(out), QUICK_SHARE if scale == "quick" else 1.0
-    require_writable(folder / "decoys.json")
+    check_outputs([folder / "decoys.json", folder / "decoys.svg"], Kind.REPRODUCTION, force=force)
     data, runs, models = _Data(share, seed), [], {}
     for done, case in enumerate(CASES):
 
@@ -96,7 +99,7 @@ def reproduce_decoys(
     progress("Timing", 1.0)
     timed, figure = timings(models[HEADLINE], data.test, device), folder / "decoys.svg"
     result = DecoysReproduction(scale, used, tuple(runs), timed, PUBLISHED, str(figure), NOTES.get(scale, ()))
-    save_results(result, folder / "decoys.json", {figure: by_training_games(result)})
+    save_results(result, folder / "decoys.json", {figure: figure_file(by_training_games(result))})
     return result
 
 

@@ -13,13 +13,15 @@ from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster import connected
 from counterplay.core.errors import InputError, listed
 from counterplay.core.extras import require_extra
-from counterplay.core.files import StrPath, require_writable, write_atomically
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import check_outputs, write_atomically
 from counterplay.core.progress import Progress, silent
+from counterplay.core.seals import Kind
 from counterplay.formats.nets import read_net
 from counterplay.nets.match import controllers
 from counterplay.nets.net import ChangeCost, Net
 from counterplay.reproduce.nets_runs import METHODS, PAPER_PPO, Case, Finished, KeptRun, Run, Sweep
-from counterplay.reproduce.saving import save_results
+from counterplay.reproduce.saving import figure_file, save_results
 
 NETS = ("capec63", "capec66", "capec163")
 HEADLINE = ("capec63", "Attacker")  # the only case that the paper reports
@@ -64,6 +66,7 @@ def reproduce_nets(
     seed: int = defaults.SEED,
     workers: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     progress: Progress = silent,
 ) -> NetsReproduction:
     """`nets` is a folder with the authors' three nets. A stopped sweep goes on from `out`.
@@ -81,11 +84,13 @@ def reproduce_nets(
             "folder `nets` of github.com/mbearss/pnpsc_gym, and name it with --nets."
         )
     models, folder = {name: read_net(path) for name, path in paths.items()}, Path(out)
-    require_writable(folder / "nets.json")
     sweep = Sweep(models, QUICK_SHARE if quick else 1.0, tuple(CHECKPOINTS.tolist()), workers)
     kept = {case: KeptRun(folder / "runs", case, sweep.key(case)) for case in _cases(models, quick, seed)}
     finished = {case: loaded for case, file in kept.items() if (loaded := file.load())}
     figures = {cost: folder / f"nets-{cost}.svg" for cost in get_args(ChangeCost)}
+    check_outputs([folder / "nets.json", *figures.values()], Kind.REPRODUCTION, paths.values(), force=force)
+    strategies = [at for case in kept for at in (folder / "strategies").glob(f"{case.name}.*")]
+    check_outputs(strategies, Kind.STRATEGY, paths.values(), force=force)
 
     notes = ["A quick run trains too briefly to judge DQN and PPO by."] * quick
     if finished:
@@ -115,7 +120,7 @@ def reproduce_nets(
             finished[case] = ended
             result = save({case: ended})
             report("Finding strategies", 1)
-    write_atomically({path: running_means(result, cost) for cost, path in figures.items()})
+    write_atomically({path: figure_file(running_means(result, cost)) for cost, path in figures.items()})
     return result
 
 

@@ -6,10 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from counterplay.core.files import stamped, write_atomically
+from counterplay.core.files import stamped
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import BLANK, Kind, sealed, with_comment
 
 FORMAT, VERSION = "counterplay-reproduction", 1
 
 
-def save_results(result: msgspec.Struct, path: Path, others: Mapping[Path, str | bytes]) -> None:
-    write_atomically({path: json.dumps(stamped(FORMAT, VERSION, result), indent=1) + "\n", **others})
+def save_results(result: msgspec.Struct, path: Path, others: Mapping[Path, bytes]) -> None:
+    document = json.dumps(stamped(FORMAT, VERSION, result) | {"seal": BLANK}, indent=1) + "\n"
+    write_atomically({path: sealed(document, Kind.REPRODUCTION), **others})
+
+
+def figure_file(svg: str) -> bytes:
+    return sealed(with_comment(svg, "<!-- {} -->"), Kind.REPRODUCTION)

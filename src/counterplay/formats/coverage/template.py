@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from counterplay.chains.rank import rank_chains
 from counterplay.chains.threats import Threat
 from counterplay.core.errors import InputError, in_file
-from counterplay.core.files import StrPath, write_atomically
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import check_outputs, write_atomically
+from counterplay.core.seals import BLANK, Kind, sealed
 from counterplay.formats.exports.spreadsheet import csv_text
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import coverage_from_scores
@@ -22,16 +25,17 @@ def write_template(
     threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     attack: Attack | None = None,
+    force: bool = False,
 ) -> list[str]:
     """Write a CSV with a row for each technique, and return their IDs, the most important first.
 
     A technique's importance is how often it is used in 100 attacks by the threats, acting by habit.
+    Only `force` replaces a file that may have been filled in.
     """
     with in_file(path):
-        if Path(path).exists():
-            raise InputError("this file exists, and may be filled in. Choose another name, or delete it.")
         if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise InputError("the template is a CSV, which Excel opens. Give it a name that ends in .csv.")
+    check_outputs([Path(path)], Kind.TEMPLATE, force=force)
     attack = attack or default_attack()
     ranking = rank_chains(
         coverage_from_scores({}, attack=attack), threats=threats, platforms=platforms, awareness=0, novelty=0
@@ -44,9 +48,10 @@ def write_template(
         (item for item in attack.techniques.values() if item.runs_on(ranking.platforms)),
         key=lambda item: (-round(uses[item.id], 9), -attack.prevalence[item.id], item.id),
     )
-    rows = (
+    rows: list[list[Any]] = [
         [item.id, "", "", "", attack.full_name(item.id), " ".join(item.tactics), round(uses[item.id], 2)]
         for item in techniques
-    )
-    write_atomically({Path(path): csv_text(HEADER, rows)})
+    ]
+    rows[-1][HEADER.index("name")] += f" ({BLANK})"  # A CSV has no comments.
+    write_atomically({Path(path): sealed(csv_text(HEADER, rows), Kind.TEMPLATE)})
     return [item.id for item in techniques]

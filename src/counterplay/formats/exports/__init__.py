@@ -9,7 +9,9 @@ from counterplay.chains.graphs.generate import Generated
 from counterplay.chains.graphs.graph import AttackGraph, GraphNode
 from counterplay.chains.rank import Ranking
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath, write_atomically
+from counterplay.core.files import StrPath
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import BLANK, Kind, sealed, with_comment
 from counterplay.core.text import counted, percent
 from counterplay.decoys.network import Network
 from counterplay.decoys.plan import DecoyPlan
@@ -22,7 +24,8 @@ from counterplay.knowledge.coverage import Coverage
 
 Result = Ranking | FixPlan | Generated | DecoyPlan
 
-GRAPH_TEXTS = {"graphml": graphml_text, "dot": dot_text}
+GRAPH_TEXTS = {"graphml": (graphml_text, "<!-- {} -->"), "dot": (dot_text, "// {}")}
+KINDS = {Ranking: Kind.RANKING, FixPlan: Kind.FIXES, Generated: Kind.GRAPHS, DecoyPlan: Kind.DECOYS}
 
 
 def export(result: Result, source: Coverage | Network, **files: StrPath | None) -> None:
@@ -34,10 +37,15 @@ def export(result: Result, source: Coverage | Network, **files: StrPath | None) 
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InputError("two exports name the same file. Give each its own.")
     origin = source.attack if isinstance(source, Coverage) else source
-    write_atomically({path: exported(result, origin, format_) for format_, path in paths.items()})
+    texts = {path: exported(result, origin, format_) for format_, path in paths.items()}
+    write_atomically(
+        {path: sealed(text, KINDS[type(result)]) for path, text in texts.items()},
+        is_private=isinstance(result, DecoyPlan),
+    )
 
 
 def exported(result: Result, source: Attack | Network, format_: str) -> str:
+    """With its seal still blank."""
     match result, source, format_:
         case Ranking() as ranking, Attack() as attack, "layer":
             return exposure_layer(ranking, attack)
@@ -48,9 +56,11 @@ def exported(result: Result, source: Attack | Network, format_: str) -> str:
         case Ranking() | Generated() as attacks, Attack() as attack, "flow":
             return _flow(attacks, attack)
         case Ranking() | Generated() as attacks, Attack() as attack, "graphml" | "dot":
-            return GRAPH_TEXTS[format_](graph_of_attacks(_graphs(attacks), attack))
+            text_of, comment = GRAPH_TEXTS[format_]
+            return with_comment(text_of(graph_of_attacks(_graphs(attacks), attack)), comment)
         case DecoyPlan() as plan, Network() as network, "graphml" | "dot":
-            return GRAPH_TEXTS[format_](graph_of_plan(network, plan))
+            text_of, comment = GRAPH_TEXTS[format_]
+            return with_comment(text_of(graph_of_plan(network, plan)), comment)
         case DecoyPlan() as plan, _, "tickets":
             return tickets_text(decoy_tickets(plan))
     raise InputError(f"a {type(result).__name__} from that source has no export {format_!r}.")
@@ -76,4 +86,4 @@ def _flow(attacks: Ranking | Generated, attack: Attack) -> str:
             "actor's attacks raise no alert. Steps that ATT&CK does not document for it: "
             f"{', '.join(step.technique for step in worst.steps if step.inferred) or 'none'}."
         )
-    return flow_bundle(name, description, _graphs(attacks), attack)
+    return flow_bundle(name, f"{description} ({BLANK})", _graphs(attacks), attack)

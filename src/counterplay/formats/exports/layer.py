@@ -6,6 +6,7 @@ from typing import Any
 from counterplay.chains.fix import FixPlan
 from counterplay.chains.rank import Ranking
 from counterplay.core.errors import listed
+from counterplay.core.seals import BLANK
 from counterplay.core.text import percent
 from counterplay.formats.coverage.navigator import OUR_MARK
 from counterplay.knowledge.attack import Attack, parent_of
@@ -59,6 +60,7 @@ def _layer(name: str, meaning: str, rows: list[dict[str, Any]], colour: str, att
         "versions": {**release, "navigator": "5.1.0", "layer": "4.5"},
         "domain": attack.domain,
         "description": f"{OUR_MARK} {meaning}",
+        "metadata": [{"name": "seal", "value": BLANK}],
         "sorting": 3,  # the highest score first
         "techniques": list(by_key.values()),
         "gradient": {

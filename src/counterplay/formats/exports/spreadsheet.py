@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-# Where the list separator is a semicolon or a tab, a spreadsheet also starts a cell after one.
-FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+from counterplay.core.text import printable
+
+# Where the list separator is a semicolon, a spreadsheet also starts a cell after one.
+FORMULA_START = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -14,5 +16,9 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     writer = csv.writer(text)
     writer.writerow(header)
     for row in rows:
-        writer.writerow(FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row)
+        writer.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in row)
     return "\ufeff" + text.getvalue()  # Without the mark, Excel does not read UTF-8.
+
+
+def _as_text(cell: str) -> str:
+    return FORMULA_START.sub(r"\1'", printable(cell).replace("\n", " "))

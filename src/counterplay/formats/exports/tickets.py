@@ -6,6 +6,7 @@ from typing import Any
 
 from counterplay.chains.fix import FixPlan
 from counterplay.core.errors import listed
+from counterplay.core.seals import BLANK
 from counterplay.core.text import amount, percent
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.formats.exports.spreadsheet import csv_text
@@ -18,7 +19,9 @@ Row = list[object]
 
 
 def tickets_text(*rows: Iterable[Row]) -> str:
-    return csv_text(HEADER, chain(*rows))
+    return csv_text(
+        HEADER, ([summary, f"{description} ({BLANK})", *rest] for summary, description, *rest in chain(*rows))
+    )
 
 
 def network_tickets(detections: Iterable[Any]) -> Iterator[Row]:

@@ -6,8 +6,10 @@ from typing import Literal
 import msgspec
 
 from counterplay.core.errors import InputError, in_file, require_choice
-from counterplay.core.files import StrPath, decode, parse_json, read_bytes, read_text, write_atomically
+from counterplay.core.files import StrPath, decode, parse_json, read_bytes, read_text
 from counterplay.core.markup import parse_xml
+from counterplay.core.outputs import write_atomically
+from counterplay.core.seals import Kind, sealed, with_comment
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.nets.authors_json import net_from_authors_json
 from counterplay.formats.nets.authors_writing import authors_json_notes, net_to_authors_json
@@ -24,6 +26,7 @@ from counterplay.nets.validate import validate_net, validate_strategy
 NetFormat = Literal["toml", "pnml", "json"]
 WRITERS = {"toml": net_to_toml, "pnml": net_to_pnml, "json": net_to_authors_json}
 WRITERS_NOTES = {"pnml": pnml_notes, "json": authors_json_notes}
+COMMENTS = {"toml": "# {}", "pnml": "<!-- {} -->"}
 ZIP_OR_PICKLE = (b"PK\x03\x04", b"\x80\x04\x95", b"\x80\x05\x95")
 
 
@@ -40,15 +43,22 @@ def read_net(path: StrPath, *, validate: bool = True) -> Net:
         return net
 
 
-def write_net(net: Net, path: StrPath, *, format: NetFormat = "toml") -> tuple[str, ...]:
+def write_net(
+    net: Net, path: StrPath, *, format: NetFormat = "toml", kind: Kind = Kind.NET
+) -> tuple[str, ...]:
     """Save a net, whatever the file's name, and refuse it if the format cannot hold all of it.
 
-    Returns notes on what other tools will miss in the file.
+    Returns notes on what other tools will miss in the file. `kind` says which command may replace it.
     """
     require_choice("the format", format, list(WRITERS))
     validate_net(net)
-    write_atomically({Path(path): WRITERS[format](net)})
+    write_atomically({Path(path): net_file(net, kind, format)})
     return tuple(WRITERS_NOTES[format](net)) if format in WRITERS_NOTES else ()
+
+
+def net_file(net: Net, kind: Kind, format_: NetFormat = "toml") -> bytes:
+    text = WRITERS[format_](net)
+    return sealed(with_comment(text, COMMENTS[format_]) if format_ in COMMENTS else text, kind)
 
 
 def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
@@ -71,5 +81,9 @@ def write_strategy(strategy: Strategy | Policy, path: StrPath) -> None:
     write_atomically({Path(path): strategy_file(strategy)})
 
 
-def strategy_file(strategy: Strategy | Policy) -> str | bytes:
-    return policy_to_bytes(strategy) if isinstance(strategy, Policy) else strategy_to_toml(strategy)
+def strategy_file(strategy: Strategy | Policy) -> bytes:
+    return (
+        policy_to_bytes(strategy)
+        if isinstance(strategy, Policy)
+        else sealed(with_comment(strategy_to_toml(strategy), "# {}"), Kind.STRATEGY)
+    )

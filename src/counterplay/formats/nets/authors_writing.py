@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from counterplay.core.errors import Problems, listed, quoted
+from counterplay.core.seals import BLANK
 from counterplay.formats import cells
 from counterplay.formats.nets.authors_json import implied_max_rate, split_names
 from counterplay.nets.net import CHANGE_COST, PRIZE, Net, Player, Transition
@@ -24,6 +25,7 @@ def net_to_authors_json(net: Net) -> str:
         # The format has no name or notes. Its readers pass over keys that they do not know.
         **({"name": net.name} if net.name else {}),
         **({"notes": net.notes} if net.notes else {}),
+        "seal": BLANK,
         "players": [{"name": player.name, "cost": 0} for player in net.players],
         "places": [
             {

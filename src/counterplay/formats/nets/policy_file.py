@@ -5,6 +5,7 @@ import numpy as np
 
 from counterplay.core.errors import InputError
 from counterplay.core.files import StrPath, convert
+from counterplay.core.seals import Kind
 from counterplay.formats.tensors import read_tensors, tensors_to_bytes
 from counterplay.nets.actions import Actions, Policy
 
@@ -21,7 +22,7 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
 def policy_to_bytes(policy: Policy) -> bytes:
     header = _Header(policy.player, policy.observes, policy.controls, policy.actions)
     layers = {f"layer{at}": layer.astype(np.float32) for at, layer in enumerate(policy.layers)}
-    return tensors_to_bytes(FORMAT, VERSION, header, layers)
+    return tensors_to_bytes(FORMAT, VERSION, header, layers, Kind.STRATEGY)
 
 
 def read_policy(path: StrPath) -> Policy:

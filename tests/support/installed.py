@@ -5,30 +5,31 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 # Permission bits bind root too, once it has given up the capability to override them.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
-
-
-class Failure(Exception):
-    pass
-
-
-def require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise Failure(otherwise)
 
 
 def run(*command: object, exits: int = 0, **how: object) -> str:
     """Standard output, then standard error."""
     ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, **how)
     told = ended.stdout + ended.stderr
-    require(ended.returncode == exits, f"{ended.args} exited with {ended.returncode}:\n{told[-3000:]}")
+    assert ended.returncode == exits, f"{ended.args} exited with {ended.returncode}:\n{told[-3000:]}"
     return told
+
+
+def find_python(version: str) -> str | None:
+    """The path of the interpreter itself, not of a shim. None where the machine lacks that version."""
+    if version == f"{sys.version_info.major}.{sys.version_info.minor}":
+        return sys.executable
+    if not (name := shutil.which(f"python{version}")):
+        return None
+    asked = subprocess.run([name, "-c", "import sys; print(sys.executable)"], capture_output=True, text=True)
+    return asked.stdout.strip() or None
 
 
 def clean_copy(folder: Path) -> Path:
@@ -50,7 +51,7 @@ def build_wheel(source: Path, folder: Path) -> Path:
     (wheel,) = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         missing = wanted - set(archive.namelist())
-    require(not missing, f"the wheel lacks {sorted(missing)}. Add them to package-data in pyproject.toml.")
+    assert not missing, f"the wheel lacks {sorted(missing)}. Add them to package-data in pyproject.toml."
     return wheel
 
 
@@ -69,12 +70,11 @@ def read_only(*folders: Path) -> Iterator[None]:
 class User:
     """Has a home, a working folder and a temporary folder, all new, and none of our settings."""
 
-    def __init__(self, folder: Path, settings: Mapping[str, str] = {}) -> None:
+    def __init__(self, folder: Path) -> None:
         self.home, self.work, self.temporary = places = [folder / name for name in ("home", "work", "tmp")]
         for place in places:
             place.mkdir(parents=True)
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "TMPDIR": str(self.temporary)}
-        self.environment |= settings
 
     def run(self, *command: object, exits: int = 0) -> str:
         return run(*AS_A_USER, *command, exits=exits, cwd=self.work, env=self.environment)
@@ -85,6 +85,6 @@ class User:
         pages = [
             self.work / at.removeprefix("Report: ") for at in told.splitlines() if at.startswith("Report: ")
         ]
-        require(pages and "<svg" in pages[0].read_text(), f"demo wrote no report:\n{told}")
-        require(pages[0].with_name("assessment.json").is_file(), "demo wrote no assessment.json")
+        assert pages and "<svg" in pages[0].read_text(), f"demo wrote no report:\n{told}"
+        assert pages[0].with_name("assessment.json").is_file(), "demo wrote no assessment.json"
         return told
