@@ -143,7 +143,7 @@ def test_json_prints_the_saved_assessment(cli):
 
 def test_no_path_or_control_character_reaches_a_page_or_a_ticket(cli, tmp_path):
     name = "db\x1b[2J\x07\u202e\r\n=1"
-    nodes = [{"id": "vpn", "is_entry": True}, {"id": name, "is_target": True}]
+    nodes = [{"id": "vpn", "role": "entry"}, {"id": name, "role": "target"}]
     Path("network.json").write_text(
         json.dumps({"nodes": nodes, "edges": [{"source": "vpn", "target": name}]})
     )
