@@ -76,15 +76,23 @@ def opening() -> Iterator[None]:
 
 
 def decode(data: bytes) -> str:
+    return decode_with_notes(data)[0]
+
+
+def decode_with_notes(data: bytes) -> tuple[str, tuple[str, ...]]:
+    """The text, and a note where its encoding had to be assumed."""
     # A byte-order mark, then UTF-8, then Excel's default. Statistical guessing misreads short, valid UTF-8.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
     if "\0" in text:
         raise InputError(
             "this is a binary file, not text. Save a workbook as XLSX with no password, or as CSV."
         )
     if not text.strip():
         raise InputError("the file is empty.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    note = f"The file is not valid UTF-8, so {encoding} was assumed. If names look wrong, save it as UTF-8."
+    is_assumed = decoded.contains_replacement_characters or not encoding.startswith("utf")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), (note,) * is_assumed
 
 
 def parse_json(text: str) -> Any:

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
-from counterplay.core.files import StrPath, read_text
+from counterplay.core.files import StrPath, read_bytes
 from counterplay.core.text import spelling
-from counterplay.formats.cells import is_blank, non_negative
+from counterplay.formats.cells import non_negative
 from counterplay.formats.table import Line, Table, column_key, find_table
+from counterplay.formats.workbook import only_sheet
 from counterplay.knowledge.capec import pattern_id
 
 TRANSITION_COLUMNS = ("transition", "transitions", "transitionname", "name")
@@ -28,14 +29,14 @@ class RateSheet(NamedTuple):
 
 def read_rate_sheet(path: StrPath) -> RateSheet:
     with in_file(path):
-        table = find_table(read_text(path), _is_header)
+        table = find_table(only_sheet(read_bytes(path)), _is_header)
         if table is None:
             raise InputError("there is no header with the columns transition and rate.")
         columns = [table.column(*names) for names in (PATTERN_COLUMNS, TRANSITION_COLUMNS, RATE_COLUMNS)]
         rows: dict[tuple[int | None, str], RateRow] = {}
-        blank = [line for line in table.rows if is_blank(line.cell(columns[-1]))]
+        blank = [line for line in table.rows if not line.cell(columns[-1])]
         with Problems() as problems:
-            for line in (line for line in table.rows if not is_blank(line.cell(columns[-1]))):
+            for line in (line for line in table.rows if line.cell(columns[-1])):
                 with problems.at(line.place):
                     row = _row(table, line, *map(line.cell, columns))
                     if (first := rows.setdefault((row.pattern, row.transition), row)).rate != row.rate:
@@ -55,7 +56,7 @@ def _is_header(cells: list[str]) -> bool:
 
 def _row(table: Table, line: Line, pattern: str, transition: str, rate: str) -> RateRow:
     number = pattern_id(pattern)
-    if number is None and pattern != "*" and not is_blank(pattern):
+    if number is None and pattern not in ("", "*"):
         raise InputError(
             f"pattern is {quoted(pattern)}. Write an ID such as 63, or nothing for every pattern."
         )

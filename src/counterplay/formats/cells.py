@@ -6,9 +6,22 @@ import unicodedata
 
 from counterplay.core.errors import InputError, quoted, require_range
 
-BLANKS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "#n/a", "null", "none", "nan", "?"})
-YES = frozenset({"yes", "y", "true", "x", "\u2713", "\u2714"})
-NO = frozenset({"no", "n", "false"})
+# These stand where a value is missing. They may mean zero, no or unknown, so they never give a default.
+BLANKS = frozenset({"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nan", "?"})
+TICKS = frozenset({"\u2713", "\u2714", "\u2714\ufe0f", "\u2705", "\u2611"})
+# A spreadsheet saves TRUE and FALSE in its user's language.
+YES = TICKS | {
+    *("yes", "y", "true", "x", "ja", "oui", "si", "s\u00ed", "s\u00ec", "sim"),
+    *("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"),
+}
+NO = frozenset(
+    {
+        *("no", "n", "false", "nein", "non", "nee", "n\u00e3o", "falsch", "faux", "falso", "onwaar"),
+        *("\u2717", "\u2718", "\u274c", "\u2610"),
+    }
+)
+# What a failed formula leaves, in any language: #N/A, #NV, #DIV/0!, #NAME?, #WERT!, Err:502.
+ERROR = re.compile(r"(?i:#(\w/\w|NV|GETTING_DATA|[^\s#]{2,14}[!?]|#{2,})|Err:\d{3})")
 
 
 def folded(value: object) -> str:
@@ -17,6 +30,15 @@ def folded(value: object) -> str:
 
 def is_blank(value: object) -> bool:
     return folded(value) in BLANKS
+
+
+def is_error(value: object) -> bool:
+    return isinstance(value, str) and bool(ERROR.fullmatch(value.strip()))
+
+
+def is_no_name(value: object) -> bool:
+    """As `is_blank`, but for a name: NA is North America, and NAN is Nantes."""
+    return is_blank(value) and str(value).strip() not in ("NA", "Na", "na", "NAN", "Nan")
 
 
 def is_percentage(value: object) -> bool:
@@ -43,7 +65,8 @@ def number(name: str, value: object) -> float:
     except ValueError:
         parsed = math.nan
     if not math.isfinite(parsed):
-        raise InputError(f"{name} is {quoted(value)}, which is not a number.")
+        mend = " Write 0 if that is meant, or the number." * (is_blank(value) and value != "")
+        raise InputError(f"{name} is {quoted(value)}, which is not a number.{mend}")
     return parsed / 100 if is_percentage(value) else parsed
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from counterplay.chains.graphs.terms import RewardTerm
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
-from counterplay.core.files import StrPath, read_text
-from counterplay.formats.cells import is_blank, non_negative
+from counterplay.core.files import StrPath, read_bytes
+from counterplay.formats.cells import non_negative
 from counterplay.formats.table import Table, column_key, find_table
+from counterplay.formats.workbook import only_sheet
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import named_techniques
@@ -21,7 +22,7 @@ def read_reward_terms(
     """A term for each column that `weights` names."""
     with in_file(path):
         table = find_table(
-            read_text(path),
+            only_sheet(read_bytes(path)),
             lambda cells: len(cells) > 1 and any(column_key(at) in TECHNIQUE_COLUMNS for at in cells),
         )
         if table is None:
@@ -30,7 +31,16 @@ def read_reward_terms(
             RewardTerm.of_costs(name, weight, _costs(table, name, attack or default_attack()))
             for name, weight in weights.items()
         ]
-        return [replace(term, notes=(*table.notes, *term.notes)) for term in terms]
+        return [
+            replace(term, notes=(*table.notes, *_unpriced(table, name), *term.notes))
+            for name, term in zip(weights, terms, strict=True)
+        ]
+
+
+def _unpriced(table: Table, name: str) -> list[str]:
+    column = table.column(column_key(name))
+    lines = [line for line in table.rows if not line.cell(column)]
+    return [f"Rows with no {name}, read as unlisted: {listed(lines)}."] * bool(lines)
 
 
 def _costs(table: Table, name: str, attack: Attack) -> dict[str, float]:
@@ -40,7 +50,7 @@ def _costs(table: Table, name: str, attack: Attack) -> dict[str, float]:
     costs: dict[str, float] = {}
     with Problems() as problems:
         for line in table.rows:
-            if not is_blank(line.cell(column)):
+            if line.cell(column):
                 with problems.at(line.place):
                     table.refuse_thousands_point(name, line.cell(column))
                     cost = non_negative(name, line.cell(column))

@@ -28,6 +28,7 @@ from counterplay.formats.coverage.reading import Reading
 from counterplay.formats.coverage.scale_choice import UnexplainedScores
 from counterplay.formats.coverage.sheet import read_sheet
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
+from counterplay.formats.table import Sheet, csv_sheet
 from counterplay.formats.workbook import open_book
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, build_coverage, combine
@@ -102,7 +103,7 @@ def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
         elif is_workbook(files[0]):
             book = open_book(files[0].data())
             return _Source(str(given), partial(read_book, book, attack=attack, wanted=part), scale)
-        elif not (read := _reader(files[0].text(), attack, part)):
+        elif not (read := _reader(csv_sheet(files[0].data()), attack, part)):
             rules = files
         else:
             return _Source(str(given), read, scale)
@@ -110,8 +111,9 @@ def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
     return _Source(str(given), partial(sigma.read_sigma, rules, attack=attack), scale, rules)
 
 
-def _reader(text: str, attack: Attack, part: str) -> Callable[[Scale | None], Reading] | None:
+def _reader(sheet: Sheet, attack: Attack, part: str) -> Callable[[Scale | None], Reading] | None:
     """None for Sigma rules."""
+    text = sheet.text
     if looks_like_xml(text):
         raise InputError(f"this is XML. {KINDS}")
     if looks_like_json(text):
@@ -119,7 +121,7 @@ def _reader(text: str, attack: Attack, part: str) -> Callable[[Scale | None], Re
         return partial(read_layers, parse_json(text), attack=attack)
     if not (keys := set(map(str.lower, YAML_KEYS.findall(text)))):
         _refuse_part(part)
-        return partial(read_sheet, text, attack=attack)
+        return partial(read_sheet, sheet, attack=attack)
     if keys & {"logsource", "correlation"}:
         return None
     if "subnets" in keys:

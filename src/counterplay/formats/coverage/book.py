@@ -4,34 +4,41 @@ from collections import defaultdict
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
+from counterplay.core.errors import InputError, did_you_mean, listed, quoted
 from counterplay.core.text import name_key, spelling
 from counterplay.formats.coverage.reading import Reading, note
-from counterplay.formats.coverage.rule_list import OFF
-from counterplay.formats.coverage.sheet import SCORE_COLUMNS, read_sheet
-from counterplay.formats.coverage.sheet_rows import coverage_table, is_matrix
-from counterplay.formats.table import column_key
-from counterplay.formats.workbook import Book
+from counterplay.formats.coverage.repeats import settled
+from counterplay.formats.coverage.rule_list import GAP
+from counterplay.formats.coverage.sheet import SCORE_COLUMNS, rates_visibility, read_rows
+from counterplay.formats.coverage.sheet_rows import coverage_header, is_matrix
+from counterplay.formats.switches import STOPPED
+from counterplay.formats.table import Sheet, column_key
+from counterplay.formats.workbook import Book, shown
 from counterplay.knowledge.attack import TECHNIQUE_ID, Attack
 from counterplay.knowledge.scales import Scale
 
 
-def read_book(book: Book, given: Scale | None, attack: Attack, wanted: str) -> Reading:
+def read_book(sheets: Book, given: Scale | None, attack: Attack, wanted: str) -> Reading:
     """Sheets with the same columns, such as one for each tactic, are read together."""
-    sheets, current = (
-        book.sheets,
-        {name: text for name, text in book.shown.items() if spelling(name) not in OFF},
-    )
-    names = [_named(sheets, wanted)] if wanted else _holding_coverage(current or sheets, attack)
+    current = {name: sheet for name, sheet in shown(sheets).items() if not _is_set_aside(sheet)}
+    names = [_named(sheets, wanted)] if wanted else _holding_coverage(current, attack)
+    if not names:
+        raise InputError(_why_none(sheets))
     readings: dict[str, Reading] = {}
-    with Problems() as problems:
-        for name in names:
-            with problems.at(f"sheet {quoted(name)}"):
-                readings[f"sheet {quoted(name)}"] = read_sheet(sheets[name], given, attack)
+    are_rules = True
+    for name in names:
+        try:
+            reading, lists_rules = read_rows(sheets[name], given, attack)
+            readings[f"sheet {quoted(name)}"] = settled(reading, are_rules=lists_rules)
+        except InputError as error:  # It keeps its type, which tells whether a scale would mend it.
+            raise type(error)(*(f"sheet {quoted(name)}: {cause}" for cause in error.problems)) from None
+        are_rules &= lists_rules
     scales = {item.scale for item in readings.values() if any(row.score for row in item.rows)}
     if len(scales) > 1:
         raise InputError(f"its sheets seem to have different scales ({listed(scales)}). Pass --scale.")
-    if not {name_key(tactic.name) for tactic in attack.tactics}.issuperset(map(name_key, names)):
+    if not are_rules and not {name_key(tactic.name) for tactic in attack.tactics}.issuperset(
+        map(name_key, names)
+    ):
         _require_agreement(readings)
     rows = [
         msgspec.structs.replace(row, place=f"{place}, {row.place}")
@@ -42,14 +49,33 @@ def read_book(book: Book, given: Scale | None, attack: Attack, wanted: str) -> R
     unused = [quoted(name) for name in sheets if name not in names]
     notes += [f"Coverage is read from {listed(readings)}."] * (len(sheets) > 1)
     notes += note("Sheets not used, which FILE#SHEET reads", unused)
-    return Reading(rows, scales.pop() if scales else next(iter(readings.values())).scale, notes)
+    scale = scales.pop() if scales else next(iter(readings.values())).scale
+    return settled(Reading(rows, scale, notes), are_rules=are_rules)
+
+
+def _is_set_aside(sheet: Sheet) -> bool:
+    """By its name, such as "Retired rules". A "Gap analysis" with scores still says what is detected."""
+    name = spelling(sheet.name)
+    if name in STOPPED or STOPPED.intersection(name.split()) - {"gap", "off", "draft"}:
+        return True
+    header = coverage_header(sheet, SCORE_COLUMNS) if GAP.search(name) else SCORE_COLUMNS
+    return set(map(column_key, header)).isdisjoint(SCORE_COLUMNS)
+
+
+def _why_none(sheets: Book) -> str:
+    if aside := [name for name, sheet in sheets.items() if TECHNIQUE_ID.search(sheet.text)]:
+        return (
+            f"techniques stand only in {listed(map(quoted, aside))}, hidden or named as something other than "
+            f"today's detections. To read one all the same, name it as in FILE#{aside[0]}."
+        )
+    return "no row holds an ATT&CK technique ID. A coverage sheet has the columns technique and detection."
 
 
 def _require_agreement(readings: dict[str, Reading]) -> None:
     """Sheets that rate one technique differently are versions, such as today's and the target."""
     firsts: dict[str, tuple[str, object]] = {}
     for place, reading in readings.items():
-        for row in () if reading.scale.is_tally else reading.rows:
+        for row in reading.rows:
             other, value = firsts.setdefault(row.technique, (place, (row.score, row.chance)))
             if other != place and value != (row.score, row.chance):
                 raise InputError(
@@ -57,25 +83,23 @@ def _require_agreement(readings: dict[str, Reading]) -> None:
                 )
 
 
-def _named(sheets: dict[str, str], wanted: str) -> str:
+def _named(sheets: Book, wanted: str) -> str:
     for name in sheets:
         if spelling(name) == spelling(wanted):
             return name
     raise InputError(f"there is no sheet {quoted(wanted)}.{did_you_mean(wanted, sheets)}")
 
 
-def _holding_coverage(sheets: dict[str, str], attack: Attack) -> list[str]:
+def _holding_coverage(sheets: Book, attack: Attack) -> list[str]:
     """Those with scores or, failing that, those that list techniques."""
     by_header: dict[frozenset[str], list[str]] = defaultdict(list)
-    mentioning = [name for name, text in sheets.items() if TECHNIQUE_ID.search(text)]
-    with Problems() as problems:
-        for name in mentioning:
-            with problems.at(f"sheet {quoted(name)}"):
-                if not is_matrix(sheets[name], attack):
-                    header = coverage_table(sheets[name], SCORE_COLUMNS).header
-                    by_header[frozenset(map(column_key, header))].append(name)
+    mentioning = [name for name, sheet in sheets.items() if TECHNIQUE_ID.search(sheet.text)]
+    for name in mentioning:
+        header = coverage_header(sheets[name], SCORE_COLUMNS)
+        if not is_matrix(sheets[name].text, attack) and not rates_visibility(header):
+            by_header[frozenset(map(column_key, header))].append(name)
     groups = [names for keys, names in by_header.items() if keys.intersection(SCORE_COLUMNS)]
-    groups = groups or list(by_header.values()) or [(mentioning or list(sheets))[:1]]
+    groups = groups or list(by_header.values()) or [mentioning[:1]]
     if len(groups) > 1:
         choices = [name for names in groups for name in names]
         raise InputError(

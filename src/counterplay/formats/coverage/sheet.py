@@ -8,12 +8,14 @@ import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.formats import cells
-from counterplay.formats.coverage.reading import Reading
-from counterplay.formats.coverage.rule_list import RULE_COLUMN, lists_rules, switched_on
-from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale, scale_of_unexplained
+from counterplay.formats.coverage import rule_list
+from counterplay.formats.coverage.reading import Reading, note
+from counterplay.formats.coverage.repeats import settled
+from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale
 from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify, is_matrix
-from counterplay.formats.table import Line, Table, column_key
-from counterplay.knowledge.attack import Attack
+from counterplay.formats.switches import switched_off
+from counterplay.formats.table import Line, Sheet, Table, column_key
+from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import Scale
 
@@ -40,42 +42,109 @@ RATING = re.compile(
     r"-?[0-9.,]+ ?%?|yes|no|true|false|none|low|medium|high|partial|full|gap|missing|planned|to ?do"
     r"|(not |un|no )?(covered|coverage|detected|detection|implemented)|enabled|disabled"
 )
+NOT_TODAYS = re.compile(r"\b(target|goal|planned|desired|future|expected|gaps?|missing|missed)\b")
 
 # Whole numbers up to this are as likely to be grades or counts as percentages.
 HIGHEST_GRADE = 10
 
 
-def read_sheet(text: str, given: Scale | None, attack: Attack) -> Reading:
-    if is_matrix(text, attack):
+def read_sheet(sheet: Sheet, given: Scale | None, attack: Attack) -> Reading:
+    reading, are_rules = read_rows(sheet, given, attack)
+    return settled(reading, are_rules=are_rules)
+
+
+def rates_visibility(header: list[str]) -> bool:
+    """As the second sheet of DeTT&CT's export does."""
+    keys = set(map(column_key, header))
+    return {"score", "visibilitycomment"} <= keys and "detectioncomment" not in keys
+
+
+def read_rows(sheet: Sheet, given: Scale | None, attack: Attack) -> tuple[Reading, bool]:
+    """Each row as it stands, and whether the rows are rules rather than ratings."""
+    if is_matrix(sheet.text, attack):
         raise InputError(
             "this is a matrix, with a column for each tactic. List the techniques in one column, with "
             "detection beside them; `coverage template` writes such a sheet."
         )
-    table = coverage_table(text, SCORE_COLUMNS)
-    notes = list(table.notes)
-    identified, used = identify(table, attack, notes)
-    column = table.column(*SCORE_COLUMNS)
-    identified = switched_on(table, identified, used, notes)
+    table = coverage_table(sheet, SCORE_COLUMNS)
+    if rates_visibility(table.header):
+        raise InputError("these are scores of visibility, and logging is not detection. Use the detections.")
+    notes, all_lines = list(table.notes), table.rows
+    identified, naming = identify(table, attack, notes)
     table = table._replace(rows=[line for line, _ in identified])
-    used.update(at for name in ("ceiling", "effort") if (at := table.column(name)) is not None)
-    others = [at for at in range(table.width) if at not in used]
+    rules = [at for at in rule_list.rule_columns(table, identified, attack) if at not in naming]
+    column = table.column(*SCORE_COLUMNS)
+    used = {*naming, *(at for name in ("ceiling", "effort") if (at := table.column(name)) is not None)}
+
+    # The state of a row that claims nothing does not matter.
+    claims = [line for line in table.rows if column is None or not _claims_nothing(line.cell(column))]
+    off, switches, more = switched_off(table._replace(rows=claims), {*used, *rules, column})
+    others = [at for at in range(table.width) if at not in used | switches]
     if column is None:
-        column = _unnamed_score_column(table, others, given)
-    notes += _unused_columns(table, [at for at in others if at != column])
-    rows = _rows(
-        table, identified, column, [at for at in others if not _unknown_headings(table, [at])], given
+        column = _unnamed_score_column(
+            table, [at for at in others if at not in rules], given, is_list=bool(rules)
+        )
+    notes += more + _unused_columns(table, [at for at in others if at != column])
+    if column is not None:
+        return _rated(table, identified, column, off, given, notes), bool(rules)
+
+    bare = rule_list.without_rule(table, rules)
+    notes += [f"Rows that name no rule, not counted: {listed(bare, 40)}."] * bool(bare)
+    off.update(line.number for line in bare)
+    running = [item for item in identified if item[0].number not in off]
+    listing = {line.number for line in table.rows}
+    asides = [*table.asides, *(line for line in all_lines if line.number not in listing)]
+    table = table._replace(rows=[line for line, _ in running])
+    rule_list.refuse_signs_of_gaps(table, asides, [*naming, *rules], lists_rules=bool(rules))
+    if not given:
+        rule_list.require_rules(table, rules)
+    rows = _rows(table, running, None, [at for at in others if not _unknown_headings(table, [at])], given)
+    scale = given or Scale.parse("presence")
+    return Reading(_one_rule_a_row(rows, scale), scale, notes), True
+
+
+def _claims_nothing(cell: str) -> bool:
+    return (
+        cells.is_blank(cell) or cells.folded(cell) in cells.NO or bool(re.fullmatch(r"-1|[0.,]+ ?%?", cell))
     )
-    if column is None:
-        scale = given or Scale.parse("presence")
-        return Reading(_one_rule_a_row(rows, scale), scale, notes)
-    if table.header and column_key(table.header[column]) != "detection":
-        notes.append(f"Scores are read from the column {quoted(table.header[column])}.")
-    unrated = [row.technique for row in rows if row.score is None and row.chance is None]
-    if len(unrated) == len(rows):
+
+
+def _rated(
+    table: Table, identified: Identified, column: int, off: set[int], given: Scale | None, notes: list[str]
+) -> Reading:
+    table.require_sound(column)
+    table.refuse_crosses(column)
+    heading = table.header[column] if table.header else "detection"
+    if NOT_TODAYS.search(cells.folded(heading)):
+        raise InputError(f"the column {quoted(heading)} is not what is detected today. Add one that is.")
+    if column_key(heading) != "detection":
+        notes.append(f"Scores are read from the column {quoted(heading)}.")
+    rows = _rows(table, identified, column, [], given)
+    scale = given or _scale(table, column, rows)
+    lines = [line for line, ids in identified for _ in ids]
+    rated = {
+        row.technique
+        for row, line in zip(rows, lines, strict=True)
+        if line.number not in off and (row.score, row.chance) != (None, None)
+    }
+    zeroed = []
+    for at, (row, line) in enumerate(zip(rows, lines, strict=True)):
+        # Left unlisted, a sub-technique that is off, or marked n/a, would take its parent's value.
+        is_marked = (
+            bool(line.cell(column)) and row.technique not in rated and parent_of(row.technique) in rated
+        )
+        if line.number in off or is_marked:
+            rows[at] = msgspec.structs.replace(
+                row, score=None if row.technique in rated else 0.0, chance=None
+            )
+            zeroed += [row.technique] * (line.number not in off)
+    notes += note("Sub-techniques marked as having no value, read as 0", zeroed)
+    valued = {row.technique for row in rows if (row.score, row.chance) != (None, None)}
+    if not valued:
         notes.append("No row has a detection value, so nothing counts as detected.")
-    elif unrated:
-        notes.append(f"Rows with no detection value, read as unlisted: {listed(dict.fromkeys(unrated))}.")
-    return Reading(rows, given or _scale(table, column, rows), notes)
+    elif unrated := dict.fromkeys(row.technique for row in rows if row.technique not in valued):
+        notes.append(f"Rows with no detection value, read as unlisted: {listed(unrated)}.")
+    return Reading(rows, scale, notes)
 
 
 def _unknown_headings(table: Table, columns: list[int]) -> list[str]:
@@ -83,7 +152,8 @@ def _unknown_headings(table: Table, columns: list[int]) -> list[str]:
     return [
         heading
         for heading in headings
-        if (key := column_key(heading)) not in DESCRIPTIVE_COLUMNS and not RULE_COLUMN.fullmatch(key)
+        if (key := column_key(heading)) not in DESCRIPTIVE_COLUMNS
+        and not rule_list.RULE_COLUMN.fullmatch(key)
     ]
 
 
@@ -96,14 +166,16 @@ def _unused_columns(table: Table, columns: list[int]) -> list[str]:
     return [f"Columns not used: {', '.join(map(quoted, unknown))}."] if unknown else []
 
 
-def _unnamed_score_column(table: Table, others: list[int], given: Scale | None) -> int | None:
+def _unnamed_score_column(
+    table: Table, others: list[int], given: Scale | None, *, is_list: bool
+) -> int | None:
     """The one column that holds ratings, or None for a list of rules. A list may state a few chances."""
 
     def holds_ratings(column: int) -> bool:
         plain = [line.cell(column) for line in table.rows if not cells.is_percentage(line.cell(column))]
         return not plain or any(RATING.fullmatch(cells.folded(cell)) for cell in plain)
 
-    if is_list := lists_rules(table):
+    if is_list:
         others = [at for at in others if not NO_RATINGS.fullmatch(column_key(table.header[at]))]
     ratings = list(filter(holds_ratings, others))
     if is_list and given and given.is_tally:  # Its numbers may be hits or false alarms.
@@ -134,9 +206,9 @@ def _rows(
                 stated = next(filter(cells.is_percentage, map(line.cell, remarks)), "")
                 score, chance = _score_or_chance(stated if column is None else line.cell(column), given)
                 ceiling = effort = None
-                if not cells.is_blank(cell := line.cell(ceiling_column)):
-                    ceiling = cells.chance("ceiling", cell if cells.is_percentage(cell) else cell + unit)
-                if not cells.is_blank(cell := line.cell(effort_column)):
+                if cell := line.cell(ceiling_column):
+                    ceiling = cells.chance("ceiling", cell + unit * cells.is_percentage(cell + unit))
+                if cell := line.cell(effort_column):
                     table.refuse_thousands_point("effort", cell)
                     effort = cells.non_negative("effort", cell)
                 rows += [Row(place, id_, score, chance, ceiling, effort) for id_ in ids]
@@ -205,7 +277,13 @@ def _scale(table: Table, column: int, rows: list[Row]) -> Scale:
     if column_key(heading) in COUNT_COLUMNS or sums_counts:
         return Scale.parse("count")
     if column_key(heading) not in CHANCE_COLUMNS:
-        return ask_for_scale(scores) if mostly_percentages else scale_of_unexplained(scores)
+        if {"applicableto", "detectioncomment"} <= set(map(column_key, table.header)):
+            return Scale.parse("dettect")
+        # One score throughout says no more than a bare list does, unless the heading makes 1 a yes.
+        is_yes = set(scores) == {1} and column_key(heading) in ("coverage", "covered", "detected")
+        if set(scores) == {0} or (is_yes and not mostly_percentages):
+            return Scale.parse("presence")
+        ask_for_scale(scores)
     if _in_percent(table, column):
         is_clear = max(scores) > HIGHEST_GRADE or _says_percent(heading)
         return Scale.parse("percent") if is_clear else ask_for_scale(scores)

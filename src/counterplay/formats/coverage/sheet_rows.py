@@ -1,17 +1,20 @@
 """Finding a coverage sheet's table, and the techniques that each of its rows is about."""
 
 import re
-from collections.abc import Callable
 
-from counterplay.core.errors import InputError, Problems, quoted
+from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.text import name_key
 from counterplay.formats import cells
 from counterplay.formats.table import (
     HEADER_WITHIN_ROWS,
+    SECOND_TABLE,
     SEPARATORS,
     Line,
+    RowTest,
+    Sheet,
     Table,
     column_key,
+    find_header,
     find_table,
     headerless_table,
 )
@@ -19,6 +22,7 @@ from counterplay.knowledge.attack import TECHNIQUE_ID, Attack, parent_of, techni
 
 ID_COLUMN = re.compile(
     r"(?=[a-z])(mitre)?(atta?ck)?(parent|sub)?(techniques?|ttps?|t)?(ids?|name|number|code)?[0-9]?"
+    r"|(mitre|atta?ck|mitreatta?ck)(mappings?|tags?)"
 )
 FEWEST_MATRIX_COLUMNS = 3
 
@@ -29,22 +33,37 @@ def names_techniques(heading: str) -> bool:
     return bool(ID_COLUMN.fullmatch(column_key(heading)))
 
 
-def coverage_table(text: str, score_columns: tuple[str, ...]) -> Table:
-    def header_test(combine: Callable[[list[bool]], bool]) -> Callable[[list[str]], bool]:
-        def is_header(row: list[str]) -> bool:
-            signs = [any(map(names_techniques, row)), any(column_key(cell) in score_columns for cell in row)]
-            return len(row) > 1 and combine(signs) and not _has_id(row)
+def coverage_header(sheet: Sheet, score_columns: tuple[str, ...]) -> list[str]:
+    """Empty where there is none."""
+    found = (find_header(sheet, test) for test in _header_tests(score_columns))
+    return next((each[0].cells for each in found if each), [])
 
-        return is_header
 
-    table = (
-        find_table(text, header_test(all))
-        or find_table(text, header_test(any))
-        or headerless_table(text, _has_id)
-    )
+def _header_tests(score_columns: tuple[str, ...]) -> list[RowTest]:
+    """A header names the techniques and the scores or, failing that, either."""
+
+    def signs(row: list[str]) -> int:
+        if len(row) < 2 or _has_id(row):
+            return 0
+        return any(map(names_techniques, row)) + any(column_key(cell) in score_columns for cell in row)
+
+    return [lambda row: signs(row) == 2, lambda row: signs(row) == 1]
+
+
+def coverage_table(sheet: Sheet, score_columns: tuple[str, ...]) -> Table:
+    found = (find_table(sheet, test) for test in _header_tests(score_columns))
+    table = next(filter(None, found), None) or headerless_table(sheet, _has_id)
+    for line in table.rows:
+        if sum(map(bool, line.cells)) > 1 and not _has_id(line.cells) and any(map(_heads_ids, line.cells)):
+            raise InputError(f"{line.place}: {SECOND_TABLE}")
     if {"source", "target"} <= set(map(column_key, table.header)):
         raise InputError("this is a network, with the columns source and target. Pass it with --network.")
     return table
+
+
+def _heads_ids(cell: str) -> bool:
+    """Narrower than a heading, since "Techniques" and "Name" also label the totals under a table."""
+    return column_key(cell) in ("technique", "techniqueid", "id")
 
 
 def is_matrix(text: str, attack: Attack) -> bool:
@@ -70,14 +89,18 @@ def identify(table: Table, attack: Attack, notes: list[str]) -> tuple[Identified
         raise InputError("this is not a coverage sheet: it has no header, and only mentions IDs in its text.")
     named = [at for at, heading in enumerate(table.header) if names_techniques(heading)]
     columns = [at for at in holding if at in named] or _unnamed_id_columns(table, holding)
+    for column in columns:
+        table.require_sound(column)
     subs = [at for at in named if "sub" in column_key(table.header[at])]
+    for column in subs:
+        table.require_sound(column)
     lines = []
     with Problems() as problems:
         for line in table.rows:
             with problems.at(line.place):
                 lines.append((line, _ids(line, columns, subs, attack)))
     if without := [str(line) for line, ids in lines if not ids]:
-        notes.append(f"Rows with no technique ID, not used: {', '.join(without)}.")
+        notes.append(f"Rows with no technique ID, not used: {listed(without, 40)}.")
     return [(line, ids) for line, ids in lines if ids], {*named, *columns}
 
 

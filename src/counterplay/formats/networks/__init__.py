@@ -6,7 +6,7 @@ import msgspec
 
 from counterplay.core.archives import Paths, members_of, name_of, one_or_more
 from counterplay.core.errors import InputError, in_file, listed, quoted
-from counterplay.core.files import StrPath, read_text
+from counterplay.core.files import StrPath, read_bytes
 from counterplay.core.files import parse_json as parse_json
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import one_or_many
@@ -20,6 +20,7 @@ from counterplay.formats.networks.edge_table import edge_table_items as edge_tab
 from counterplay.formats.networks.graphml import graphml_items as graphml_items
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.recognise import network_in
+from counterplay.formats.workbook import only_sheet
 
 Roles = Iterable[NodeId] | Mapping[NodeId, float | None]
 
@@ -46,7 +47,7 @@ def read_network(
         if not attackers:
             return network
         with in_file(attackers):
-            kinds, notes = attacker_kinds(read_text(attackers), network)
+            kinds, notes = attacker_kinds(only_sheet(read_bytes(attackers)), network)
             return msgspec.structs.replace(network.with_attackers(kinds), notes=(*network.notes, *notes))
 
     paths = one_or_more(path)

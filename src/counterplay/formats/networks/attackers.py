@@ -6,7 +6,7 @@ from counterplay.core.errors import InputError, Problems, did_you_mean, listed, 
 from counterplay.decoys.network import AttackerKind, Network, NodeId
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import ROLES
-from counterplay.formats.table import Line, Table, column_key, find_table
+from counterplay.formats.table import Line, Sheet, Table, column_key, find_table
 
 COLUMNS = {
     "attacker": ("attacker", "kind"),
@@ -27,10 +27,12 @@ class _Draft:
     )
 
 
-def attacker_kinds(text: str, network: Network) -> tuple[list[AttackerKind], list[str]]:
+def attacker_kinds(sheet: Sheet, network: Network) -> tuple[list[AttackerKind], list[str]]:
     """The kinds, and notes on what was passed over."""
     table = find_table(
-        text, lambda row: not set(map(column_key, row)).isdisjoint(COLUMNS["attacker"]) and len(row) > 2
+        sheet,
+        lambda row: not set(map(column_key, row)).isdisjoint(COLUMNS["attacker"]) and len(row) > 2,
+        [str(node.id) for node in network.nodes],
     )
     columns = {name: table.column(*names) for name, names in COLUMNS.items()} if table else {}
     if table is None or columns["id"] is None or columns["role"] is None:
@@ -77,7 +79,10 @@ def _add_row(
 ) -> None:
     def number(name: str) -> float | None:
         table.refuse_thousands_point(name, cell := line.cell(columns[name]))
-        return None if cells.is_blank(cell) else cells.non_negative(name, cell)
+        # A share or a weight that is missing among others is refused later. A value would take a default.
+        is_needed = name == "value" and cells.folded(line.cell(columns["role"])) == "target"
+        is_missing = not cell if is_needed else cells.is_blank(cell)
+        return None if is_missing else cells.non_negative(name, cell)
 
     if (share := number("share")) is not None:
         draft.shares.add(share)

@@ -1,5 +1,6 @@
 """From the nodes and edges that any format lists, with their attributes as written, to a Network."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
@@ -17,6 +18,11 @@ from counterplay.formats.table import column_key
 NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
 EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")
 ROLES = ("entry", "target")
+# Other roles, such as "server", are only descriptions. These would lose an entry or a target.
+ROLE_WORDS = re.compile(
+    r".*\b(entry|entrypoint|target|crown.?jewels?|foothold)\b.*"
+    r"|goal|objective|start|source|sink|initial access"
+)
 
 AN_OBJECT, AN_END = object(), "`an end`"
 
@@ -72,10 +78,17 @@ def links_of(edges: Iterable[Mapping[str, Any]], directed: bool, place: Callable
 
 def build_network(items: Items, *, undirected: bool) -> Network:
     nodes, links = _Nodes(), items.links
+    targets_by_valued: dict[bool, list[str]] = {False: [], True: []}
     with Problems() as problems:
         for item in items.nodes:
             with problems.at(item.place):
-                nodes.declare(_node(_tidy(item.attributes)), exactly=items.nodes_are_declared)
+                nodes.declare(
+                    node := _node(given := _tidy(item.attributes)), exactly=items.nodes_are_declared
+                )
+                if node.is_target:
+                    targets_by_valued["value" in given].append(item.place)
+        for place in targets_by_valued[False] if targets_by_valued[True] else ():
+            problems.add(place, "this target has no value, and others have. Give each one.")
         # A list of only the entries and targets is a short cut. In a fuller one, a missing name is a slip.
         is_complete = items.nodes_are_declared and any(
             not (n.is_entry or n.is_target) for n in nodes.by_id.values()
@@ -201,10 +214,16 @@ class _Nodes:
 
 
 def _tidy(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {_key(str(key)): value for key, value in attributes.items() if value is not None and value != ""}
+    """Without those that are absent or empty, which alone take the defaults."""
+    return {
+        _key(str(key)): value for key, value in attributes.items() if value is not None and str(value).strip()
+    }
 
 
 def _stated(attributes: dict[str, Any], key: str) -> bool:
+    """For attributes where "none" or a dash can only mean that there is none."""
+    if cells.is_error(attributes.get(key)):
+        raise InputError(f"{key} is {attributes[key]}, which a failed formula leaves. Write its value.")
     return key in attributes and not cells.is_blank(attributes[key])
 
 
@@ -215,6 +234,8 @@ def _node_id(id_: Any, what: str) -> NodeId:
         raise InputError(
             f"{what} must name a node, but it is {'an object' if id_ is AN_OBJECT else 'missing'}."
         )
+    if cells.is_error(id_):
+        raise InputError(f"{what} is {id_}, which a failed formula leaves. Write the node's name.")
     return str(id_).strip()
 
 
@@ -222,11 +243,14 @@ def _node(attributes: dict[str, Any]) -> Node:
     role = cells.folded(attributes["role"]) if _stated(attributes, "role") else ""
     if role and role not in ROLES and (hint := did_you_mean(role, ROLES)):
         raise InputError(f"the role is {quoted(attributes['role'])}.{hint}")
+    if role not in ROLES and ROLE_WORDS.fullmatch(role):
+        raise InputError(f"the role is {quoted(attributes['role'])}. Write entry, target or nothing.")
+    has_value = _stated(attributes, "value") if role == "entry" else "value" in attributes
     return Node(
         id=_node_id(plain(attributes.get("id")), "`id`"),
         is_entry=role == "entry",
         is_target=role == "target",
-        value=cells.non_negative("value", attributes["value"]) if _stated(attributes, "value") else 1.0,
+        value=cells.non_negative("value", attributes["value"]) if has_value else 1.0,
         weight=cells.non_negative("weight", attributes["weight"]) if _stated(attributes, "weight") else None,
         label=str(attributes.get("label", attributes.get("name", ""))).strip(),
         alias=str(attributes.get("alias", "")).strip(),
@@ -234,18 +258,22 @@ def _node(attributes: dict[str, Any]) -> Node:
 
 
 def _edge(directed: bool, attributes: dict[str, Any]) -> Edge:
-    is_rated = _stated(attributes, "detection")
+    detection, has_technique = attributes.get("detection"), _stated(attributes, "technique")
+    # Beside a technique, "n/a" could mean either no alerts or the technique's chance.
+    is_none = detection is None or cells.folded(detection) == "none"
+    is_zero = is_none or (cells.is_blank(detection) and not has_technique)
+    has_site = _stated(attributes, "site") or not cells.is_no_name(attributes.get("site", ""))
     return Edge(
         "",
         "",
         directed,
-        detection=cells.chance("detection", attributes["detection"]) if is_rated else 0.0,
-        detection_from="network" if is_rated and _stated(attributes, "technique") else "",
-        efficacy=cells.chance("efficacy", attributes["efficacy"]) if _stated(attributes, "efficacy") else 1.0,
-        allowed=cells.yes_or_no("allowed", attributes["allowed"]) if _stated(attributes, "allowed") else True,
-        technique=str(attributes["technique"]).strip() if _stated(attributes, "technique") else "",
-        cost=cells.non_negative("cost", attributes["cost"]) if _stated(attributes, "cost") else None,
-        site=_site(attributes["site"]) if _stated(attributes, "site") else "",
+        detection=0.0 if is_zero else cells.chance("detection", detection),
+        detection_from="network" if detection is not None and has_technique else "",
+        efficacy=cells.chance("efficacy", attributes.get("efficacy", 1.0)),
+        allowed=cells.yes_or_no("allowed", attributes.get("allowed", "yes")),
+        technique=str(attributes["technique"]).strip() if has_technique else "",
+        cost=cells.non_negative("cost", attributes["cost"]) if "cost" in attributes else None,
+        site=_site(attributes["site"]) if has_site else "",
         deployed=_stated(attributes, "deployed") and cells.yes_or_no("deployed", attributes["deployed"]),
     )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
 from counterplay.decoys.network import Edge, Network, Node
-from counterplay.formats.table import Line, headerless_table
+from counterplay.formats.table import Line, Sheet, headerless_table
 
 TYPES = ("AND", "OR", "LEAF")
 VERTEX_ROW = re.compile(r"""^\W?\d.*[,;\t|][" ]*(AND|OR|LEAF)\b""", re.MULTILINE | re.IGNORECASE)
@@ -69,7 +69,7 @@ def mulval_network(vertices_file: tuple[str, str], arcs_file: tuple[str, str]) -
 
 def _rows(text: str, notes: list[str]) -> list[Line]:
     """Someone may have added a header, or a total."""
-    table = headerless_table(text, lambda row: bool(NUMBER.fullmatch(row[0])))
+    table = headerless_table(Sheet(text), lambda row: bool(NUMBER.fullmatch(row[0])))
     notes += table.notes
     if others := [line for line in table.rows if not NUMBER.fullmatch(line.cells[0])]:
         notes.append(f"Rows that start with no number, not used: {listed(others)}.")

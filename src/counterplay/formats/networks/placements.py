@@ -4,14 +4,16 @@ from itertools import chain, repeat
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, in_file, quoted
-from counterplay.core.files import StrPath, convert, parse_json, read_text
+from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
+from counterplay.core.files import StrPath, convert, parse_json, read_bytes
 from counterplay.decoys.network import Network, NodeId
 from counterplay.decoys.own import OwnDecoys, SpotFinder
 from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is, looks_like_json
 from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
-from counterplay.formats.table import column_key, find_table
+from counterplay.formats.switches import switched_off
+from counterplay.formats.table import Sheet, column_key, find_table
+from counterplay.formats.workbook import only_sheet
 
 COLUMNS = (SOURCE_COLUMNS, TARGET_COLUMNS, ("site",), ("placement", "period"), ("deployed",))
 
@@ -29,8 +31,10 @@ class _Plan(msgspec.Struct):
 def read_placement(path: StrPath, network: Network) -> OwnDecoys:
     """Rows with different values under `placement` or `period` are placements that rotate, each as often."""
     with in_file(path):
-        text, finder = read_text(path), SpotFinder(network)
-        return _from_json(parse_json(text), finder) if looks_like_json(text) else _from_table(text, finder)
+        sheet, finder = only_sheet(read_bytes(path)), SpotFinder(network)
+        if looks_like_json(sheet.text):
+            return _from_json(parse_json(sheet.text), finder)
+        return _from_table(sheet, finder)
 
 
 def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
@@ -48,8 +52,12 @@ def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
     return own
 
 
-def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
-    table = find_table(text, has_edge_columns) or find_table(text, lambda row: "site" in map(column_key, row))
+def _from_table(sheet: Sheet, finder: SpotFinder) -> OwnDecoys:
+    names = {str(name) for node in finder.network.nodes for name in (node.id, node.name)}
+    names.update(edge.site for edge in finder.network.edges)
+    table = find_table(sheet, has_edge_columns, names) or find_table(
+        sheet, lambda row: "site" in map(column_key, row), names
+    )
     if table is None:
         raise InputError("no header row has the columns source and target, or the column site.")
     columns = [table.column(*names) for names in COLUMNS]
@@ -57,26 +65,42 @@ def _from_table(text: str, finder: SpotFinder) -> OwnDecoys:
         raise InputError(
             "placements in a CSV rotate evenly. For other chances, give JSON as `decoys place` prints it."
         )
+    table.refuse_crosses(columns[-1])
+    off, switches, notes = switched_off(table, columns)
     turns: dict[str, list[int]] = {}
+    bare = []
     with Problems() as problems:
         turn = ""
         for line in table.rows:
             with problems.at(line.place):
                 source, target, site, named, deployed = map(line.cell, columns)
+                if named and cells.is_no_name(named):
+                    raise InputError(f"the period is {quoted(named)}. Name it, or delete the row.")
                 turn = cells.folded(named) or turn
-                if columns[-1] is None or (deployed and cells.yes_or_no("deployed", deployed)):
-                    turns.setdefault(turn, []).extend(_edges_of_row(finder, source, target, site))
-    if not turns:
+                is_on = columns[-1] is None or (deployed and cells.yes_or_no("deployed", deployed))
+                edges = (
+                    _edges_of_row(finder, source, target, site) if is_on and line.number not in off else []
+                )
+                bare += [line] * (all(map(cells.is_no_name, (source, target, site))) and not named)
+                if edges or named:
+                    turns.setdefault(turn, []).extend(edges)
+    if not any(turns.values()):
         raise InputError("no rows under the header name a decoy.")
+    if empty := [quoted(turn) for turn, edges in turns.items() if not edges]:
+        raise InputError(
+            f"the period {listed(empty)} has no decoy. Delete its rows, or name its decoys. For a time with "
+            "no decoys, give JSON as `decoys place` prints it."
+        )
     if len(turns) > 1 and "" in turns:
         raise InputError("the first row has no period, and later ones have. Give it one.")
-    notes = table.notes + table.unused(columns, "the placement")
+    notes += [f"Rows that name no decoy: {listed(bare)}."] * bool(bare)
+    notes += table.notes + table.unused([*columns, *switches], "the placement")
     return OwnDecoys(tuple(map(tuple, turns.values())), (1 / len(turns),) * len(turns), tuple(notes))
 
 
 def _edges_of_row(finder: SpotFinder, source: str, target: str, site: str) -> list[int]:
-    of_site = [] if cells.is_blank(site) else finder.edges(site)
-    if cells.is_blank(source) and cells.is_blank(target):
+    of_site = [] if cells.is_no_name(site) else finder.edges(site)
+    if cells.is_no_name(source) and cells.is_no_name(target):
         return of_site
     (edge,) = finder.edges((source, target), of_site)
     if of_site and edge not in of_site:

@@ -25,6 +25,7 @@ from counterplay.formats.networks.graphml import graphml_items
 from counterplay.formats.networks.nasim import looks_like_nasim, nasim_network
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.sheets import sheet_items
+from counterplay.formats.table import Sheet, csv_sheet
 from counterplay.formats.workbook import open_book
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", "")
@@ -65,8 +66,9 @@ def _in_one(
     file: Member, with_roles: Callable[[Network], Network], progress: Progress, undirected: bool
 ) -> Network:
     if is_workbook(file):
-        return with_roles(build_network(sheet_items(open_book(file.data()).shown), undirected=undirected))
-    if looks_like_json(text := file.text()):
+        return with_roles(build_network(sheet_items(open_book(file.data())), undirected=undirected))
+    sheet = csv_sheet(file.data())
+    if looks_like_json(text := sheet.text):
         if is_opengraph(document := _other_json(file, text)):
             _refuse_undirected(undirected, "BloodHound")
             return read_collection([], {file.name: document}, with_roles, progress)
@@ -81,7 +83,8 @@ def _in_one(
     elif mulval.looks_like_vertices(text) or Path(file.name).name.upper() == "ARCS.CSV":
         raise InputError("this is half of a MulVAL graph. Name the folder with VERTICES.CSV and ARCS.CSV.")
     else:
-        items = edge_table_items(text)
+        items = edge_table_items(Sheet(text))
+    items.notes.extend(sheet.notes)
     return with_roles(build_network(items, undirected=undirected))
 
 
@@ -94,26 +97,28 @@ def _other_json(file: Member, text: str | None = None) -> Any:
     return document
 
 
-def _tables_in(file: Member) -> dict[str, str]:
-    if file.suffix in (".xlsx", "") and is_workbook(file):
-        with in_file(file.name):
-            return {f"{file.name}#{name}": text for name, text in open_book(file.data()).shown.items()}
-    return {file.name: file.text()} if _may_be_table(file) else {}
+def _tables_in(file: Member) -> dict[str, Sheet]:
+    with in_file(file.name):
+        if file.suffix in (".xlsx", "") and is_workbook(file):
+            return {f"{file.name}#{name}": sheet for name, sheet in open_book(file.data()).items()}
+        return {file.name: csv_sheet(file.data())} if _may_be_table(file) else {}
 
 
 def _may_be_table(file: Member) -> bool:
     return file.suffix in TABLE_SUFFIXES and bool(file.head().strip())
 
 
-def _in_tables(texts: dict[str, str], undirected: bool) -> tuple[Network, set[str]]:
+def _in_tables(texts: dict[str, Sheet], undirected: bool) -> tuple[Network, set[str]]:
     """The network, and the files that it came from."""
     if not texts:
         raise InputError("it holds no BloodHound data and no CSV. Name the network's file.")
     # MulVAL also writes both together, as AttackGraph.txt.
-    tables = {name: text for name, text in texts.items() if not name.casefold().endswith("attackgraph.txt")}
+    tables = {
+        name: sheet.text for name, sheet in texts.items() if not name.casefold().endswith("attackgraph.txt")
+    }
     vertices = [item for item in tables.items() if mulval.looks_like_vertices(item[1])]
     if not vertices:
-        by_name = {Path(name).name: text for name, text in texts.items()}
+        by_name = {Path(name).name: sheet for name, sheet in texts.items()}
         sheets = by_name if len(by_name) == len(texts) else texts
         return build_network(sheet_items(sheets), undirected=undirected), set(texts)
     arcs = [item for item in tables.items() if item not in vertices and mulval.looks_like_arcs(item[1])]

@@ -4,23 +4,26 @@ from functools import partial
 
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.formats.networks.attributes import Item, Items, Links
-from counterplay.formats.networks.edge_table import attributes_of, edge_table_items, has_edge_columns
-from counterplay.formats.table import Table, column_key, find_table
+from counterplay.formats.networks.edge_table import (
+    attributes_of,
+    check_columns,
+    edge_table_items,
+    has_edge_columns,
+)
+from counterplay.formats.table import Sheet, Table, column_key, find_header, find_table
 
 ID_COLUMNS = ("id", "node", "nodeid", "name", "host", "hostname", "asset", "label")
 
 
-def sheet_items(sheets: dict[str, str]) -> Items:
-    """`sheets` are CSV texts by name."""
-    with_edges, with_nodes = list[str](), dict[str, Table]()
-    with Problems() as problems:
-        for name, text in sheets.items():
-            with problems.at(quoted(name)):
-                if table := find_table(text, lambda row: has_edge_columns(row) or _has_node_columns(row)):
-                    if has_edge_columns(table.header):
-                        with_edges.append(name)
-                    else:
-                        with_nodes[name] = table
+def sheet_items(sheets: dict[str, Sheet]) -> Items:
+    headers = {
+        name: header[0].cells
+        for name, sheet in sheets.items()
+        if (header := find_header(sheet, lambda row: has_edge_columns(row) or _has_node_columns(row)))
+    }
+    edges = [name for name, header in headers.items() if has_edge_columns(header)]
+    with_edges = _shown("edges", edges, sheets)
+    with_nodes = _shown("nodes", [name for name in headers if name not in edges], sheets)
     if not with_edges:
         raise InputError(f"none of {listed(map(quoted, sheets))} has the columns source and target.")
     for what, names in (("edges", with_edges), ("nodes", with_nodes)):
@@ -32,13 +35,22 @@ def sheet_items(sheets: dict[str, str]) -> Items:
         found = edge_table_items(sheets[with_edges[0]])
     links = found.links._replace(place=partial(_place, name, found.links))
     items = Items([], links, [], nodes_are_declared=bool(with_nodes))
-    for sheet, table in with_nodes.items():
+    ends = {*links.sources, *links.targets} if with_nodes else ()
+    for sheet in with_nodes:
         with Problems() as problems, problems.at(quoted(sheet)):
-            _add(items, quoted(sheet), _nodes(table), table.notes)
+            if table := find_table(sheets[sheet], _has_node_columns, ends):
+                _add(items, quoted(sheet), _nodes(table), table.notes)
     _add(items, name, found.nodes, found.notes)
     if unused := [quoted(name) for name in sheets if name not in (*with_edges, *with_nodes)]:
-        items.notes.append(f"Passed over, with neither edges nor nodes: {listed(unused)}.")
+        items.notes.append(f"Passed over, hidden or with neither edges nor nodes: {listed(unused)}.")
     return items
+
+
+def _shown(what: str, names: list[str], sheets: dict[str, Sheet]) -> list[str]:
+    """A hidden sheet beside a shown one is an old version. Alone, it may or may not be in use."""
+    if names and all(sheets[name].is_hidden for name in names):
+        raise InputError(f"the {what} are in a hidden sheet, {quoted(names[0])}. Unhide it, or delete it.")
+    return [name for name in names if not sheets[name].is_hidden]
 
 
 def _has_node_columns(row: list[str]) -> bool:
@@ -48,8 +60,7 @@ def _has_node_columns(row: list[str]) -> bool:
 
 
 def _nodes(table: Table) -> list[Item]:
-    for name in ("role", "value", "weight"):
-        table.column(name)  # Refuses a column that stands twice.
+    check_columns(table, ("role", "value", "weight"))
     id_, nodes = table.column(*ID_COLUMNS), []
     with Problems() as problems:
         for line in table.rows:
