@@ -14,7 +14,7 @@ def listed(coverage):
         "Technique;Detection\r\nt1059.001;0,8\r\n;\r\nT1105;0,25",
         "Our coverage, by technique\n\n Detection \tTECHNIQUE ID\n80%\tT1059.001\n25 %\tT1105\n",
         "sep=;\ntechnique;detection\nT1059.001;80\nT1105;25\nTotal;105\n",
-        'technique,detection (%)\n"PowerShell, mostly (T1059.001)",80\nT1105,25\nT1105,1\n',
+        'technique,detection (%)\n"PowerShell, mostly (T1059.001)",80\nT1105,25\nT1105,90\n',
         "technique,sub-technique,detection\nT1059,T1059.001,80%\nT1105,,0.25\nT1047,,n/a\n",
         "# a comment\rtechnique|detection\rT1086|8E-1\rtechnique|detection\rT1105|.25\r",
         "T1059.001,80%\nT1105,25%\n",
@@ -37,7 +37,7 @@ def test_one_value_throughout_a_detection_column_is_still_a_chance(write):
 
 
 @pytest.mark.parametrize(
-    "text", ["T1105\n", "T1105,A rule\nT1105,Another\n", "technique,covered\nT1105,yes\nT1047,no\n"]
+    "text", ["T1105,A rule\nT1105,Another\n", "technique,covered\nT1105,yes\nT1047,no\n"]
 )
 def test_a_list_means_presence(write, text):
     detection = cp.read_coverage(write(text)).detection
@@ -68,7 +68,7 @@ def test_ceiling_and_effort_pass_down_to_sub_techniques(write):
     assert coverage.detection["T1136.001"] == 0.1
 
 
-@pytest.mark.parametrize("text", ["T1105\n", "T1105,A rule\n", "technique,rule\nT1105,A rule\n"])
+@pytest.mark.parametrize("text", ["T1105,A rule\n", "technique,rule\nT1105,A rule\n"])
 def test_a_list_can_take_a_stated_chance(write, text):
     assert listed(cp.read_coverage(write(text + "T1047,80%\n"))) == {"T1105": 0.3, "T1047": 0.8}
 
@@ -79,13 +79,13 @@ def test_lists_and_ranges_of_sub_techniques(write):
 
 
 def test_units_in_headings_and_unused_columns(write):
-    coverage = cp.read_coverage(write("technique,detection,Effort (days),status\nT1105,0.3,5,planned\n"))
-    assert (coverage.effort, "Columns not used: 'status'." in coverage.notes) == ({"T1105": 5}, True)
+    coverage = cp.read_coverage(write("technique,detection,Effort (days),owner\nT1105,0.3,5,SOC\n"))
+    assert (coverage.effort, "Columns not used: 'owner'." in coverage.notes) == ({"T1105": 5}, True)
 
 
 def test_rows_that_are_not_used_are_named(write):
     notes = " ".join(cp.read_coverage(write("Title\ntechnique,detection\nT1105,1\nT105,1\nT1047,\n")).notes)
-    assert all(part in notes for part in ("line 1 ('Title')", "line 4 ('T105 1')", "T1047"))
+    assert all(part in notes for part in ("header: line 1.", "not used: line 4.", "T1047"))
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,10 @@ def graph():
         (nx.node_link_data(graph(), edges="links"), {}),
         ("\n".join(nx.generate_graphml(graph())), {}),
         ("source,target,detection,efficacy,allowed\na,b,0.25\nb,c,,0.5,no\n", ROLES),
-        ("Our LAN\n\nFrom;To;Detection (%);Efficacy;Allowed\na; b;25;;YES\nB;c;;0,5;FALSE\na;b;25\n", ROLES),
+        (
+            "Our LAN\n\nFrom;To;Detection (%);Efficacy;Allowed\na; b;25;;YES\nB;c;;0,5;FALSE\na;b;25;;yes\n",
+            ROLES,
+        ),
         (
             "id,role,value,source,target,detection,efficacy,allowed\na,entry\nb\nc,target,50\n,,,a,b,25%\n,,,b,c,,.5,0",
             {},
