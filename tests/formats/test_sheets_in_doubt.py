@@ -303,6 +303,13 @@ def test_what_is_plain_in_a_network_is_read(write):
     assert [node.label for node in network(files).nodes] == ["a", "b", "c"]
 
 
+def test_a_total_is_no_node_and_a_garbled_name_is_refused(write):
+    text = "id,role,value,source,target\ndb,target,9\n,,,vpn,db\nTotal,,9\n```\n"
+    assert {node.id for node in network(write(text)).nodes} == {"vpn", "db"}
+    with pytest.raises(cp.InputError, match="letters that were lost"):
+        network(write("source,target\nvpn,\ufffd\n\ufffd,db\n"))
+
+
 def test_a_placement_counts_only_the_decoys_that_are_there(write, office):
     one = cp.read_placement(write("source,target\nfiles,db\n"), office).placements
     for content in (

@@ -90,7 +90,8 @@ def decode_with_notes(data: bytes) -> tuple[str, tuple[str, ...]]:
         )
     if not text.strip():
         raise InputError("the file is empty.")
-    note = f"The file is not valid UTF-8, so {encoding} was assumed. If names look wrong, save it as UTF-8."
+    lost = ", and bytes that do not fit it were lost" * decoded.contains_replacement_characters
+    note = f"The encoding {encoding} was assumed{lost}. If names look wrong, save the file as UTF-8."
     is_assumed = decoded.contains_replacement_characters or not encoding.startswith("utf")
     return text.replace("\r\n", "\n").replace("\r", "\n"), (note,) * is_assumed
 

@@ -164,7 +164,7 @@ def _under(header: Line, separator: str, sheet: Sheet, names: Collection[str]) -
     headings, rows = [cell.casefold() for cell in header.cells], []
     with Problems() as problems:
         for line in body:
-            if line.number in comments:
+            if line.number in comments or line.cells == ["```"]:
                 continue
             if line.cells[0].casefold() in headings and line.cells[0]:
                 if (again := [cell.casefold() for cell in line.cells]) == headings:

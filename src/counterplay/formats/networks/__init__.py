@@ -16,7 +16,6 @@ from counterplay.formats.kinds import looks_like_json as looks_like_json
 from counterplay.formats.kinds import looks_like_xml as looks_like_xml
 from counterplay.formats.networks.attackers import attacker_kinds
 from counterplay.formats.networks.attributes import build_network
-from counterplay.formats.networks.edge_table import edge_table_items as edge_table_items
 from counterplay.formats.networks.graphml import graphml_items as graphml_items
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.recognise import network_in

@@ -234,6 +234,8 @@ def _node_id(id_: Any, what: str) -> NodeId:
         raise InputError(
             f"{what} must name a node, but it is {'an object' if id_ is AN_OBJECT else 'missing'}."
         )
+    if "\ufffd" in str(id_):  # Names that lose letters may fall together.
+        raise InputError(f"{what} is {quoted(id_)}, with letters that were lost. Save the file as UTF-8.")
     if cells.is_error(id_):
         raise InputError(f"{what} is {id_}, which a failed formula leaves. Write the node's name.")
     return str(id_).strip()

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
+from counterplay.core.text import name_key, spelling
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import EDGE_KEYS, Details, Item, Items, Links
 from counterplay.formats.switches import NO, YES
@@ -12,6 +13,7 @@ from counterplay.formats.table import THOUSANDS_POINT, Line, Sheet, Table, colum
 SOURCE_COLUMNS = ("source", "from", "src")
 TARGET_COLUMNS = ("target", "to", "dst", "destination")
 WAYS = {"directed": True, "undirected": False}  # as Gephi writes them under Type
+TOTALS = ("total", "totals", "sum", "subtotal", "grandtotal")
 NO_NODE = frozenset({"-", "--", "\u2013", "\u2014", "?", "n/a", "N/A"})
 # Without one of these columns, the defaults flatter the defender.
 COSTLY_TO_MISS = ("allowed", "efficacy", "cost", "value")
@@ -56,7 +58,18 @@ def edge_table_items(sheet: Sheet) -> Items:
         for ends in links[:2]:
             for mark in sorted(NO_NODE.intersection(ends)):
                 problems.add(links.place(ends.index(mark)), f"{quoted(mark)} is no node. Name both ends.")
-    return Items(nodes, links, table.notes + notes, nodes_are_declared=False)
+    return without_totals(Items(nodes, links, table.notes + notes, nodes_are_declared=False))
+
+
+def without_totals(items: Items) -> Items:
+    """A row that sums the values is no node, unless an edge names it."""
+    totals = [item for item in items.nodes if name_key(item.attributes["id"]) in TOTALS]
+    ends = set(map(spelling, {*items.links.sources, *items.links.targets})) if totals else ()
+    totals = [item for item in totals if spelling(item.attributes["id"]) not in ends]
+    notes = [f"Passed over as totals: {listed(item.place for item in totals)}."] * bool(totals)
+    return items._replace(
+        nodes=[item for item in items.nodes if item not in totals], notes=items.notes + notes
+    )
 
 
 def check_columns(table: Table, names: tuple[str, ...]) -> None:

@@ -9,6 +9,7 @@ from counterplay.formats.networks.edge_table import (
     check_columns,
     edge_table_items,
     has_edge_columns,
+    without_totals,
 )
 from counterplay.formats.table import Sheet, Table, column_key, find_header, find_table
 
@@ -43,7 +44,7 @@ def sheet_items(sheets: dict[str, Sheet]) -> Items:
     _add(items, name, found.nodes, found.notes)
     if unused := [quoted(name) for name in sheets if name not in (*with_edges, *with_nodes)]:
         items.notes.append(f"Passed over, hidden or with neither edges nor nodes: {listed(unused)}.")
-    return items
+    return without_totals(items)
 
 
 def _shown(what: str, names: list[str], sheets: dict[str, Sheet]) -> list[str]:
