@@ -6,7 +6,7 @@ import msgspec
 
 from counterplay.core.archives import Paths, members_of, name_of, one_or_more
 from counterplay.core.errors import InputError, in_file, listed, quoted
-from counterplay.core.files import StrPath, read_text
+from counterplay.core.files import StrPath, read_bytes
 from counterplay.core.files import parse_json as parse_json
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import one_or_many
@@ -16,10 +16,10 @@ from counterplay.formats.kinds import looks_like_json as looks_like_json
 from counterplay.formats.kinds import looks_like_xml as looks_like_xml
 from counterplay.formats.networks.attackers import attacker_kinds
 from counterplay.formats.networks.attributes import build_network
-from counterplay.formats.networks.edge_table import edge_table_items as edge_table_items
 from counterplay.formats.networks.graphml import graphml_items as graphml_items
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.recognise import network_in
+from counterplay.formats.workbook import only_sheet
 
 Roles = Iterable[NodeId] | Mapping[NodeId, float | None]
 
@@ -46,7 +46,7 @@ def read_network(
         if not attackers:
             return network
         with in_file(attackers):
-            kinds, notes = attacker_kinds(read_text(attackers), network)
+            kinds, notes = attacker_kinds(only_sheet(read_bytes(attackers)), network)
             return msgspec.structs.replace(network.with_attackers(kinds), notes=(*network.notes, *notes))
 
     paths = one_or_more(path)
