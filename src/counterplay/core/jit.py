@@ -2,10 +2,7 @@
 
 import inspect
 import logging
-import os
-import stat
 import sys
-import tempfile
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +11,8 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
+
+from counterplay.core.kernel_cache import cache_for
 
 _homes: set[str] = set()  # the modules that hold compiled code
 
@@ -38,35 +37,8 @@ def _compile[Function: Callable[..., Any]](function: Function, *, counts_referen
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=counts_references)(
         function
     )
-    try:
-        compiled.enable_caching()  # In $NUMBA_CACHE_DIR, beside the source, or in the user's cache folder.
-    except RuntimeError:
-        _cache_in_temporary_folder(compiled)
+    compiled._cache = cache_for(function)  # `enable_caching` offers no choice of class.
     return cast(Function, compiled)
-
-
-def _cache_in_temporary_folder(compiled: Any) -> None:
-    usual = numba.config.CACHE_DIR
-    try:
-        numba.config.CACHE_DIR = str(_private_temporary_folder())
-        compiled.enable_caching()
-    except OSError, RuntimeError:
-        logging.getLogger("counterplay").debug("No cache folder is writable; kernels compile on each run.")
-    finally:
-        numba.config.CACHE_DIR = usual
-
-
-def _private_temporary_folder() -> Path:
-    """A cache is code that gets run, so nobody else may have made this folder or be able to write in it."""
-    user = os.geteuid() if hasattr(os, "geteuid") else None  # Windows has a temporary folder for each.
-    folder = Path(tempfile.gettempdir()) / f"counterplay-kernels-{user or 0}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    found = folder.lstat()
-    if user is not None and (
-        found.st_uid != user or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077
-    ):
-        raise PermissionError(f"{folder} is not private")
-    return folder
 
 
 def specialised[Function: Callable[..., Any]](compiled: Function, *arguments: object) -> Function:
