@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache, cached_property
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,6 +48,8 @@ class Job:
 
     def __init__(self, pickled_work: bytes, blas_threads: int | None) -> None:
         self._pickled_work, self._blas_threads = pickled_work, blas_threads
+        self._unpickling = threading.Lock()
+        self._work: Callable[[Any], Any] | None = None
 
     def __reduce__(self) -> tuple[type[Job], tuple[bytes, int | None]]:
         return Job, (self._pickled_work, self._blas_threads)
@@ -58,7 +60,7 @@ class Job:
     def __call__(self, pickled_items: bytes) -> bytes:
         """A pickled `Done`, or InputError. Bytes, so that the scheduler needs no Counterplay."""
         try:
-            work, items = self._work, pickle.loads(pickled_items)
+            work, items = self._unpickled(), pickle.loads(pickled_items)
             with _alone(self._blas_threads) if self._blas_threads else nullcontext():
                 started = time.perf_counter()
                 results = [work(item) for item in items]
@@ -66,13 +68,17 @@ class Job:
         except InputError as error:
             return pickle.dumps(error)
 
-    @cached_property
-    def _work(self) -> Callable[[Any], Any]:
-        try:
-            work: Callable[[Any], Any] = pickle.loads(self._pickled_work)
-        except ImportError as error:
-            raise InputError(f"a worker cannot load the work ({error}). Install that there.") from None
-        return work
+    def _unpickled(self) -> Callable[[Any], Any]:
+        # All of a worker's threads get their first batch at once, and each would make its own copy.
+        with self._unpickling:
+            if self._work is None:
+                try:
+                    self._work = pickle.loads(self._pickled_work)
+                except ImportError as error:
+                    raise InputError(
+                        f"a worker cannot load the work ({error}). Install that there."
+                    ) from None
+            return self._work
 
 
 @contextmanager
