@@ -1,6 +1,7 @@
 """ATT&CK Navigator layers, in format 4.5."""
 
 import json
+import math
 from typing import Any
 
 from counterplay.chains.fix import FixPlan
@@ -64,7 +65,8 @@ def _layer(name: str, meaning: str, rows: list[dict[str, Any]], colour: str, att
         "gradient": {
             "colors": [PALE, colour],
             "minValue": 0,
-            "maxValue": max((row["score"] for row in rows), default=0) or 1,
+            # mitreattack-python takes whole numbers only.
+            "maxValue": math.ceil(max((row["score"] for row in rows), default=0)) or 1,
         },
     }
     return json.dumps(layer, indent=1) + "\n"
