@@ -61,13 +61,15 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     spending: Spending | None = None
     recipe: Recipe | None = None  # where it was made from files
     inputs: tuple[Input, ...] = ()
+    synthetic_notes: tuple[str, ...] = ()  # why `synthetic` is None
 
     def __repr__(self) -> str:
         return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.coverage.notes, *self.fixes.notes, *(self.decoys.plan.notes if self.decoys else ()))
+        on_decoys = self.decoys.plan.notes if self.decoys else ()
+        return (*self.coverage.notes, *self.fixes.notes, *on_decoys, *self.synthetic_notes)
 
     def to_document(self) -> dict[str, object]:
         return stamped(FORMAT, VERSION, self)

@@ -22,7 +22,6 @@ from counterplay.chains.threats import Threat
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import one_or_many
 from counterplay.decoys.interception.allowance import WORK_SECONDS
 from counterplay.decoys.interception.curve import loss_curve
 from counterplay.decoys.network import Network
@@ -62,7 +61,7 @@ def run_assessment(
     require_range("monitoring", monitoring, 0, 1e6)
     if prices and not network:
         raise InputError("--spend lowers the loss on a network. Pass one with --network.")
-    threats, platforms, exclude = one_or_many(threats), one_or_many(platforms), one_or_many(exclude)
+    threats, platforms, exclude = tuple(threats), tuple(platforms), tuple(exclude)
     profile: dict[str, Any] = {
         "threats": threats,
         "platforms": platforms,
@@ -75,6 +74,7 @@ def run_assessment(
     ranking, fixes = rank_chains(coverage, **profile), fix(coverage)
     model = build_model(coverage.attack, threats, platforms, novelty)
     play_seed = defaults.SEED if seed is None else seed
+    synthetic, synthetic_notes = synthetic_graphs(coverage, ranking.platforms, play_seed, workers)
     return Assessment(
         created=date.today().isoformat(),
         counterplay=metadata.version("counterplay"),
@@ -91,7 +91,8 @@ def run_assessment(
         if network
         else None,
         adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
-        synthetic=synthetic_graphs(coverage, ranking.platforms, play_seed, workers),
+        synthetic=synthetic,
+        synthetic_notes=synthetic_notes,
         robustness=robustness(
             coverage, fixes, fix, lambda other: model.unseen(model.miss(other.detection), awareness)
         ),

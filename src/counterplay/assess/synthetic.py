@@ -3,7 +3,8 @@
 import msgspec
 
 from counterplay.chains.graphs.generate import SyntheticGraph, generate_graphs
-from counterplay.core.errors import InputError
+from counterplay.chains.graphs.graph import NoGraphs
+from counterplay.core.errors import listed
 from counterplay.knowledge.coverage import Coverage
 
 DRAWN, SHOWN, MOST_SHARED = 256, 4, 3
@@ -20,8 +21,8 @@ class Synthetic(msgspec.Struct, frozen=True):
 
 def synthetic_graphs(
     coverage: Coverage, platforms: tuple[str, ...], seed: int, workers: int | None
-) -> Synthetic | None:
-    """None where the release or the platforms have too little software to learn from."""
+) -> tuple[Synthetic | None, tuple[str, ...]]:
+    """The graphs, or else a note on why there are none."""
     try:
         drawn = generate_graphs(
             coverage,
@@ -32,15 +33,22 @@ def synthetic_graphs(
             seed=seed,
             workers=workers,
         )
-    except InputError:
-        return None
+    except NoGraphs:
+        where = listed(platforms) or "any platform"
+        return _none(f"{coverage.attack.title} has too few techniques or too little software on {where}")
     kept: list[SyntheticGraph] = []
     for graph in sorted(drawn.graphs, key=lambda graph: graph.detection):
         is_fresh = all(len(_techniques(graph) & _techniques(other)) <= MOST_SHARED for other in kept)
         if len(kept) < SHOWN and is_fresh and not graph.documented_for:
             kept.append(graph)
+    if not kept:
+        return _none("a known actor uses each that was drawn")
     names = {id_: drawn.names[id_] for graph in kept for id_ in sorted(_techniques(graph))}
-    return Synthetic(tuple(kept), DRAWN, STEALTH, drawn.floor, names) if kept else None
+    return Synthetic(tuple(kept), DRAWN, STEALTH, drawn.floor, names), ()
+
+
+def _none(cause: str) -> tuple[None, tuple[str]]:
+    return None, (f"No synthetic attack graph is shown: {cause}.",)
 
 
 def _techniques(graph: SyntheticGraph) -> set[str]:

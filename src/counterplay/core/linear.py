@@ -35,5 +35,9 @@ def solve_to_optimality(solver: highspy.Highs) -> None:
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         solver.clearSolver()
         solver.run()
+    require_optimal(solver)
+
+
+def require_optimal(solver: highspy.Highs) -> None:
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         raise RuntimeError(f"HiGHS ended with: {solver.modelStatusToString(solver.getModelStatus())}")

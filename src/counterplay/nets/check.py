@@ -71,7 +71,9 @@ def check_net(
         notes.append(f"The net has over {max_states:,} states (--max-states), so only its arcs were checked.")
     findings = [*_dead_parts(net, flow, graph), *_loose_ends(net, flow)]
     findings += (
-        _found("unbounded-place", _unbounded(graph), together=True) if graph else _maybe_unbounded(net, flow)
+        _found("unbounded-place", _unbounded(graph), together=True)
+        if graph
+        else _maybe_unbounded(net, flow, notes)
     )
     if graph:
         findings += _in_play(net, graph, max_states, notes)
@@ -145,7 +147,7 @@ def _unbounded(graph: Graph) -> list[str]:
     return [place.name for place, count in zip(net.places, grows.sum(axis=0), strict=True) if count]
 
 
-def _maybe_unbounded(net: Net, flow: Flow) -> list[Finding]:
+def _maybe_unbounded(net: Net, flow: Flow, notes: list[str]) -> list[Finding]:
     """The places that some mix of firings fills without draining any."""
     moves, places = _incidence(net), len(net.places)
     bounded = moves[[place.bound is not None for place in net.places]]
@@ -159,7 +161,10 @@ def _maybe_unbounded(net: Net, flow: Flow) -> list[Finding]:
         b_ub=np.zeros(places + bounded.shape[0]),
         bounds=[(0, None if may else 0) for may in repeats] + [(0, 1)] * places,
     )
-    growth = solved.x[len(repeats) :] if solved.success else np.zeros(places)
+    if not solved.success:
+        notes.append(f"Unbounded places could not be looked for, as the solver failed: {solved.message}")
+        return []
+    growth = solved.x[len(repeats) :]
     growing = (place.name for place, share in zip(net.places, growth, strict=True) if share > 0.5)
     return _found("maybe-unbounded-place", growing, together=True)
 

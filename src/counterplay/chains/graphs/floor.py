@@ -7,10 +7,11 @@ import numpy as np
 from highspy import HighsModelStatus
 from scipy import sparse
 
+from counterplay.chains.graphs.graph import NoGraphs
 from counterplay.chains.graphs.space import Space, costs_of
 from counterplay.core.arrays import Floats, Ints
-from counterplay.core.errors import InputError, listed
-from counterplay.core.linear import add_columns, add_rows, new_solver
+from counterplay.core.errors import listed
+from counterplay.core.linear import add_columns, add_rows, new_solver, require_optimal
 
 # HiGHS stops at an absolute gap of 1e-6, which this turns into 1e-9 of detection.
 COST_SCALE = 1e3
@@ -51,12 +52,13 @@ def detection_floor(space: Space, detection: Floats, size: int, seen: Sequence[s
     solver.changeColsIntegrality(2 * count, np.arange(2 * count), np.ones(2 * count, np.uint8))
     solver.setOptionValue("mip_rel_gap", 0)
     solver.run()
-    if solver.getModelStatus() != HighsModelStatus.kOptimal:
+    if solver.getModelStatus() in (HighsModelStatus.kInfeasible, HighsModelStatus.kModelEmpty):
         holding = f" holds {listed(seen)}" if seen else " exists"
-        raise InputError(
+        raise NoGraphs(
             f"no valid graph of {size} nodes{holding}. A graph has one first node, early in the matrix, and "
             f"its steps skip few tactics. Ask for {'more' if seen else 'fewer'} nodes."
         )
+    require_optimal(solver)
     chosen = np.reshape(solver.getSolution().col_value[: 2 * count], (2, count)).sum(0) > 0.5
     return float(1 - np.prod(1 - detection[chosen]))
 

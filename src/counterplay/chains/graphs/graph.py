@@ -5,6 +5,12 @@ from collections.abc import Sequence
 
 import msgspec
 
+from counterplay.core.errors import InputError
+
+
+class NoGraphs(InputError):
+    """The request is sound, but this release has too little on these platforms to give such graphs."""
+
 
 class GraphNode(msgspec.Struct, frozen=True):
     technique: str

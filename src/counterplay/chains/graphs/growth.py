@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from counterplay.chains.graphs.batch import NONE, Graphs
+from counterplay.chains.graphs.graph import NoGraphs
 from counterplay.chains.graphs.space import Rules
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.chunks import StopFlag, run_chunks
-from counterplay.core.errors import InputError
 from counterplay.core.jit import inlined, kernel
 from counterplay.core.progress import Progress, silent
 
@@ -75,7 +75,7 @@ def grow_many(
             found = Graphs.joined([found, graphs.take(graphs.whole)])
             if found.total >= wanted:
                 return found.take(slice(wanted))
-        raise InputError(
+        raise NoGraphs(
             f"too few graphs reach {size} nodes with all that was asked. Try another number of nodes."
         )
 

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from counterplay.chains.graphs.batch import NONE, Graphs
+from counterplay.chains.graphs.graph import NoGraphs
 from counterplay.chains.graphs.growth import Logits
 from counterplay.chains.graphs.sources import Dense
 from counterplay.chains.graphs.space import Space
 from counterplay.chains.graphs.thinning import Thinning, thin
 from counterplay.core.arrays import Ints
-from counterplay.core.errors import InputError
 
 GRAPHS_A_PROFILE = 24
 SHARPNESS = np.array([1.0, 0.4, 0.0], np.float32)  # from the likest sources alone to all of them
@@ -39,7 +39,7 @@ class Library:
             )
         weight = np.concatenate(weights).sum((1, 2)) if weights else np.zeros(0)
         if np.count_nonzero(weight) < 2:
-            raise InputError(f"{space.attack.title} has too little software to learn what attacks look like.")
+            raise NoGraphs(f"{space.attack.title} has too little software to learn what attacks look like.")
         self.rows = np.flatnonzero(weight)  # the sources that give any graph
         self.profiles = np.concatenate(profiles)[self.rows] / weight[self.rows, None]
         self.log_prior = np.log(weight[self.rows])

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from counterplay.chains.graphs.batch import NONE, Graphs
+from counterplay.chains.graphs.graph import NoGraphs
 from counterplay.chains.graphs.growth import make_move, moves_from, pick_by_weight
 from counterplay.chains.graphs.sources import Dense
 from counterplay.chains.graphs.space import Rules, Space
 from counterplay.core.arrays import Bools, Ints
-from counterplay.core.errors import InputError
 from counterplay.core.jit import kernel
 
 # The walk is the paper's (A.1). The spine goes on while it can, to any tactic in reach.
@@ -60,7 +60,7 @@ def whole_examples(
     whole = graphs.whole.reshape(len(sources), each * TRIES)
     kept = (whole & (whole.cumsum(1) <= each)).ravel()
     if not kept.any():
-        raise InputError(
+        raise NoGraphs(
             f"{space.attack.title} has too little software that gives graphs of {size} nodes to train and "
             "test on. Ask for fewer nodes."
         )

@@ -18,6 +18,12 @@ EXACT = 1e-6  # of the loss with no decoys
 MOST_NODES = 2000
 MOST_DETOURS = 30
 TICKS_A_SOLVE, TICKS_AN_ITERATION = 2e7, 1e5
+# After these, the bound holds. The limit on nodes ends as a limit on solutions.
+SOUND_ENDINGS = (
+    highspy.HighsModelStatus.kOptimal,
+    highspy.HighsModelStatus.kSolutionLimit,
+    highspy.HighsModelStatus.kTimeLimit,
+)
 
 
 def best_fixed(
@@ -52,7 +58,9 @@ def best_fixed(
         progress("The best fixed placement", allowance.used)
         if not grew or allowance.used >= 1 or value - bound <= EXACT * rotating.undefended:
             break
-        chosen, claims, proved = program.solve()
+        if (solved := program.solve()) is None:
+            break  # The best so far stands, and the gap shows what is not proved.
+        chosen, claims, proved = solved
         bound = max(bound, proved)
     for site in best if len(best) <= MOST_DETOURS else ():
         fewer = tuple(other for other in best if other != site)
@@ -96,13 +104,19 @@ class _Program:
                 self._add_row(route, loss, height, {site: min(s, height) for site, s in strengths.items()})
         return len(self._cuts) > known
 
-    def solve(self) -> tuple[Sites, np.ndarray, float]:
-        """A placement, the most that each entry loses by the rows so far, and a bound on the best loss."""
+    def solve(self) -> tuple[Sites, np.ndarray, float] | None:
+        """A placement, the most that each entry loses by the rows so far, and a bound on the best loss.
+
+        None if the solver failed, or met a limit before it had a placement.
+        """
         solver, arena = self._solver, self._arena
         solver.setOptionValue("time_limit", self._allowance.clock_left + 0.1)
         solver.run()
         info, values = solver.getInfo(), np.array(solver.getSolution().col_value)
         self._allowance.spend(TICKS_A_SOLVE + TICKS_AN_ITERATION * max(info.simplex_iteration_count, 0))
+        has_placement = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+        if solver.getModelStatus() not in SOUND_ENDINGS or not has_placement:
+            return None
         chosen = (site for site, column in self._columns.items() if values[column] > 0.5)
         claims = (values[: len(arena.entries)] + EXACT / 4) * self._scale
         return affordable(chosen, arena.costs, self._budget), claims, info.mip_dual_bound * self._scale
