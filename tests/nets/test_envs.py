@@ -7,7 +7,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from hypothesis import given
 from hypothesis import strategies as st
-from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import counterplay as cp
 from tests.support.nets import race, sketch, staged_net
@@ -56,14 +55,20 @@ def mean_return(env, policy, steps):
 def test_each_passes_its_librarys_checker(examples, actions, rollouts):
     path, options = examples / "phishing.toml", {"actions": actions, "rollouts": rollouts}
     check_env(gymnasium.make(ID, net=path, player="Attacker", **options).unwrapped)
-    parallel_api_test(cp.NetParallelEnv(cp.read_net(path), **options))
-    parallel_seed_test(lambda: cp.NetParallelEnv(cp.read_net(path), **options))
     vector = gymnasium.wrappers.vector.RecordEpisodeStatistics(
         gymnasium.make_vec(ID, 5, net=path, player="Attacker", **options)
     )
     assert isinstance(vector.unwrapped, cp.NetVectorEnv)
     vector.reset(seed=0)
     assert all(vector.step(vector.action_space.sample())[0] in vector.observation_space for _ in range(50))
+
+
+@pytest.mark.parametrize("actions", KINDS)
+@pytest.mark.parametrize("rollouts", [0, 4])
+def test_the_parallel_one_passes_pettingzoos_checkers(examples, actions, rollouts):
+    checkers, net = pytest.importorskip("pettingzoo.test"), cp.read_net(examples / "phishing.toml")
+    checkers.parallel_api_test(cp.NetParallelEnv(net, actions=actions, rollouts=rollouts))
+    checkers.parallel_seed_test(lambda: cp.NetParallelEnv(net, actions=actions, rollouts=rollouts))
 
 
 def test_the_papers_numbers_of_actions():
@@ -127,6 +132,7 @@ def test_a_cued_agent_acts_only_where_its_rates_are_about_to_race():
 
 
 def test_nothing_hidden_shows():
+    pytest.importorskip("pettingzoo")
     net = sketch(
         "heads 1: start > heads",
         "tails 1 D: start > tails",

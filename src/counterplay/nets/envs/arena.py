@@ -80,7 +80,15 @@ class Arena:
             ahead = Rollouts(int(rollouts), credit == "action", outlooks, *room) if rollouts else None
             model = packed, firing.start_of(packed), firing.new_state(packed)
             self._shares.append((*model, self.batch, ahead, first, end, int(max_steps), skips))
-        self._kernel: Callable[..., bool] = specialised(step_batch, *self._shares[0], STEP)
+        self._kernel = self._find_kernel()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Machine code cannot be pickled, so a copy looks it up again."""
+        return {name: value for name, value in vars(self).items() if name != "_kernel"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._kernel = self._find_kernel()
 
     def reset(self, random: np.random.Generator) -> None:
         self.batch.episodes["stream"] = random.bit_generator.random_raw(len(self.batch.episodes))
@@ -98,6 +106,9 @@ class Arena:
     def ends(self) -> tuple[Bools, Bools]:
         """Which episodes are terminated, and which truncated."""
         return self.batch.endings < firing.TRUNCATED, self.batch.endings == firing.TRUNCATED
+
+    def _find_kernel(self) -> Callable[..., bool]:
+        return specialised(step_batch, *self._shares[0], STEP)
 
     def _run(self, job: int) -> bool:
         if len(self._shares) == 1:

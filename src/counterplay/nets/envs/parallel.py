@@ -4,26 +4,28 @@ from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
-import numpy as np
 from pettingzoo import ParallelEnv
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.nets.actions import Actions, Weights
 from counterplay.nets.envs.arena import Arena, Credit
 from counterplay.nets.envs.seat import ABSOLUTE_RATES, Seat
+from counterplay.nets.envs.seeding import Seeded
 from counterplay.nets.match import AnyStrategy, controllers, set_up
 from counterplay.nets.net import ChangeCost, Net
 
 Infos = dict[str, dict[str, Any]]
 
 
-class NetParallelEnv(ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
+class NetParallelEnv(Seeded, ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
     """Every player that controls a transition and is not among `opponents` is an agent, as in `NetEnv`."""
 
     metadata = {"name": "counterplay_net_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None
 
+    @checked
     def __init__(
         self,
         net: Net,
@@ -44,7 +46,6 @@ class NetParallelEnv(ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
         agents = dict.fromkeys(self.possible_agents, actions)
         self._arena = Arena(match, agents, 1, rollouts=rollouts, credit=credit, max_steps=max_steps)
         self._seats = {name: Seat(self._arena, name) for name in agents}
-        self._random = np.random.default_rng()
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
@@ -56,8 +57,7 @@ class NetParallelEnv(ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Weights], Infos]:
-        self._random = self._random if seed is None else np.random.default_rng(seed)
-        self._arena.reset(self._random)
+        self._arena.reset(self._generator(seed))
         self.agents = list(self.possible_agents)
         return self._observations(), {name: {} for name in self._seats}
 

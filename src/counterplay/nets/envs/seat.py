@@ -8,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.nets.actions import Actions, Weights, names_of
 from counterplay.nets.envs.arena import Arena, Credit
@@ -55,6 +56,7 @@ class Seat:
         return self.arena.batch.rewards.item(0, self.index)
 
 
+@checked
 def take_seat(
     net: Net,
     player: str,

@@ -6,11 +6,12 @@ import gymnasium
 
 from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
+from counterplay.nets.envs.seeding import Seeded
 from counterplay.nets.firing import RUNNING, TRUNCATED
 from counterplay.nets.net import Net
 
 
-class NetEnv(gymnasium.Env[Weights, Any]):
+class NetEnv(Seeded, gymnasium.Env[Weights, Any]):
     """One player of a net. The others follow their strategies.
 
     Observation  The tokens in the places of `observes`, then the rates of `controls`. `info` is empty.

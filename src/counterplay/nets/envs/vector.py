@@ -6,19 +6,22 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
+from counterplay.nets.envs.seeding import Seeded
 from counterplay.nets.net import Net
 
 Array = NDArray[Any]
 
 
-class NetVectorEnv(VectorEnv[Weights, Any, Array]):
+class NetVectorEnv(Seeded, VectorEnv[Weights, Any, Array]):
     """`num_envs` copies of `NetEnv` in one compiled call. An episode that ends restarts on the next step."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
+    @checked
     def __init__(self, net: Net, player: str, num_envs: int = 1, **options: Any) -> None:
         self._seat = seat = take_seat(net, player, num_envs, **options)
         self.num_envs, self.observes, self.controls = num_envs, seat.observes, seat.controls

@@ -6,26 +6,27 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from counterplay.core.arguments import checked
 from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
+from counterplay.nets.envs.seeding import Seeded
 from counterplay.nets.net import Net
 
 
-class NetVecEnv(VecEnv):
+class NetVecEnv(Seeded, VecEnv):
     """`num_envs` copies of `NetEnv` in one compiled call. An episode that ends restarts at once."""
 
     render_mode = None
 
+    @checked
     def __init__(self, net: Net, player: str, num_envs: int = 1, **options: Any) -> None:
         self.seat = take_seat(net, player, num_envs, **options)
         self.num_envs = num_envs
-        self._random = np.random.default_rng()
         super().__init__(num_envs, self.seat.observation_space, self.seat.action_space)
 
     def reset(self) -> Weights:
-        self._random = self._random if self._seeds[0] is None else np.random.default_rng(self._seeds[0])
+        self.seat.arena.reset(self._generator(self._seeds[0]))
         self._reset_seeds()
-        self.seat.arena.reset(self._random)
         return self.seat.observations()
 
     def step_async(self, actions: np.ndarray[Any, Any]) -> None:
