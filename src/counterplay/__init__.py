@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from counterplay import learn
-from counterplay.core.lazy import load
+from counterplay.core.lazy import installed, load
 
 if TYPE_CHECKING:
     from counterplay.assess.assessment import Assessment, read_assessment
@@ -194,10 +194,12 @@ _HOMES = {
     "report.net_drawing": ("draw_net",),
     "report.page": ("draw_report", "write_report"),
 }
+_NEEDS = {"NetParallelEnv": ("pettingzoo", "pettingzoo"), "NetVecEnv": ("learn", "stable_baselines3")}
+__all__[:] = installed(__all__, _NEEDS)
 
 
 def __getattr__(name: str) -> object:
-    return load(name, _HOMES, __name__)
+    return load(name, _HOMES, _NEEDS, __name__)
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from counterplay.core.lazy import load
+from counterplay.core.lazy import installed, load
 
 if TYPE_CHECKING:
     from counterplay.chains.graphs.evaluate import GraphEvaluation, evaluate_generator
@@ -82,10 +82,16 @@ _HOMES = {
     "reproduce.decoys": ("reproduce_decoys",),
     "reproduce.nets": ("reproduce_nets",),
 }
+_NEEDS = {
+    **dict.fromkeys(("predict_decoy", "score_decoy_model"), ("learn", "torch")),
+    **dict.fromkeys(("train_gcdq", "train_generator"), ("learn", "torch", "sklearn")),
+    "train_decoy_model": ("learn", "torch", "pytorch_optimizer"),
+}
+__all__[:] = installed(__all__, _NEEDS)
 
 
 def __getattr__(name: str) -> object:
-    return load(name, _HOMES, __name__)
+    return load(name, _HOMES, _NEEDS, __name__)
 
 
 def __dir__() -> list[str]:

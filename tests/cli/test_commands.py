@@ -202,9 +202,11 @@ def test_help_loads_no_heavy_library():
 
 def test_every_public_name_loads_and_is_documented():
     api = (ROOT / "docs/api.md").read_text()
-    assert [
-        name for at in (cp, cp.learn) for name in at.__all__ if getattr(at, name).__name__ not in api
-    ] == []
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", api, re.DOTALL))
+    # A command, an option or a keyword of the same name documents something else.
+    documented = set(re.findall(r"(?<![\w-])(?<!\w )\w+(?![\w=-])", code))
+    names = {getattr(at, name).__name__ for at in (cp, cp.learn) for name in at.__all__}
+    assert names - documented == set()
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,14 @@ from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import RankedActor, Ranking, rank_chains
 from counterplay.chains.threats import Threat
 from counterplay.core import defaults
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import require_range
 from counterplay.knowledge.attack import Tactic
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.net import Net
 
 
-class PlaySettings(msgspec.Struct, frozen=True):
+class PlaySettings(Checked, frozen=True):
     """What ATT&CK does not say about how an attack plays out. Each is an assumption."""
 
     branches: int = defaults.BRANCHES  # techniques on offer at a stage; 0 keeps them all
@@ -25,6 +26,7 @@ class PlaySettings(msgspec.Struct, frozen=True):
     block: float = defaults.BLOCK  # the chance that an alert ends the attack
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("the number of branches", self.branches, 0)
         require_range("the chance of success", self.success, 0, 1)
         require_range("the give-up rate", self.give_up, 0)

@@ -9,6 +9,7 @@ import msgspec
 
 from counterplay.core import defaults
 from counterplay.core.archives import digest_of, without_part
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import Problems, quoted
 from counterplay.core.files import check_format, convert
 from counterplay.formats import cells
@@ -20,7 +21,7 @@ CHANCES = ("awareness", "to", "success", "block", "fail_above")
 PLURALS = {"threats": "threat", "platforms": "platform", "targets": "target", "entries": "entry"}
 
 
-class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+class Recipe(Checked, frozen=True, kw_only=True):
     """Each field is the option of `assess` that has its name."""
 
     coverage: tuple[str, ...] = ()

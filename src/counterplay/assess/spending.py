@@ -8,6 +8,7 @@ import msgspec
 from counterplay.assess.edge_detection import EdgeTechniques
 from counterplay.chains.fix import reachable_chances
 from counterplay.core import defaults
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.allowance import Allowance
@@ -22,7 +23,7 @@ from counterplay.knowledge.coverage import Coverage
 WORK_SECONDS = 3.0
 
 
-class Prices(msgspec.Struct, frozen=True):
+class Prices(Checked, frozen=True):
     """In any one unit, such as days or euros."""
 
     budget: float
@@ -30,6 +31,7 @@ class Prices(msgspec.Struct, frozen=True):
     decoy: float = 1.0  # times an edge's cost
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("the budget (--spend)", self.budget, 0, MAX_VALUE)
         for name, price in (("a detection", self.detection), ("a decoy", self.decoy)):
             require_range(f"the cost of {name}", price, 0, MAX_VALUE)

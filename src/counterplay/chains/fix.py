@@ -15,7 +15,7 @@ from counterplay.core import defaults
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import listed, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import one_or_many, percent
+from counterplay.core.text import percent
 from counterplay.knowledge.attack import Attack, Technique
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import named_techniques
@@ -86,7 +86,7 @@ def fix_first(
     """
     require_range("the budget", budget, 0)
     model = build_model(coverage.attack, threats, platforms, novelty)
-    exclude = one_or_many(exclude)
+    exclude = list(exclude)
     excluded, reachable = _excluded(coverage.attack, exclude), reachable_chances(coverage, to, exclude)
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
     problem = make_problem(model, awareness, model.miss(coverage.detection), model.miss(reachable), effort)
@@ -232,7 +232,7 @@ def _log_sources(technique: Technique, platforms: tuple[str, ...]) -> tuple[str,
 
 
 def _excluded(attack: Attack, exclude: Iterable[str]) -> set[str]:
-    named = named_techniques(attack, one_or_many(exclude), "exclude")
+    named = named_techniques(attack, exclude, "exclude")
     return set(named).union(*(attack.children.get(parent, ()) for parent in named))
 
 

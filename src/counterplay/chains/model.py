@@ -10,7 +10,6 @@ from counterplay.chains.novelty import inferred_techniques
 from counterplay.chains.threats import Threat, find_platforms, threat_notes, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
-from counterplay.core.text import one_or_many
 from counterplay.knowledge.attack import Actor, Attack, Tactic
 
 # Nobody sees the first two, and an alert in the last two is too late.
@@ -75,11 +74,11 @@ class ChainModel:
 def build_model(
     attack: Attack, threats: Iterable[Threat] = (), platforms: Iterable[str] = (), novelty: float = 0
 ) -> ChainModel:
-    threats = one_or_many(threats)
+    threats = list(threats)
     actors = threat_profile(attack, threats)
     # A layer may name a technique that no actor is documented to use.
     users = {id_: 1 for actor in actors for id_ in actor.uses} | attack.prevalence
-    chosen = find_platforms(attack, one_or_many(platforms))
+    chosen = find_platforms(attack, platforms)
     techniques = sorted(
         (id_ for id_ in users if attack.techniques[id_].runs_on(chosen)),
         key=lambda id_: (-users[id_], id_),

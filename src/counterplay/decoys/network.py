@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
+from counterplay.core.arguments import Checked, checked
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted, require_range
+from counterplay.core.shapes import Each
 
 NodeId = str | int
+Numbers = Annotated[dict[NodeId, float], Each(1.0)]
+NewNumbers = Annotated[Mapping[NodeId, float | None], Each(None)]
 
 MAX_VALUE = 1e100
 
@@ -44,14 +48,14 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
     detection_from: Literal["", "network", "coverage"] = ""  # Coverage leaves the network's alone, even a 0.
 
 
-class AttackerKind(msgspec.Struct, frozen=True):
+class AttackerKind(Checked, frozen=True):
     name: str
-    entries: dict[NodeId, float]  # weights
-    targets: dict[NodeId, float]  # values
+    entries: Numbers  # weights
+    targets: Numbers  # values
     weight: float = 1.0  # its share of attacks
 
 
-class Network(msgspec.Struct, frozen=True, dict=True):
+class Network(Checked, frozen=True, dict=True):
     nodes: tuple[Node, ...]
     edges: tuple[Edge, ...]
     notes: tuple[str, ...] = ()
@@ -101,9 +105,8 @@ class Network(msgspec.Struct, frozen=True, dict=True):
             raise InputError(f"there is no node {quoted(name)}.{hint}")
         return matches[0]
 
-    def with_roles(
-        self, entries: Mapping[NodeId, float | None], targets: Mapping[NodeId, float | None]
-    ) -> Network:
+    @checked
+    def with_roles(self, entries: NewNumbers, targets: NewNumbers) -> Network:
         """Replace the entries, the targets or both. A weight or value of None keeps the node's own."""
         if self.is_cut_to_roles and (entries or targets):
             raise InputError("this large network was cut to its roles. Give the new ones to `read_network`.")
@@ -124,6 +127,7 @@ class Network(msgspec.Struct, frozen=True, dict=True):
             msgspec.structs.replace(self, nodes=tuple(map(recast, self.nodes))) if weights or values else self
         )
 
+    @checked
     def with_attackers(self, attackers: Iterable[AttackerKind]) -> Network:
         """These kinds replace the nodes' roles. A target is then shown with the most that any kind takes."""
 

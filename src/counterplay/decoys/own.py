@@ -8,14 +8,15 @@ from functools import cached_property
 
 import msgspec
 
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
-from counterplay.core.text import one_or_many, spelling
+from counterplay.core.text import spelling
 from counterplay.decoys.network import Network, NodeId
 
 Spot = tuple[NodeId, NodeId] | str  # an edge's ends, the text "source->target", or a site's name
 
 
-class OwnDecoys(msgspec.Struct, frozen=True):
+class OwnDecoys(Checked, frozen=True):
     """One placement, or several that rotate. A decoy on an edge of a site covers the whole site."""
 
     placements: tuple[tuple[int, ...], ...]  # positions in `Network.edges`
@@ -37,7 +38,7 @@ class OwnDecoys(msgspec.Struct, frozen=True):
 def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
     finder, edges = SpotFinder(network), list[int]()
     with Problems() as problems:
-        for spot in one_or_many(spots):
+        for spot in spots:
             with problems.at(quoted(spot)):
                 edges += finder.edges(spot)
     return OwnDecoys((tuple(edges),))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Literal, get_args
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from counterplay.core.arguments import Checked, fit_fields
 from counterplay.core.errors import InputError, require_choice, require_range
 from counterplay.nets.net import Transition
 
@@ -21,7 +21,7 @@ Update = tuple[int, float]  # the position of one of the player's transitions, a
 MAX_ACTIONS = 1_000_000
 
 
-class Actions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Actions(Checked, frozen=True, forbid_unknown_fields=True):
     """The paper's kinds of action. A rate is clipped to its range, and only the real change costs.
 
     rates    a vector of new rates
@@ -38,6 +38,7 @@ class Actions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cued: bool = False  # a rate changes only while the player sees that its transition is about to race
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_choice("the kind of action", self.kind, get_args(ActionKind))
         require_choice("the kind of update", self.update, get_args(UpdateKind))
         require_range("updates per firing", self.per_firing, 1, 1000 if self.is_discrete else 1)
@@ -86,6 +87,9 @@ class Policy:
     controls: tuple[str, ...]
     actions: Actions
     layers: tuple[Weights, ...]  # [inputs + 1, outputs]; the last row is the bias
+
+    def __post_init__(self) -> None:
+        fit_fields(self)
 
     def __repr__(self) -> str:
         return f"<Policy of {self.player}: {len(self.layers)} layers, {self.actions.kind}>"

@@ -10,13 +10,17 @@ C, D       Transition.fire_cost, change_cost, paid_by; Net.cost
 """
 
 from collections import Counter
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
+
+from counterplay.core.arguments import Checked, checked
+from counterplay.core.shapes import Each
 
 ChangeCost = Literal["linear", "exponential"]
 # Win the prize at one's own goal, or lose it for each other player that reaches its goal.
 Aim = Literal["goal", "deny"]
+Tokens = Annotated[dict[str, int], Each(1)]  # by place
 
 PRIZE = 100.0
 MAX_RATE = 10.0
@@ -24,7 +28,7 @@ CHANGE_COST = 0.1
 DEFAULT = "default"  # as a `rate_source`: nobody estimated this rate
 
 
-class _Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class _Record(Checked, msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A misspelt key is an error, never a silent default."""
 
 
@@ -39,9 +43,9 @@ class Transition(_Record, frozen=True):
     name: str
     rate: float
     description: str = ""
-    inputs: dict[str, int] = {}  # place: arc weight
-    outputs: dict[str, int] = {}
-    inhibitors: dict[str, int] = {}  # place: the number of tokens that disables the transition
+    inputs: Tokens = {}  # place: arc weight
+    outputs: Tokens = {}
+    inhibitors: Tokens = {}  # place: the number of tokens that disables the transition
     modifiers: dict[str, float] = {}  # place: what is added to the rate while it is marked
     player: str | None = None  # who may change the rate
     max_rate: float = MAX_RATE
@@ -75,7 +79,7 @@ class Rule(_Record, frozen=True):
     """Set `rates` where each place of `when` holds at least that many tokens; 0 asks for an empty place."""
 
     rates: dict[str, float]
-    when: dict[str, int] = {}
+    when: Tokens = {}
 
 
 class Player(_Record, frozen=True):
@@ -105,6 +109,7 @@ class Net(_Record, frozen=True):
     cost: ChangeCost = "linear"
     notes: tuple[str, ...] = ()  # assumptions, and what a reader passed over
 
+    @checked
     def with_strategy(self, strategy: Strategy) -> Net:
         return self.with_player(strategy.player, strategy=strategy.rules)
 

@@ -21,7 +21,6 @@ from counterplay.core import defaults
 from counterplay.core.errors import InputError, listed, require_range
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import one_or_many
 from counterplay.core.training import DeviceName
 from counterplay.knowledge.attack import parent_of
 from counterplay.knowledge.coverage import Coverage
@@ -75,12 +74,12 @@ def generate_graphs(
         stealth=stealth,
         temperature=temperature,
         device=device,
-        platforms=find_platforms(coverage.attack, one_or_many(platforms)),
+        platforms=find_platforms(coverage.attack, platforms),
         without=UNSCORED_TACTICS if stages_only else (),
     )
     space, size = generator.material.space, generator.model.settings.nodes if nodes is None else nodes
     check_size(size)
-    given = seen_techniques(space, one_or_many(seen))
+    given = seen_techniques(space, seen)
     if len(given) > size:
         raise InputError(f"{len(given)} techniques were seen, and a graph has {size} nodes. Raise --nodes.")
     floor = detection_floor(space, generator.detection, size, given)

@@ -8,6 +8,7 @@ from counterplay.chains.graphs.graph import GraphNode, Incident
 from counterplay.chains.graphs.order import Order
 from counterplay.chains.graphs.thinning import Thinning
 from counterplay.core import defaults
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import require_choice, require_range, require_seed
 from counterplay.core.estimates import Estimate
 from counterplay.core.training import Tensors
@@ -23,13 +24,14 @@ def check_size(nodes: int) -> None:
     require_range("the number of nodes", nodes, 2, MOST_NODES)
 
 
-class _Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="preset"):
+class _Settings(Checked, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="preset"):
     nodes: int = defaults.GRAPH_NODES
     thinning: Thinning = "walk"
     order: OrderName = "matrix"
     seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_size(self.nodes)
         require_choice("the thinning", self.thinning, get_args(Thinning))
         require_choice("the order", self.order, get_args(OrderName))

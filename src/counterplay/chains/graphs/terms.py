@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from counterplay.chains.graphs.graph import AttackGraph
+from counterplay.core.arguments import checked, fit_fields
 from counterplay.core.errors import require_range
 from counterplay.knowledge.attack import parent_of
 
@@ -19,9 +20,11 @@ class RewardTerm:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        fit_fields(self)
         require_range(f"the weight of {self.name}", self.weight, 0, 1e6)
 
     @classmethod
+    @checked
     def of_costs(cls, name: str, weight: float, costs: Mapping[str, float]) -> RewardTerm:
         """Rewards cheap techniques: 0 for the dearest, and 1 for one that is free.
 

@@ -7,13 +7,14 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import Checked
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.errors import InputError, listed, quoted, require_range
 from counterplay.decoys.graph import Arcs, arcs_of, reach_of, require_a_route
 from counterplay.decoys.network import MAX_VALUE, Network, validate_network
 
 
-class Payoffs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Payoffs(Checked, frozen=True, forbid_unknown_fields=True):
     """Equation 1. A step pays the defender `attack_cost`, plus `capture` or `-escape` times a value."""
 
     capture: float = defaults.CAPTURE
@@ -22,6 +23,7 @@ class Payoffs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     placement_cost: float = defaults.PLACEMENT_COST
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, value in msgspec.structs.asdict(self).items():
             require_range(name.replace("_", " "), value, 0, MAX_VALUE)
 

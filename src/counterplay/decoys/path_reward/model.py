@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import Checked
 from counterplay.core.errors import InputError, require_choice, require_range, require_seed
 from counterplay.core.training import Tensors, fingerprint
 from counterplay.decoys.path_reward.game import Payoffs, Topology
@@ -19,7 +20,7 @@ Schedule = Literal["one-cycle", "cosine-restarts", "plateau"]
 ATTENTION_HEADS = 4
 
 
-class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Design(Checked, frozen=True, forbid_unknown_fields=True):
     architecture: Architecture = "transformer"
     features: Features = "responses"
     embed: bool = True  # Fourier features and embedding tables, in place of the raw numbers
@@ -27,6 +28,7 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     layers: int = 0  # likewise
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         width, layers = defaults.ROUNDS_MODEL if self.features == "responses" else defaults.LAYERED_MODEL
         msgspec.structs.force_setattr(self, "width", self.width or width)
         msgspec.structs.force_setattr(self, "layers", self.layers or layers)
@@ -40,7 +42,7 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(f"{self.architecture} takes no edge features. Use --features roles or values.")
 
 
-class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Training(Checked, frozen=True, forbid_unknown_fields=True):
     epochs: int = defaults.MODEL_EPOCHS
     batch: int = defaults.MODEL_BATCH
     loss: Loss = "labels"
@@ -51,6 +53,7 @@ class Training(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("epochs", self.epochs, 1, 1e6)
         require_range("the batch", self.batch, 1, 1e6)
         require_choice("the loss", self.loss, get_args(Loss))
