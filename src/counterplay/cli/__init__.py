@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 import traceback
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import typer
@@ -69,11 +69,12 @@ def main() -> None:
     gc.set_threshold(50_000)  # A large network is millions of small objects, and none is garbage.
     # Python would spend half a second on taking apart what Numba has built. Exit handlers run from the last
     # to the first, so this one leaves once the libraries' own are done.
-    atexit.register(lambda: _leave(command.result()))
+    running: Future[int]
+    atexit.register(lambda: _leave(running.result()))
     # Compiled code cannot be interrupted, so the command runs in a thread and this one waits for Ctrl-C.
-    command = ThreadPoolExecutor(1).submit(run)
+    running = ThreadPoolExecutor(1).submit(run)
     try:
-        while not wait([command], timeout=0.1).done:
+        while not wait([running], timeout=0.1).done:
             pass
     except KeyboardInterrupt:
         from counterplay.core.files import writing
@@ -81,7 +82,7 @@ def main() -> None:
         with writing:
             print(f"{SHOW_CURSOR if sys.stderr.isatty() else ''}\nStopped.", file=sys.stderr, flush=True)
             os._exit(INTERRUPTED)
-    sys.exit(command.result())
+    sys.exit(running.result())
 
 
 def _leave(code: int) -> None:
