@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import counterplay as cp
+from counterplay.knowledge.coverage import Row, build_coverage
 from counterplay.knowledge.remap import BEFORE_V19
+from counterplay.knowledge.scales import Scale
 
 # T1136 has exactly three sub-techniques. T1086 and T1073 are revoked, and T1685 is from v19.
 IDS = [
@@ -76,7 +78,23 @@ def test_revocations_are_followed_to_the_end_and_counts_add():
     coverage = cp.coverage_from_scores({"T1073": 1, "T1574.002": 2, "T1574.001": 3}, scale="count")
     assert coverage.detection["T1574.001"] == pytest.approx(0.7 * (1 - 0.65**6))
     assert coverage.remapped == {"T1073": ("T1574.001",), "T1574.002": ("T1574.001",)}
-    assert detection({"T1073": 0.4, "T1574.001": 0.3})["T1574.001"] == 0.4
+
+
+def test_ratings_of_an_old_and_a_new_id_give_the_lowest():
+    coverage = cp.coverage_from_scores({"T1073": 0.4, "T1574.001": 0.3})
+    assert coverage.detection["T1574.001"] == 0.3
+    assert "Scores that disagree, where the lowest counts: T1574.001." in coverage.notes
+
+
+@pytest.mark.parametrize(("is_rule", "chance"), [(False, 0.1), (True, 0.9)])
+def test_repeated_ratings_give_the_worst_and_rules_the_best(is_rule, chance):
+    rows = [
+        Row("", "T1059.001", 0.9, ceiling=1, effort=1, is_rule=is_rule),
+        Row("", "T1086", chance=0.1, ceiling=0.95, effort=3, is_rule=is_rule),
+    ]
+    coverage = build_coverage(rows, Scale.parse("probability"), cp.read_attack())
+    found = [table["T1059.001"] for table in (coverage.detection, coverage.ceiling, coverage.effort)]
+    assert found == [chance, 0.95, 3]
 
 
 def test_v19_ids_are_carried_back():

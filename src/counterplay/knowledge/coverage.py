@@ -1,5 +1,6 @@
 """From the rows of a coverage file to d(t), the chance that one use of a technique raises an alert."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from statistics import fmean
 
@@ -11,6 +12,8 @@ from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids, why_not_live
 from counterplay.knowledge.scales import Scale
 
+_Targets = dict[str, tuple[str, ...]]  # the live techniques that each ID stands for
+
 
 class Row(msgspec.Struct, frozen=True):
     """What a file says of one technique ID."""
@@ -21,6 +24,7 @@ class Row(msgspec.Struct, frozen=True):
     chance: float | None = None  # stated outright, whatever the scale
     ceiling: float | None = None
     effort: float | None = None
+    is_rule: bool = False  # whether it rates one of the technique's rules, and not the technique
 
 
 class CoverageSummary(msgspec.Struct, frozen=True):
@@ -96,23 +100,20 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
             "For another domain or release, pass its STIX bundle with --attack."
         )
 
-    def gather(field: str, merge: Callable[[list[float]], float]) -> dict[str, float]:
-        """Repeated rows give the highest; IDs that land on one technique are then merged."""
-        by_id: dict[str, float] = {}
-        for row in rows:
-            if (value := getattr(row, field)) is not None:
-                by_id[row.technique] = max(value, by_id.get(row.technique, value))
-        landed: dict[str, list[float]] = {}
-        for id_, value in by_id.items():
-            for target in targets[id_]:
-                landed.setdefault(target, []).append(value)
-        return {target: merge(values) for target, values in landed.items()}
+    doubts: list[str] = []
 
-    scores = gather("score", sum if scale.name == "count" else max)
-    own = {technique: scale.chance(score) for technique, score in scores.items()}
-    for technique, chance in gather("chance", max).items():
-        own[technique] = max(chance, own.get(technique, 0.0))
+    def settled(
+        what: str, values: dict[str, list[float]], worst: Callable[[list[float]], float]
+    ) -> dict[str, float]:
+        """Doubt never counts in the defender's favour."""
+        if uneven := sorted(id_ for id_, found in values.items() if len(set(found)) > 1):
+            which = "lowest" if worst is min else "highest"
+            doubts.append(f"{what} that disagree, where the {which} counts: {', '.join(uneven)}.")
+        return {id_: worst(found) for id_, found in values.items()}
 
+    own = settled("Scores", _chances(rows, scale, targets), min)
+    ceiling = settled("Ceilings", _values(rows, "ceiling", targets), min)
+    effort = settled("Efforts", _values(rows, "effort", targets), max)
     remapped = {id_: live for id_, live in sorted(targets.items()) if live and live != (id_,)}
     lost = {id_: why_not_live(attack, id_) for id_, live in sorted(targets.items()) if not live}
     return Coverage(
@@ -120,11 +121,11 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
         scale=scale,
         detection=_spread(own, scale, attack),
         listed=frozenset(own),
-        ceiling=_inherited(gather("ceiling", max), attack),
-        effort=_inherited(gather("effort", max), attack),
+        ceiling=_inherited(ceiling, attack),
+        effort=_inherited(effort, attack),
         remapped=remapped,
         not_understood=lost,
-        notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *_id_notes(remapped, lost, attack)),
+        notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *doubts, *_id_notes(remapped, lost, attack)),
     )
 
 
@@ -167,6 +168,39 @@ def _check(rows: Sequence[Row], scale: Scale) -> None:
                 require_range("the chance of detection", row.chance or 0, 0, 1)
                 require_range("the ceiling", row.ceiling or 0, 0, 1)
                 require_range("the effort", row.effort or 0, 0)
+
+
+def _chances(rows: Sequence[Row], scale: Scale, targets: _Targets) -> dict[str, list[float]]:
+    """Every chance that the rows give each live technique. Of its rules, only the best speaks for it."""
+
+    def chance_of(row: Row) -> float:
+        return max(row.chance or 0.0, scale.chance(row.score or 0))
+
+    landed: dict[str, dict[str, list[Row]]] = defaultdict(dict)  # then by the ID as written
+    for row in rows:
+        for target in targets[row.technique] if (row.score, row.chance) != (None, None) else ():
+            landed[target].setdefault(row.technique, []).append(row)
+    chances: dict[str, list[float]] = {}
+    for target, by_id in landed.items():
+        own = [row for group in by_id.values() for row in group]
+        chances[target] = []
+        for pick in (max,) if all(row.is_rule for row in own) else (min, max):
+            picked = [pick(group, key=chance_of) for group in by_id.values()]
+            if scale.name == "count":  # Rules under an old ID add to those under the new.
+                total = scale.chance(sum(row.score or 0 for row in picked))
+                chances[target].append(max(total, *map(chance_of, picked)))
+            else:
+                chances[target].append(pick(map(chance_of, picked)))
+    return chances
+
+
+def _values(rows: Sequence[Row], field: str, targets: _Targets) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for row in rows:
+        if (value := getattr(row, field)) is not None:
+            for target in targets[row.technique]:
+                values[target].append(value)
+    return values
 
 
 def _spread(own: dict[str, float], scale: Scale, attack: Attack) -> dict[str, float]:
