@@ -261,6 +261,5 @@ def test_a_sheet_of_targets_is_never_taken_for_todays_coverage(write):
 
 def test_a_legends_gap_is_not_detected(write):
     layer = {"techniques": [{"techniqueID": "T1105", "color": "#ff0000"}]}
-    assert listed(write(layer | {"legendItems": [{"label": "Detection gap", "color": "#ff0000"}]})) == {
-        "T1105": 0
-    }
+    path = write(layer | {"legendItems": [{"label": "Detection gap", "color": "#ff0000"}]})
+    assert listed(path, scale="presence") == {"T1105": 0}

@@ -1,6 +1,11 @@
+import json
+from pathlib import Path
+
 import pytest
 
 import counterplay as cp
+
+CASES = Path(__file__).parents[1] / "cases/coverage"
 
 
 def layer(*rows, **more):
@@ -30,7 +35,9 @@ def test_an_old_layer_with_nulls_and_disabled_rows(write):
         ("T1005", {"color": "#00ff00"}),
         ("", {"score": 3}),
     ]
-    coverage = cp.read_coverage(write(layer(*rows, version="2.1", domain="mitre-enterprise", odd=1)))
+    coverage = cp.read_coverage(
+        write(layer(*rows, version="2.1", domain="mitre-enterprise", odd=1)), scale="presence"
+    )
     assert (coverage.scale.name, coverage.listed) == ("presence", {"T1059.001", "T1105"})
     assert all(part in " ".join(coverage.notes) for part in ("T1047", "T1005", "techniques[4]"))
 
@@ -66,15 +73,15 @@ def test_a_legend_counts_only_detection(write):
     assert (detection["T1105"], detection["T1047"], detection["T1005"]) == (0.45, 0, 0.15)
 
 
-def test_a_list_of_layers_gives_the_highest_of_the_domain(write):
+def test_a_list_of_layers_gives_the_lowest_of_the_domain(write):
     layers = [
         layer(("T1105", {"score": 20})),
         layer(("T1105", {"score": 60})),
         layer(("T0859", {"score": 9}), domain="ics-attack"),
     ]
     coverage = cp.read_coverage(write(layers), scale="percent")
-    assert coverage.detection["T1105"] == 0.6
-    assert "ics-attack" in " ".join(coverage.notes)
+    assert coverage.detection["T1105"] == 0.2
+    assert "Layer 3 is not for enterprise-attack" in " ".join(coverage.notes)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +89,7 @@ def test_a_list_of_layers_gives_the_highest_of_the_domain(write):
     [
         (layer(("T1105", {"score": 20}), ("T1047", {"score": 75})), r"\(20, 75\). Pass --scale"),
         (layer(("T1105", {"color": "#f00"}), ("T1047", {"color": "#0f0"})), "no legend"),
-        (layer(("T1105", {})), "no scores and no colours"),
+        (layer(("T1105", {})), "does not say"),
         (layer(("T1105", {"score": 2}), legendItems=legend(a="Visibility score 2: Medium")), "visibility"),
         (layer(("T0859", {"score": 1}), domain="ics-attack"), "--attack"),
         (layer(("T1105", {"score": "high"})), r"techniques\[0\] \(T1105\): the score is 'high'"),
@@ -102,10 +109,7 @@ def test_what_is_wrong_or_ambiguous_is_named(write, content, cause):
         ("sigmahq_v4.4_attack19", "count", "T1190", 0.7),
         ("elastic_via_car_v4.3_colour_only", "presence", "T1546.014", 0.3),
         ("sentinel_ctid_v4.2_legend", "legend", "T1078", 0.45),
-        ("sentinel_attack_v2.1_colour_only", "presence", "T1560", 0.3),
-        ("sysmon_modular_v4.3", "presence", "T1546.008", 0.3),
         ("fleet_edr_v4.5_binary", "presence", "T1059.002", 0.3),
-        ("ctid_sensor_sysmon_v4.4", "presence", "T1543", 0.3),
         ("dettect_detection_enterprise_v4.4", "dettect", "T1003.001", 0.6),
     ],
 )
@@ -126,3 +130,130 @@ def test_real_layers(corpus, name, scale, technique, chance):
 def test_real_layers_that_need_a_word(corpus, name, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.read_coverage(corpus / f"coverage/layers/{name}.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "technique"),
+    [
+        ("sentinel_attack_v2.1_colour_only", "T1560"),
+        ("sysmon_modular_v4.3", "T1546.008"),
+        ("ctid_sensor_sysmon_v4.4", "T1543"),
+    ],
+)
+def test_real_layers_that_do_not_say_what_they_list(corpus, name, technique):
+    path = corpus / f"coverage/layers/{name}.json"
+    with pytest.raises(cp.InputError, match="--scale presence"):
+        cp.read_coverage(path)
+    assert cp.read_coverage(path, scale="presence").detection[technique] == 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("nav-gap-only", "lists gaps"),
+        ("layer-red", "lists gaps"),
+        ("nav-changelog", "does not say"),
+        ("nav-group", "not your detections. Pass it with --threat"),
+    ],
+)
+def test_a_list_of_something_else_is_no_coverage(name, cause):
+    with pytest.raises(cp.InputError, match=cause):
+        cp.read_coverage(CASES / f"{name}.json")
+
+
+@pytest.mark.parametrize("name", ["nav-gap-only", "layer-red"])
+def test_a_gap_is_not_detected_even_on_the_scale_presence(name):
+    assert not any(cp.read_coverage(CASES / f"{name}.json", scale="presence").detection.values())
+
+
+def test_a_groups_layer_is_a_threat_whatever_scale_other_files_need(examples):
+    assert cp.read_threat(CASES / "nav-group.json").techniques == ("T1566.001", "T1059.001")
+    with pytest.raises(cp.InputError, match="--threat"):
+        cp.read_coverage([examples / "sigma", CASES / "nav-group.json"], scale="presence")
+
+
+GREEN = {"color": "#31a354"}
+
+
+@pytest.mark.parametrize(
+    ("row", "about"),
+    [
+        *(
+            (GREEN, {"name": name})
+            for name in (
+                *("layer", "Coverage gaps", "Missing detections", "Detection priorities", "Target coverage"),
+                *("Not yet covered", "coverage_gaps", "Log coverage", "What we can't detect", "L\u00fccken"),
+            )
+        ),
+        ({"score": 1}, {"name": "Top techniques"}),
+        ({"score": 0.05}, {"name": "Coverage"}),
+        ({"color": "#e60d0d"}, {"name": "Coverage"}),
+        ({"color": "#f66"}, {"name": "Coverage"}),
+        ({"score": 1}, {"name": "Coverage", "legendItems": legend(ff6666="Blind spot")}),
+        (GREEN, {"name": "Coverage", "legendItems": legend(**{"31a354": "Under review"})}),
+        (GREEN, {"name": "Desired state", "legendItems": legend(**{"31a354": "Covered"})}),
+        (GREEN | {"comment": "needs a rule"}, {"name": "Coverage"}),
+        (GREEN, {"name": "Coverage", "description": "What we should detect next year"}),
+    ],
+)
+def test_being_listed_is_not_being_detected(write, row, about):
+    with pytest.raises(cp.InputError, match="--scale"):
+        cp.read_coverage(write(layer(("T1105", row), **about)))
+
+
+@pytest.mark.parametrize(
+    ("row", "about"),
+    [
+        (GREEN, {"name": "EDR coverage 2026"}),
+        ({"score": 1}, {"name": "Our detections"}),
+        (
+            GREEN | {"comment": "Firewall changed by netsh"},
+            {"description": "Techniques covered by our rules"},
+        ),
+        (GREEN | {"comment": "Covered by: rule 7"}, {}),
+        (GREEN, {"name": "Coverage and gaps", "legendItems": legend(**{"31a354": "Detected"})}),
+    ],
+)
+def test_a_layer_may_say_that_it_lists_detections(write, row, about):
+    gap = {**row, "comment": "Not yet covered"}
+    detection = cp.read_coverage(write(layer(("T1105", row), ("T1047", gap), **about))).detection
+    assert (detection["T1105"], detection["T1047"]) == (0.3, 0)
+
+
+def test_scores_that_differ_by_tactic_give_the_lowest(write):
+    coverage = cp.read_coverage(CASES / "nav-per-tactic.json", scale="probability")
+    assert coverage.detection["T1078"] == 0
+    assert "Scores that disagree, where the lowest counts: T1078." in coverage.notes
+    for other in ({}, {"score": 0.9, "enabled": False}):
+        rows = ("T1078", {"score": 0.9, "tactic": "persistence"}), ("T1078", {"tactic": "stealth", **other})
+        assert cp.read_coverage(write(layer(*rows)), scale="probability").detection["T1078"] == 0
+
+
+@pytest.mark.parametrize("row", [{"score": 0.9, "enabled": False}, {"comment": "No detection"}])
+def test_a_sub_technique_that_is_off_does_not_take_its_parents_score(write, row):
+    path = write(layer(("T1059", {"score": 0.8}), ("T1059.001", row)))
+    detection = cp.read_coverage(path, scale="probability").detection
+    assert (detection["T1059.001"], detection["T1059.003"]) == (0, 0.8)
+
+
+@pytest.mark.parametrize("word", ["none", "#N/A", "-", "?"])
+@pytest.mark.parametrize("key", ["score", "enabled"])
+def test_an_unknown_word_is_not_the_default(write, key, word):
+    with pytest.raises(cp.InputError, match=f"{key} is"):
+        cp.read_coverage(write(layer(("T1105", GREEN | {key: word}))), scale="presence")
+
+
+@pytest.mark.parametrize(("old", "new"), [("", ""), ('"name": "', '"name": "-'), ("legendItems", "other")])
+def test_dettects_layer_agrees_with_its_source(write, old, new):
+    text = json.dumps(json.loads((CASES / "dettect-sub-layer.json").read_text())).replace(old, new)
+    detection = cp.read_coverage(write(text)).detection
+    assert detection == cp.read_coverage(CASES / "dettect-sub.yaml").detection
+    assert [detection[id_] for id_ in ("T1059", "T1059.001", "T1105")] == [0.8, 0, 0]
+
+
+def test_no_text_of_a_skipped_row_is_kept(write):
+    rows = [("T1105", {"score": 1}), ("hunter2", {"score": 1}), ("T1047 hunter2", {"enabled": False})]
+    path = write([layer(*rows), layer(domain="hunter2")])
+    summary = cp.read_coverage(path, scale="count").summary()
+    assert "hunter2" not in f"{summary} {cp.read_threat(path)}"
+    assert "techniques[1]" in " ".join(summary.notes)

@@ -8,7 +8,7 @@ from typing import Any
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.formats import cells
 from counterplay.formats.coverage.reading import Reading, note, require_domain
-from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import Scale
 
@@ -30,7 +30,7 @@ def read_dettect(document: dict[str, Any], given: Scale | None, attack: Attack, 
         )
     require_domain(top.get("domain"), attack)
     scale = given or Scale.parse("dettect")
-    by_technique = _scores(top.get("techniques"), scale)
+    by_technique, notes = _scores(top.get("techniques"), scale)
     systems = sorted({name for scores in by_technique.values() for name in scores} - {EVERY_SYSTEM})
     if system and cells.folded(system) not in systems:
         raise InputError(
@@ -52,52 +52,76 @@ def read_dettect(document: dict[str, Any], given: Scale | None, attack: Attack, 
         raise InputError(
             "no technique has a detection score. Visibility says what is logged, not what alerts."
         )
-    notes = [
+    unscored = [id_ for id_, scores in by_technique.items() if not scores]
+    # DeTT&CT passes no score down, so a sub-technique that it lists with none has no detection.
+    rows += [Row(id_, id_, 0) for id_ in unscored if by_technique.get(parent_of(id_))]
+    notes += [
         "DeTT&CT's visibility scores are not used: logging is not detection.",
         *note("Scores that differ by system, where the lowest counts; FILE#SYSTEM reads one system", uneven),
         *note("Scored for some systems only, and taken to matter only there", partial),
-        *note("No detection score, so read as unlisted", [id_ for id_, s in by_technique.items() if not s]),
+        *note("No detection score, so not counted", unscored),
     ]
     return Reading(rows, scale, notes)
 
 
-def _scores(techniques: Any, scale: Scale) -> dict[str, dict[str, float]]:
-    """By technique and system."""
+def _scores(techniques: Any, scale: Scale) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """By technique and system, and notes."""
     if not isinstance(techniques, list):
         raise InputError("techniques: it must be a list, each item with a technique_id and a detection.")
-    found: dict[str, dict[str, tuple[datetime, float]]] = defaultdict(dict)
+    found: dict[str, list[tuple[str, float | None]]] = defaultdict(list)
+    nameless = []
     with Problems() as problems:
         for index, item in enumerate(techniques):
-            with problems.at(f"techniques[{index}]"):
+            with problems.at(place := f"techniques[{index}]"):
                 entry = _keys(item)
                 if not (written := str(entry.get("technique_id") or "").strip()):
                     raise InputError("it has no technique_id.")
-                for id_ in technique_ids_in(written) or [written]:
-                    scores = found[id_]
-                    with problems.at(f"techniques[{index}] ({id_[:20]})"):
-                        for name, dated in _detections(entry.get("detection")):
-                            scale.check(dated[1])
-                            scores[name] = max(dated, scores.get(name, dated))
-    return {id_: {name: score for name, (_, score) in scores.items()} for id_, scores in found.items()}
+                if not (ids := technique_ids_in(written)):
+                    nameless.append(place)
+                for id_ in ids:
+                    with problems.at(f"{place} ({id_})"):
+                        found[id_] += _detections(entry.get("detection"), scale)
+    if nameless and not found:
+        raise InputError("techniques: no item has a technique_id such as T1059.001.")
+    by_technique: dict[str, dict[str, float]] = {}
+    repeated = []
+    for id_, detections in found.items():
+        scores = by_technique[id_] = {}
+        # Beside systems that have a score, one that has none is blind, and must not vanish.
+        for name, score in detections if any(score is not None for _, score in detections) else ():
+            if scores.setdefault(name, score or 0) != (score or 0):
+                scores[name] = min(scores[name], score or 0)
+                repeated.append(id_)
+    return by_technique, [
+        *note("Scores that disagree on one system, where the lowest counts", repeated),
+        *note("Items with no technique ID, not used", nameless),
+    ]
 
 
-def _detections(detections: Any) -> list[tuple[str, tuple[datetime, float]]]:
+def _detections(detections: Any, scale: Scale) -> list[tuple[str, float | None]]:
+    """Each system, with its newest score."""
     found = []
     for detection in map(_keys, _as_list(detections)):
         logbook = _as_list(detection.get("score_logbook")) or [{"score": detection.get("score")}]
         dated = [
-            (_date(entry.get("date")), cells.number("the score", entry["score"]))
-            for entry in map(_keys, logbook)
-            if not cells.is_blank(entry.get("score"))
+            (_date(entry.get("date")), _score(entry.get("score"), scale)) for entry in map(_keys, logbook)
         ]
-        if dated:  # Of two on one date the first wins, as DeTT&CT adds new ones at the top.
-            names = [name for name in _as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
-            found += [(cells.folded(name), max(dated, key=lambda item: item[0])) for name in names]
+        # Of two on one date the first wins, as DeTT&CT adds new ones at the top.
+        _, score = max(dated, key=lambda item: (item[0], item[1] is not None))
+        names = [name for name in _as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
+        found += [(cells.folded(name), score) for name in names]
     return found
 
 
+def _score(written: Any, scale: Scale) -> float | None:
+    if not cells.folded(written or ""):
+        return None
+    scale.check(score := cells.number("the score", written))
+    return score
+
+
 def _date(written: Any) -> datetime:
-    if cells.is_blank(written):
+    if not cells.folded(written or ""):
         return datetime.min.replace(tzinfo=UTC)
     year_first = re.sub(
         r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)",

@@ -1,76 +1,24 @@
-"""ATT&CK Navigator layers, from format 1.0 to 4.5."""
+"""ATT&CK Navigator layers as coverage."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from counterplay.core.errors import InputError, Problems, listed, quoted
-from counterplay.core.files import convert
+from counterplay.core.errors import InputError, Problems, listed
 from counterplay.core.text import counted
 from counterplay.formats import cells
+from counterplay.formats.coverage.layer import Entry, Layer, Listed, parse_layers, rows_of
+from counterplay.formats.coverage.layer_words import Words, lists_a_threat
 from counterplay.formats.coverage.reading import Reading, domain_of, note, require_domain
 from counterplay.formats.coverage.scale_choice import UnexplainedScores, scale_of_unexplained
-from counterplay.formats.kinds import but_it_is
-from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import LEGEND_LEVELS, Scale
 
 LEGEND_LABEL = re.compile(rf"(detect|protect|respond|mixed)\W+({'|'.join(LEGEND_LEVELS)})")
 OUR_MARK = "Counterplay's scores are"  # how the description of a layer that we export starts
-STATED_CHANCE = re.compile(r"[0-9.,]+ ?%|0?[.,][0-9]+")
-GAP_LABEL = re.compile(
-    r"(.*\W)?(none|gaps?|missing|planned|to ?do"
-    r"|(no|not|un)[ -]?(cover|detect|rule|implement|alert|monitor)\w*)\b.*"
-)
-
-
-class _Metadata(msgspec.Struct):
-    name: Any = None
-    value: Any = None
-
-
-class _Entry(msgspec.Struct, rename={"technique": "techniqueID"}):
-    technique: str | None = None
-    score: float | str | None = None
-    color: str | None = None
-    enabled: Any = None
-    metadata: list[_Metadata] | None = None
-
-    @property
-    def colour(self) -> str:
-        return _colour(self.color)
-
-    def metadata_values(self, name: str) -> list[str]:
-        return [cells.folded(item.value) for item in self.metadata or () if cells.folded(item.name) == name]
-
-
-class _LegendItem(msgspec.Struct):
-    label: str | None = None
-    color: str | None = None
-
-
-class _Layer(msgspec.Struct, rename={"legend": "legendItems"}):
-    techniques: list[_Entry | None] | None = None
-    description: str | None = None
-    domain: str | None = None
-    legend: list[_LegendItem] | None = None
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return {_colour(item.color): cells.folded(item.label) for item in self.legend or ()}
-
-
-# A row, with the entry that it came from.
-_Found = list[tuple[Row, _Entry]]
-
-
-def parse_layers(document: Any) -> list[_Layer]:
-    documents = document if isinstance(document, list) else [document]
-    if not documents or not all(isinstance(item, dict) and "techniques" in item for item in documents):
-        raise InputError(f"this is not a Navigator layer{but_it_is(document)}: it has no `techniques`.")
-    return [convert(item, _Layer) for item in documents]
 
 
 def read_layers(document: Any, given: Scale | None, attack: Attack) -> Reading:
@@ -81,60 +29,24 @@ def read_layers(document: Any, given: Scale | None, attack: Attack) -> Reading:
     notes = []
     for number, layer in enumerate(layers, 1):
         if domain_of(layer.domain) not in ("", attack.domain):
-            notes.append(f"Layer {number} is for {quoted(layer.domain)} and is not used.")
+            notes.append(f"Layer {number} is not for {attack.domain}, and is not used.")
             continue
-        found = enabled_rows(layer, f"layer {number}, " if len(layers) > 1 else "", notes)
+        found, disabled = rows_of(layer, f"layer {number}, " if len(layers) > 1 else "", notes)
         scale = _scale(layer, found, given, notes)
-        rows += _scored(layer, found, scale, notes)
+        rows += _settled(_scored(layer, found, scale, notes), disabled, scale, notes)
         scales.add(scale)
     if not scales:
         require_domain(layers[0].domain, attack)
     if len(scales) > 1:
         raise InputError(f"its layers have different scales ({listed(scales)}). Save one layer on its own.")
     if len(layers) > 1:
-        notes.append(f"The file holds {len(layers)} layers; each technique takes its highest score in them.")
+        notes.append(f"The file holds {len(layers)} layers, which are read as one.")
     if not rows:
         notes.append("The layer rates no technique, so nothing counts as detected.")
     return Reading(rows, scales.pop(), notes)
 
 
-def _colour(text: str | None) -> str:
-    return cells.folded(text or "")[:7]  # Newer layers add an alpha channel.
-
-
-def enabled_rows(layer: _Layer, prefix: str, notes: list[str]) -> _Found:
-    found: _Found = []
-    disabled, nameless = [], []
-    with Problems() as problems:
-        for index, entry in enumerate(layer.techniques or ()):
-            place = f"{prefix}techniques[{index}]"
-            if entry is None or not (written := (entry.technique or "").strip()):
-                nameless.append(place)
-                continue
-            with problems.at(place := f"{place} ({written[:20]})"):
-                if cells.is_blank(entry.enabled) or cells.yes_or_no("enabled", entry.enabled):
-                    ids = technique_ids_in(written) or [written]
-                    found += [(_row(place, id_, entry), entry) for id_ in ids]
-                else:
-                    disabled.append(written)
-    if nameless and not found and not disabled:
-        raise InputError(f"{prefix}techniques: no row has a `techniqueID`.")
-    notes += note("Disabled in the layer, so read as unlisted", disabled)
-    notes += note("Rows with no technique ID, not used", nameless)
-    return found
-
-
-def _row(place: str, technique: str, entry: _Entry) -> Row:
-    stated = [value for value in entry.metadata_values("detection") if STATED_CHANCE.fullmatch(value)]
-    stated += [str(entry.score)] if cells.is_percentage(entry.score) else []
-    if stated:
-        return Row(place, technique, chance=max(cells.chance("detection", value) for value in stated))
-    return Row(
-        place, technique, None if cells.is_blank(entry.score) else cells.number("the score", entry.score)
-    )
-
-
-def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) -> Scale:
+def _scale(layer: Layer, found: list[Listed], given: Scale | None, notes: list[str]) -> Scale:
     labels = layer.labels.values()
     if any(label.startswith("visibility score") for label in labels):
         cause = "this is a DeTT&CT visibility layer: it says what is logged, not what raises an alert."
@@ -147,64 +59,118 @@ def _scale(layer: _Layer, found: _Found, given: Scale | None, notes: list[str]) 
         raise InputError("this layer is a result of Counterplay's, and its scores are not detections.")
     if re.search(r"sigma cli with score function count\b", cells.folded(layer.description)):
         return Scale.parse("count")
-    if any(label.startswith("detection score") for label in labels):
+    if any(label.startswith("detection score") for label in labels) or any(
+        _dettect_scores(entry) for _, entry in found
+    ):
         return Scale.parse("dettect")
     if any(LEGEND_LABEL.fullmatch(label) for label in labels):
         return Scale.parse("legend")
-    scores = [row.score for row, _ in found if row.score is not None]
-    colours = {entry.colour for row, entry in found if row.chance is None}
-    if not scores and (len(colours - {""}) > 1 or colours == {""}):
-        seen = (
-            f"it has no scores, and the colours {listed(sorted(colours - {''}))} have no legend that we know"
+    return _presence_if_stated(layer, [item for item in found if item.row.chance is None])
+
+
+def _presence_if_stated(layer: Layer, found: list[Listed]) -> Scale:
+    """Being listed means coverage only where the layer says so."""
+    words = Words(layer)
+    marked = [entry for row, entry in _present(found) if row.score]
+    counting = [entry for entry in marked if not words.call_gap(entry)]
+    is_one_colour = len({entry.colour for entry in counting}) == 1
+    unstated = [entry for entry in counting if not words.call_covered(entry, is_one_colour=is_one_colour)]
+    # These two are no UnexplainedScores, so that a scale which is meant for other files does not reach them.
+    if unstated and lists_a_threat(layer):
+        raise InputError(
+            "this layer lists the techniques that a threat uses, not your detections. Pass it with --threat."
         )
+    if marked and not counting:
+        raise InputError("this layer lists gaps, and no detection. Pass a layer of what you do detect.")
+    scale = scale_of_unexplained([row.score for row, _ in found if row.score is not None])
+    if unstated:
+        colours = sorted({entry.colour for entry in unstated} - {""})
+        seen = f" The colours {listed(colours)} have no legend that we know." if len(colours) > 1 else ""
         raise UnexplainedScores(
-            f"{'it has no scores and no colours' if colours == {''} else seen}. Give the rows scores, "
-            "or pass --scale presence to count every marked technique alike."
+            f"the layer does not say that the techniques which it marks are detected.{seen} If they all are, "
+            "pass --scale presence. Pass a threat's techniques with --threat; a list of gaps is no coverage."
         )
-    return scale_of_unexplained(scores)
+    return scale
 
 
-def _scored(layer: _Layer, found: _Found, scale: Scale, notes: list[str]) -> list[Row]:
-    """The rows, with a score for those that the scale reads by colour."""
-    rows = [row for row, _ in found]
+def _scored(layer: Layer, found: list[Listed], scale: Scale, notes: list[str]) -> list[Listed]:
+    """With the scores that colours, words and metadata give."""
+    words, labels = Words(layer), layer.labels
     if scale.name == "legend":
-        labels = layer.labels
-        rows = [msgspec.structs.replace(row, score=_legend_level(entry, labels)) for row, entry in found]
+        found = [Listed(replace(row, score=_legend_level(entry, labels)), entry) for row, entry in found]
     elif scale.name == "presence":
-        gaps = {colour for colour, label in layer.labels.items() if colour and GAP_LABEL.fullmatch(label)}
-        rows = list(_present_by_colour(found, gaps))
-        notes += note(
-            "Gaps by the legend, so not detected",
-            [row.technique for row, entry in found if entry.colour in gaps],
-        )
-    rated = [row for row in rows if row.score is not None or row.chance is not None]
-    if rows and not rated:
-        raise InputError(f"none of its {counted(len(rows), 'row')} has a score on the scale {scale.name}.")
-    rated_ids = {row.technique for row in rated}
+        found = _present(found)
+    scored, gaps = [], []
+    scores: list[float | None]
+    with Problems() as problems:
+        for row, entry in found:
+            with problems.at(row.place):
+                if row.chance is not None:
+                    scores = [None]
+                elif by_system := _dettect_scores(entry):
+                    # The layer's own score leaves out the systems that are blind.
+                    scores = [*map(_dettect_score, by_system), *[row.score] * (row.score is not None)]
+                elif (row.score is None or scale.name == "presence") and words.call_gap(entry):
+                    scores = [0.0]
+                    gaps.append(row.technique)
+                else:
+                    scores = [row.score]
+                scored += [Listed(replace(row, score=score), entry) for score in scores]
+    notes += note("Gaps by the legend or by a remark, so not detected", gaps)
+    return scored
+
+
+def _settled(found: list[Listed], disabled: list[Row], scale: Scale, notes: list[str]) -> list[Row]:
+    """The rated rows, and a 0 for each row that is off or empty but would take another's value."""
+    rated, unrated, tactics = [], [], defaultdict[str, set[str]](set)
+    for row, entry in found:
+        if row.score is None and row.chance is None:
+            unrated.append(Listed(row, entry))
+        else:
+            rated.append(row)
+            tactics[row.technique].add(cells.folded(entry.tactic or ""))
+    if found and not rated:
+        raise InputError(f"none of its {counted(len(found), 'row')} has a score on the scale {scale.name}.")
+    zeros = [row for row in disabled if row.technique in tactics or parent_of(row.technique) in tactics]
+    zeros += [
+        row
+        for row, entry in unrated
+        if entry.tactic
+        and row.technique in tactics
+        and tactics[row.technique].isdisjoint(("", cells.folded(entry.tactic)))
+    ]
     notes += note(
         "Listed with no score, so read as unlisted",
-        [r.technique for r in rows if r.technique not in rated_ids],
+        (row.technique for row, _ in unrated if row.technique not in tactics),
     )
-    return rated
+    return rated + [replace(row, score=0.0) for row in zeros]
 
 
-def _present_by_colour(found: _Found, gaps: set[str]) -> Iterator[Row]:
+def _present(found: list[Listed]) -> list[Listed]:
     """An unscored row counts if it is coloured like the rows that do."""
-    scored = [(row.score, entry.colour) for row, entry in found if row.score is not None]
-    if scored:
+    if scored := [(row.score, entry.colour) for row, entry in found if row.score is not None]:
         counting = {colour for score, colour in scored if score > 0} - {""}
     else:
         counting = {entry.colour for _, entry in found} - {""} or {""}
-    for row, entry in found:
-        if entry.colour in gaps:
-            yield msgspec.structs.replace(row, score=0.0)
-        elif row.score is None and row.chance is None and entry.colour in counting:
-            yield msgspec.structs.replace(row, score=1.0)
-        else:
-            yield row
+    return [
+        Listed(replace(row, score=1.0), entry)
+        if row.score is None and row.chance is None and entry.colour in counting
+        else Listed(row, entry)
+        for row, entry in found
+    ]
 
 
-def _legend_level(entry: _Entry, labels: dict[str, str]) -> float | None:
+def _dettect_scores(entry: Entry) -> list[str]:
+    """One for each group of systems."""
+    return entry.metadata_values("detection score") if entry.metadata_values("applicable to") else []
+
+
+def _dettect_score(text: str) -> float:
+    """DeTT&CT writes -1 for no detection, and None for no score."""
+    return 0.0 if text in ("-1", "none") else cells.number("the detection score", text)
+
+
+def _legend_level(entry: Entry, labels: dict[str, str]) -> float | None:
     label = LEGEND_LABEL.fullmatch(labels.get(entry.colour, ""))
     if not label:
         return None

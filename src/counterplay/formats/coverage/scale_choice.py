@@ -12,16 +12,17 @@ class UnexplainedScores(InputError):
 
 
 def scale_of_unexplained(scores: Collection[float]) -> Scale:
-    """One score throughout means presence. Anything else would be a guess, so ask."""
-    if len(set(scores)) > 1:
+    """0, 1 or 100 throughout is a tick. Anything else would be a guess, so ask."""
+    if len(distinct := set(scores)) > 1 or not distinct <= {0, 1, 100}:
         ask_for_scale(scores)
     return Scale.parse("presence")
 
 
 def ask_for_scale(scores: Collection[float]) -> NoReturn:
     distinct = sorted(set(scores))
+    shown = listed(f"{score:g}" for score in distinct)
+    span = f"run from {distinct[0]:g} to {distinct[-1]:g} ({shown})" if distinct[1:] else f"are all {shown}"
     raise UnexplainedScores(
-        f"the file does not say what its scores mean. They run from {distinct[0]:g} to {distinct[-1]:g} "
-        f"({listed(f'{score:g}' for score in distinct)}). Pass --scale with probability (0 to 1), "
+        f"the file does not say what its scores mean. They {span}. Pass --scale with probability (0 to 1), "
         "percent (0 to 100), count (of rules), dettect (-1 to 5) or presence (any score above 0)."
     )

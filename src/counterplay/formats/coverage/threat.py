@@ -6,7 +6,7 @@ from pathlib import Path
 
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.files import StrPath, parse_json, read_text
-from counterplay.formats.coverage.navigator import enabled_rows, parse_layers
+from counterplay.formats.coverage.layer import parse_layers, rows_of
 from counterplay.formats.coverage.reading import domain_of, note
 from counterplay.knowledge.attack import ThreatLayer
 
@@ -25,10 +25,10 @@ def read_threat(path: StrPath) -> ThreatLayer:
     notes: list[str] = []
     with in_file(path):
         layers = parse_layers(parse_json(read_text(path)))
-        found = [item for layer in layers for item in enabled_rows(layer, "", notes)]
-        marked = [row for row, entry in found if (entry.colour if row.score is None else row.score > 0)]
+        found = [item for layer in layers for item in rows_of(layer, "", notes)[0]]
+        marked = [row for row, entry in found if (entry.colour if entry.number is None else entry.number > 0)]
         # The Navigator also lists parents that were only unfolded, so a bare row counts only among bare rows.
-        if not any(entry.colour or row.score is not None for row, entry in found):
+        if not any(entry.colour or entry.number is not None for _, entry in found):
             marked = [row for row, _ in found]
         if not (techniques := dict.fromkeys(row.technique for row in marked)):
             raise InputError(
