@@ -1,36 +1,23 @@
 """Sigma rules, counted by the techniques in their tags."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from counterplay.core.archives import Member
-from counterplay.core.errors import InputError, in_file, listed
+from counterplay.core.errors import InputError, Problems, in_file, listed
 from counterplay.core.markup import parse_yaml
 from counterplay.core.text import counted
 from counterplay.formats.coverage.reading import Reading
-from counterplay.knowledge.attack import Attack, technique_ids_in
+from counterplay.formats.coverage.sigma_rule import Rule, rules_in
+from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.remap import live_ids
 from counterplay.knowledge.scales import Scale
 
 SUFFIXES = (".yml", ".yaml")
-SILENT_STATUSES = ("deprecated", "unsupported")
-
-
-class _Rule(NamedTuple):
-    file: str
-    identity: tuple[str, ...]
-    names: tuple[str, ...]  # by which a correlation can refer to it
-    techniques: tuple[str, ...]
-    why_silent: str  # empty for a rule that alerts
-    parts: tuple[str, ...]  # the rules that it correlates, which then do not alert on their own
-
-
-def is_rule(document: Any) -> bool:
-    keys = set(map(str.lower, document)) if isinstance(document, dict) else set()
-    return bool(keys & {"detection", "correlation"}) and bool(keys & {"title", "logsource"})
 
 
 def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Reading:
@@ -39,15 +26,18 @@ def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Read
         raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop --scale.")
     left_out: dict[str, list[str]] = defaultdict(list)
     rules = _rules_in(files, left_out)
-    parts = {part for rule in rules if not rule.why_silent for part in rule.parts}
-    by_name = {name: rule for rule in rules for name in rule.names}
+    parts = {
+        part for rule in rules if not (rule.why_stopped or rule.keeps_parts) for part in rule.parts or ()
+    }
+    firing = _techniques_of_firing(rules, parts)
     seen, counts = set[tuple[str, ...]](), Counter[str]()
-    for rule in rules:
-        inherited = [id_ for part in rule.parts if part in by_name for id_ in by_name[part].techniques]
-        techniques = _one_each(rule.techniques or tuple(inherited), attack)
+    for at, rule in enumerate(rules):
+        techniques = _one_each(firing.get(at, ()), attack)
         why = (
-            rule.why_silent
-            or ("parts of a correlation, which alerts for them" if parts.intersection(rule.names) else "")
+            rule.why_stopped
+            or ("correlations on a rule that is absent or off" if at not in firing else "")
+            or ("parts of a correlation, which do not alert alone" if parts.intersection(rule.names) else "")
+            or ("informational" if rule.is_quiet else "")
             or ("copies of another" if rule.identity in seen else "")
             or ("with no technique tag" if not techniques else "")
         )
@@ -56,6 +46,8 @@ def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Read
         else:
             seen.add(rule.identity)
             counts.update(techniques)
+        if rule.has_foreign_ids:
+            left_out["Rules with IDs that are not used, as their tags are not ATT&CK's"].append(rule.file)
     notes = [f"{why}, {len(names):,} in all: {listed(names)}." for why, names in left_out.items()]
     if not counts:
         raise InputError("no Sigma rule that alerts has a tag such as attack.t1059.001.", *notes)
@@ -63,58 +55,53 @@ def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Read
     return Reading(rows, scale, [f"{counted(len(seen), 'Sigma rule')} counted.", *notes])
 
 
-def _rules_in(files: list[Member], left_out: dict[str, list[str]]) -> list[_Rule]:
-    rules: list[_Rule] = []
-    for file in files:
-        name = Path(file.name).name
-        try:
-            with in_file(file.name):
-                documents = parse_yaml(file.text())
-        except InputError as error:
-            if len(files) == 1:
-                raise
-            # Such a rule cannot be running either.
-            left_out["Files that cannot be read"].append(f"{name} ({error.problems[0].rstrip('.')})")
-            continue
-        found = [_rule(name, document) for document in _expanded(documents) if is_rule(document)]
-        if not found:
-            left_out["YAML files that hold no rule"].append(name)
-        rules += found
-    return rules
-
-
-def _expanded(documents: list[Any]) -> Iterator[dict[str, Any]]:
-    """A collection's `global` document lends its keys to those after it."""
-    shared: dict[str, Any] = {}
-    last: dict[str, Any] = {}
-    for document in (item for entry in documents for item in (entry if isinstance(entry, list) else [entry])):
-        keys = {key.lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
-        match _word(keys.pop("action", "")):
-            case "global":
-                shared = keys
-            case "reset":
-                shared = {}
-            case action:
-                last = (last if action == "repeat" else shared) | keys
-                yield last
-
-
-def _rule(file: str, keys: dict[str, Any]) -> _Rule:
-    names = tuple(_word(keys[key]) for key in ("id", "name") if keys.get(key))
-    correlation = keys["correlation"] if isinstance(keys.get("correlation"), dict) else {}
-    parts = [] if _word(correlation.get("generate")) == "true" else _texts(correlation.get("rules"))
-    status, level = _word(keys.get("status")), _word(keys.get("level"))
-    return _Rule(
-        file=file,
-        identity=(
-            _word(keys.get("title")),
-            _word(keys.get("id") or [keys.get("logsource"), keys.get("detection")]),
-        ),
-        names=names,
-        techniques=tuple(id_ for tag in _texts(keys.get("tags")) for id_ in technique_ids_in(tag)),
-        why_silent=status if status in SILENT_STATUSES else level if level == "informational" else "",
-        parts=tuple(map(_word, parts)),
+def _techniques_of_firing(rules: list[Rule], silenced: set[str]) -> dict[int, tuple[str, ...]]:
+    """By position, each rule that can fire. An untagged correlation alerts for the parts that do not."""
+    running = {at: rule for at, rule in enumerate(rules) if not rule.why_stopped and rule.parts != {}}
+    by_name = {name: at for at, rule in running.items() for name in rule.names}
+    absent = -1
+    order = TopologicalSorter(
+        {at: [by_name.get(part, absent) for part in rule.parts or ()] for at, rule in running.items()}
     )
+    with suppress(
+        CycleError
+    ):  # Rules in a circle never become ready, and neither do those that wait for them.
+        order.prepare()
+    matched: dict[int, tuple[str, ...]] = {}
+    firing: dict[int, tuple[str, ...]] = {}
+    while ready := [at for at in order.get_ready() if at != absent]:
+        for at in ready:
+            rule = running[at]
+            wanted = [by_name[part] for part, is_wanted in (rule.parts or {}).items() if is_wanted]
+            mute = [
+                part for part in wanted if rules[part].is_quiet or silenced.intersection(rules[part].names)
+            ]
+            for table, parts in ((matched, wanted), (firing, mute)):
+                table[at] = rule.techniques or tuple({id_: None for part in parts for id_ in matched[part]})
+        order.done(*ready)
+    return firing
+
+
+def _rules_in(files: list[Member], left_out: dict[str, list[str]]) -> list[Rule]:
+    rules: list[Rule] = []
+    with Problems() as problems:
+        for file in files:
+            name = Path(file.name).name
+            try:
+                with in_file(file.name):
+                    documents = parse_yaml(file.text())
+            except InputError as error:
+                if len(files) == 1:
+                    raise
+                # Such a rule cannot be running either. The cause may quote it, so only the line is kept.
+                line = re.match(r"line \d+", error.problems[0])
+                left_out["Files that cannot be read"].append(f"{name} ({line[0]})" if line else name)
+                continue
+            with problems.at(name) if len(files) > 1 else nullcontext():
+                if not (found := rules_in(name, documents)):
+                    left_out["YAML files that hold no rule"].append(name)
+                rules += found
+    return rules
 
 
 def _one_each(ids: tuple[str, ...], attack: Attack) -> list[str]:
@@ -125,11 +112,3 @@ def _one_each(ids: tuple[str, ...], attack: Attack) -> list[str]:
             kept.append(id_)
             reached.update(live)
     return kept
-
-
-def _word(value: Any) -> str:
-    return str(value).strip().lower()
-
-
-def _texts(value: Any) -> list[str]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
