@@ -224,3 +224,9 @@ def test_nodes_beside_edges_in_files_a_folder_or_a_workbook(write, tmp_path):
 def test_sheets_that_do_not_make_one_network_are_refused(write, sheets, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.read_network(write(workbook(**sheets)))
+
+
+def test_a_slip_in_nasims_firewall_closes_no_route(write):
+    text = SCENARIO.replace("(1, 2): [ssh]", "(1, 2): [shh]") + "services: [ssh, http]\n"
+    with pytest.raises(cp.InputError, match=r"firewall \(1, 2\): there is no service 'shh'"):
+        cp.read_network(write(text))

@@ -12,6 +12,7 @@ from counterplay.core.errors import MOST_PROBLEMS_SHOWN, InputError, Problems, d
 from counterplay.core.text import spelling
 from counterplay.decoys.network import Edge, Network, Node, NodeId
 from counterplay.formats import cells
+from counterplay.formats.networks.names import told_apart
 from counterplay.formats.table import column_key
 
 NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
@@ -114,7 +115,7 @@ def build_network(items: Items, *, undirected: bool) -> Network:
     if repeats:
         notes.append(f"Edges that repeat an earlier one, counted once: {listed(map(links.place, repeats))}.")
         edges = [edge for at, edge in enumerate(edges) if at not in repeats]
-    return Network(tuple(nodes.by_id.values()), tuple(edges), tuple(notes))
+    return Network(told_apart(nodes.by_id.values()), tuple(edges), tuple(notes))
 
 
 def _once_each(

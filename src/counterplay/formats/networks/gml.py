@@ -4,16 +4,19 @@ import html
 import re
 from typing import Any
 
-from counterplay.core.errors import InputError, quoted
+from counterplay.core.errors import InputError, quoted, require_choice
 from counterplay.core.files import MAX_DEPTH
+from counterplay.core.text import spelling
 from counterplay.formats import cells
 from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Item, Items, links_of
+from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
 
 START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)
 TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
 NETWORKX_LIST_START = "_networkx_list_start"
 WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 KEY = re.compile(r"[^\W\d][\w.-]*")
+HEAD_KEYS = {"sourcearrow": "first", "targetarrow": "last"}  # each, and what `arrow` calls that end
 
 _Block = list[tuple[str, Any]]  # A value is text, a number or a block.
 
@@ -23,25 +26,49 @@ def looks_like_gml(text: str) -> bool:
 
 
 def gml_items(text: str) -> Items:
-    graphs = _blocks(_parse(text), "graph")
+    graphs = _blocks(top := _parse(text), "graph")
     if len(graphs) != 1:
         raise InputError(f"the file holds {len(graphs)} graphs. Save one on its own.")
     stated = _scalars(graphs[0]).get("directed")
     directed = stated is not None and cells.yes_or_no("directed", stated)
     nodes, edges = ([_scalars(block) for block in _blocks(graphs[0], key)] for key in ("node", "edge"))
     _name_by_labels(nodes, edges)
-    return Items(
+    items = Items(
         [Item(f"node {number}", node) for number, node in enumerate(nodes, 1)],
         links_of(edges, directed, lambda at: f"edge {at + 1}"),
         ["The graph does not say directed 1, so every edge runs both ways."] * (stated is None),
         edges_may_repeat=True,
     )
+    is_from_yed = cells.folded(_scalars(top).get("creator")) == "yfiles"
+    return directed_as_stated(items, _arrowheads(_blocks(graphs[0], "edge"), is_from_yed))
+
+
+def _arrowheads(edges: list[_Block], is_from_yed: bool) -> dict[int, Heads]:
+    drawings = {
+        at: _scalars(value)
+        for at, edge in enumerate(edges)
+        for key, value in edge
+        if key == "graphics" and isinstance(value, list)
+    }
+    # yEd writes nothing for an end with no head. Other tools' drawings may say nothing of heads at all.
+    if not is_from_yed and not any(drawing.keys() & {"arrow", *HEAD_KEYS} for drawing in drawings.values()):
+        return {}
+    heads = {}
+    for at, drawing in drawings.items():
+        ends = cells.folded(drawing.get("arrow", "none"))
+        require_choice(f"edge {at + 1}: arrow", ends, ("none", "first", "last", "both"))
+        tail, head = (
+            cells.folded(drawing.get(key, "standard" if ends in (end, "both") else NO_HEAD))
+            for key, end in HEAD_KEYS.items()
+        )
+        heads[at] = tail, head
+    return heads
 
 
 def _name_by_labels(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> None:
     """A GML ID is only a running number, so the labels are the names wherever they tell the nodes apart."""
     labels = {str(node.get("id")): str(node.get("label", "")).strip() for node in nodes}
-    if len(set(labels.values()) - {""}) < len(nodes):
+    if len(set(map(spelling, labels.values())) - {""}) < len(nodes):
         return
     for index, edge in enumerate(edges, 1):
         for end in ("source", "target"):

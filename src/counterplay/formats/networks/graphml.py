@@ -2,10 +2,11 @@
 
 from xml.etree.ElementTree import Element
 
-from counterplay.core.errors import InputError, quoted
+from counterplay.core.errors import InputError, quoted, require_choice
 from counterplay.core.markup import parse_xml, tag_of
 from counterplay.formats import cells
-from counterplay.formats.networks.attributes import Details, Item, Items, Links
+from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Details, Item, Items, Links
+from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
 
 OWN = {"node": ("id",), "edge": ("source", "target")}  # These are the element's, whatever its data says.
 
@@ -23,21 +24,34 @@ def graphml_items(text: str) -> Items:
         for kind in ("node", "edge")
     }
 
+    has_drawn_labels = root.find(".//{*}NodeLabel") is not None
+
     def attributes(element: Element, kind: str) -> dict[str, str]:
-        found = dict(defaults[kind])
+        own: dict[str, str] = {}
         for child in element:
-            if tag_of(child) == "data":
-                key = child.get("key", "")
-                found[names.get(key, key)] = (child.text or "").strip()
-                # yEd keeps the name that its user sees inside the node's drawing.
-                if len(child) and (drawn := child.findtext(".//{*}NodeLabel")):
-                    found["label"] = found.get("label") or drawn
+            if tag_of(child) != "data":
+                continue
+            key, value = child.get("key", ""), (child.text or "").strip()
+            name = names.get(key, key)
+            if value and own.setdefault(name, value) != value and name in (*NODE_KEYS, *EDGE_KEYS):
+                ends = " to ".join(quoted(element.get(end)) for end in OWN[kind])
+                raise InputError(
+                    f"{kind} {ends}: {name} is both {quoted(own[name])} and {quoted(value)}. Keep one."
+                )
+        # yEd keeps the name that its user sees inside the node's drawing.
+        if has_drawn_labels and kind == "node" and "label" not in own:
+            drawn = (" ".join((at.text or "").split()) for at in element.iterfind("{*}data//{*}NodeLabel"))
+            own |= {"label": label} if (label := next(filter(None, drawn), "")) else {}
+        found = defaults[kind] | own
         return {name: value for name, value in found.items() if name.casefold() not in OWN[kind]}
 
     links, shared = Links([], [], [], lambda at: f"edge {at + 1}"), dict[Details, Details]()
     items = Items([], links, [], edges_may_repeat=True)
+    drawn: dict[int, Heads] = {}
+    has_arrows = root.find(".//{*}Arrows") is not None
     for graph in root.iterfind(".//{*}graph"):
-        by_default = cells.folded(graph.get("edgedefault")) == "directed"
+        way = cells.folded(graph.get("edgedefault", "undirected"))
+        require_choice("edgedefault", way, ("directed", "undirected"))
         if graph.get("edgedefault") is None and not items.notes:
             items.notes.append("The graph has no edgedefault, so its edges run both ways.")
         for node in graph.findall("{*}node"):
@@ -46,15 +60,18 @@ def graphml_items(text: str) -> Items:
         for edge in graph.findall("{*}edge"):
             stated = edge.get("directed")
             directed = (
-                by_default
+                way == "directed"
                 if stated is None
                 else cells.yes_or_no(f"{links.place(len(links.sources))}: directed", stated)
             )
+            if has_arrows and (arrows := edge.find("{*}data//{*}Arrows")) is not None:
+                tail, head = (cells.folded(arrows.get(end) or NO_HEAD) for end in OWN["edge"])
+                drawn[len(links.sources)] = tail, head
             links.sources.append(edge.get("source"))
             links.targets.append(edge.get("target"))
             details = tuple(attributes(edge, "edge").items()), directed
             links.details.append(shared.setdefault(details, details))
-    return items
+    return directed_as_stated(items, drawn)
 
 
 def _parse(text: str) -> Element:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.core.errors import InputError, Problems, listed, quoted, require_range
 from counterplay.core.files import convert
 from counterplay.decoys.network import Edge, Network, Node
 from counterplay.formats import cells
@@ -27,7 +27,7 @@ class _Exploit(msgspec.Struct):
 
 class _Host(msgspec.Struct):
     os: str
-    services: list[str] | None = None
+    services: list[str] | None
     firewall: _Lists = None
     value: float = 0.0
 
@@ -125,9 +125,15 @@ def _check(
         users += [
             (f"exploit {quoted(name)}", item.os, [item.service]) for name, item in scenario.exploits.items()
         ]
+        # A slip in a list of what is allowed would close a route.
+        users += [(f"firewall {pair}", None, names or []) for pair, names in allowed.items()]
+        for name, item in scenario.exploits.items():
+            with problems.at(f"exploit {quoted(name)}"):
+                require_range("prob", item.prob, 0, 1)
         systems, known = _folded(scenario.os), _folded(scenario.services)
         for place, system, services in users:
-            for name in {cells.folded(system)} - systems - {"none"} if systems else ():
+            any_system = set() if place.startswith("host") else {"none"}
+            for name in {cells.folded(system)} - systems - any_system if systems else ():
                 problems.add_unknown(place, "os", name, systems)
             for name in sorted(_folded(services) - known) if known else ():
                 problems.add_unknown(place, "service", name, known)

@@ -7,6 +7,7 @@ from counterplay.core.errors import InputError
 from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is
 from counterplay.formats.networks.attributes import Item, Items, links_of
+from counterplay.formats.networks.directions import directed_as_stated
 
 
 def node_link_items(document: Any) -> Items:
@@ -23,12 +24,14 @@ def node_link_items(document: Any) -> Items:
     def place(at: int) -> str:
         return f"{lists[0]}[{at}]" if at < len(first) else f"{lists[1]}[{at - len(first)}]"
 
-    return Items(
+    items = Items(
         nodes=[Item(f"nodes[{index}]", node) for index, node in enumerate(nodes)],
         links=links_of(chain(first, *second), directed, place),
         notes=[] if is_stated else ['The file does not say "directed": true, so every edge runs both ways.'],
-        edges_may_repeat=top.get("multigraph") is True,
+        edges_may_repeat=top.get("multigraph") is not None
+        and cells.yes_or_no("multigraph", top["multigraph"]),
     )
+    return directed_as_stated(items, {})
 
 
 def _objects(top: dict[str, Any], key: str) -> list[dict[str, Any]]:
