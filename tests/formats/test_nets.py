@@ -95,3 +95,22 @@ def test_toml_with_bare_carriage_returns(write, examples):
 def test_a_strategy_refuses_a_net_that_it_does_not_fit(write, examples):
     with pytest.raises(cp.InputError, match=r"vigilant-defender.toml: .*no player 'Defender'"):
         cp.read_strategy(examples / "vigilant-defender.toml", cp.read_net(write(AUTHORS)))
+
+
+@pytest.mark.parametrize(
+    ("place", "transition", "cause"),
+    [
+        ({"Marking": 1}, {}, "Did you mean 'marking'"),
+        ({}, {"inhibitors": "p"}, "Did you mean 'inhibitor'"),
+        ({"goal": "Atacker"}, {}, "Did you mean 'Attacker'"),
+        ({"name": "None"}, {"input": "None"}, "Rename it"),
+    ],
+)
+def test_a_slip_in_the_authors_json_does_not_give_the_default(write, place, transition, cause):
+    net = {
+        "places": [{"name": "p"} | place],
+        "transitions": [{"name": "t", "rate": 1, "input": "p", "output": ""} | transition],
+        "players": [{"name": "Attacker"}],
+    }
+    with pytest.raises(cp.InputError, match=cause):
+        cp.read_net(write(net))

@@ -1,5 +1,6 @@
 import gzip
 import re
+from pathlib import Path
 
 import pytest
 
@@ -257,3 +258,45 @@ def test_real_files(corpus, tmp_path, name, size, markings):
 def test_real_files_that_cannot_be_represented(corpus, name, cause):
     with pytest.raises(cp.InputError, match=cause):
         cp.read_net(corpus / "pnml" / name)
+
+
+def test_snakes_inhibitor_is_no_input():
+    with pytest.raises(cp.InputError, match="arc from 'h' to 't': <inscription> holds <inhibitor>"):
+        cp.read_net(Path(__file__).parents[1] / "cases/nets/snakes-real.pnml")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(
+            NODES + ARC.format("", inner)
+            for inner in (
+                "<inscription><test><value><token/></value></test></inscription>",
+                "<inscription><flush><variable>x</variable></flush></inscription>",
+                '<inscription><value><object type="int">5</object></value></inscription>',
+                "<type><inhibitor/></type>",
+                '<type name="inhibitor"/>',
+                "<inhibitor/>",
+                label("kind", "reset", "text"),
+                '<toolspecific tool="Other"><arcType>inhibitor</arcType></toolspecific>',
+                '<toolspecific tool="Other"><property key="type" value="read"/></toolspecific>',
+                '<toolspecific tool="Other" type="inhibitorArc"/>',
+            )
+        ),
+        NODES + ARC.format('isInhibitor="true"', ""),
+        NODES + '<resetArc source="p" target="t"/>',
+        with_place("<initialMarking><multiset><item/></multiset></initialMarking>"),
+        with_place(label("marking", 2)),
+        with_transition(label("type", "immediate")),
+        with_transition('<toolspecific tool="Other"><duration>4</duration></toolspecific>'),
+    ],
+)
+def test_a_label_that_changes_the_meaning_is_never_passed_over(read, body):
+    with pytest.raises(cp.InputError, match="cannot be read"):
+        read(body)
+
+
+def test_a_label_that_only_sounds_like_one_is(read):
+    labels = label("name", "reset", "text") + '<toolspecific tool="ProM" activity="test"/>'
+    net = read(NODES + ARC.format('inhibitor="false"', labels))
+    assert net.transitions[0].inputs == {"p": 1}

@@ -5,11 +5,13 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.files import convert
 from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is
 from counterplay.nets.net import MAX_RATE, Net, Place, Player, Transition
+
+SLIP = 0.8  # A word this like a known one is a misspelling of it.
 
 _Names = str | list[str] | None
 
@@ -52,6 +54,9 @@ def net_from_authors_json(document: Any) -> Net:
     if not isinstance(document, dict) or "places" not in document:
         raise InputError(f"this is not a net{but_it_is(document)}: it has no `places`.")
     source = convert(document, _Net)
+    for place in source.places:
+        if place.name.strip() and not split_names([place.name]):
+            raise InputError(f"place {quoted(place.name)}: in a list of places, that means none. Rename it.")
     spelling = {cells.folded(player.name): player.name.strip() for player in source.players}
 
     def players_in(names: _Names) -> list[str]:
@@ -65,6 +70,9 @@ def net_from_authors_json(document: Any) -> Net:
         for place in source.places:
             for name in set(players_in(place.player_observable)).difference(spelling.values()):
                 problems.add_unknown(f"place {quoted(place.name)}", "player", name, spelling.values())
+            for name in set(players_in(place.goal)).difference(spelling.values()):
+                if did_you_mean(name, spelling.values(), SLIP):  # Any other word is a label.
+                    problems.add_unknown(f"place {quoted(place.name)}", "player", name, spelling.values())
     players = [
         Player(
             name,
@@ -130,12 +138,20 @@ def _notes(document: dict[str, Any], source: _Net, labels: set[str]) -> list[str
         notes.append("A player's cost is not used: every episode starts with nothing spent.")
     if labels:
         notes.append(f"These goals name no player, so they are only labels: {listed(sorted(labels))}.")
-    unknown = {
-        key
-        for section, record in (("places", _Place), ("transitions", _Transition), ("players", _Player))
-        for item in document[section]
-        for key in item.keys() - set(record.__struct_fields__)
-    }
-    if unknown:
+    if unknown := _unknown_keys(document):
         notes.append(f"Keys that this format does not define, not used: {listed(sorted(unknown))}.")
     return notes
+
+
+def _unknown_keys(document: dict[str, Any]) -> set[str]:
+    """One that is close to a key which its item lacks is refused, or the default would stand in for it."""
+    unknown: set[str] = set()
+    with Problems() as problems:
+        for section, record in (("places", _Place), ("transitions", _Transition), ("players", _Player)):
+            known = set(record.__struct_fields__)
+            for keys in dict.fromkeys(frozenset(item) for item in document[section]):
+                for key in sorted(keys - known):
+                    unknown.add(key)
+                    if did_you_mean(key, known - keys, SLIP):
+                        problems.add_unknown(section, "key", key, known - keys)
+    return unknown

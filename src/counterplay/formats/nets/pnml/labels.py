@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.core.files import parse_json
 from counterplay.core.markup import tag_of
+from counterplay.core.text import name_key
 from counterplay.formats import cells
 
 TOOL, TOOL_VERSION = "Counterplay", "1"
@@ -23,6 +24,13 @@ REFUSED = {
     **dict.fromkeys(("delay", "interval"), "delays other than exponential ones cannot be represented."),
     **dict.fromkeys(("module", "instance"), "modules cannot be represented. Flatten the net first."),
 }
+PROSE = {"name", "description", "comment", "documentation"}
+# Words by which a tool changes how a net behaves, as the name of a label or as a type.
+BEHAVIOUR = re.compile(
+    r"(is)?(inhibit(or|ion|ory|ing)?|reset|read(only)?|test|flush|clear|transport|transfer|bi(directional|flow)"
+    r"|double|both|equal|immediate|deterministic|delay|duration|eft|lft|guard|marking)(arcs?|edge|transition)?"
+)
+TYPE = re.compile(r".*(type|kind)")
 TOKEN_CLASS = re.compile(r"([^\W\d][^,]*),(.*)", re.DOTALL)
 
 
@@ -37,6 +45,45 @@ def text_of(label: Element) -> str:
     if len(texts) > 1:
         raise InputError(f"<{tag_of(label)}> holds {listed(map(quoted, sorted(texts)))}. Keep one value.")
     return texts.pop() if texts else ""
+
+
+def _plain_text(label: Element) -> str:
+    """A value that is built of other elements, as SNAKES writes an inhibitor, must not pass for none."""
+    text = text_of(label)
+    if kind_of(label) in PROSE:
+        return text
+    inner = [at for child in label for at in (child if kind_of(child) in ("text", "value") else [child])]
+    odd = [f"<{tag_of(at)}>" for at in inner if kind_of(at) not in ("graphics", "toolspecific")]
+    odd += [f"the attribute {quoted(key)}" for key in label.attrib if not text and key not in ("value", "id")]
+    if odd:
+        raise InputError(
+            f"<{tag_of(label)}> holds {odd[0]}, which cannot be read. Write a plain value in <text>, "
+            'and an inhibitor arc with <type value="inhibitor"/>.'
+        )
+    return text
+
+
+def _settings(element: Element) -> Iterator[tuple[str, str]]:
+    """Each name and value in it, whether written as an element, an attribute or a named property."""
+    if kind_of(element) in PROSE or kind_of(element) in LAYOUT:
+        return
+    value = element.get("value") or next(filter(None, map(str.strip, element.itertext())), "")
+    yield element.get("key") or element.get("name") or "", value
+    yield kind_of(element), value
+    yield from element.items()
+    for child in element:
+        yield from _settings(child)
+
+
+def _refuse_behaviour(settings: Iterable[tuple[str, str]]) -> None:
+    for name, value in settings:
+        key, word = name_key(name), name_key(value)
+        is_set = BEHAVIOUR.fullmatch(key) and cells.folded(value) not in ("false", "no", "0", "0.0")
+        if is_set or (BEHAVIOUR.fullmatch(word) and (TYPE.fullmatch(key) or key == "toolspecific")):
+            raise InputError(
+                f"it has {quoted(f'{name} {value}'.strip())}, which changes how the net behaves and "
+                'cannot be read. Remove it, or use PIPE\'s labels, such as <type value="inhibitor"/>.'
+            )
 
 
 class Labels:
@@ -59,7 +106,7 @@ class Labels:
 
     def texts(self, *names: str) -> list[str]:
         """The distinct values that are not empty."""
-        found = [text_of(child) for name in names for child in self.children(name)]
+        found = [_plain_text(child) for name in names for child in self.children(name)]
         found += [self._attributes.get(name, "") for name in names]
         return [text for text in dict.fromkeys(found) if text]
 
@@ -94,6 +141,9 @@ class Labels:
         names = {*self._attributes, *self._children} - self._asked
         for name in sorted(names & REFUSED.keys()):
             raise InputError(f"it has <{name}>, and {REFUSED[name]}")
+        _refuse_behaviour(item for item in self._attributes.items() if item[0] in names)
+        blocks = [*(self._children.get(name, []) for name in sorted(names)), *self._tools.values()]
+        _refuse_behaviour(item for block in blocks for element in block for item in _settings(element))
         # Attributes of another namespace, such as xsi:schemaLocation, are about the XML.
         passed = {name for name in names if not (LAYOUT_ATTRIBUTE.fullmatch(name) or name.startswith("{"))}
         return {f"<{name}>" for name in passed} | {
