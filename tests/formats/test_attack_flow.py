@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import counterplay as cp
+
+CASES = Path(__file__).parents[1] / "cases/flows"
 
 # Phishing leads through a condition and a bare action to a loop of two, or else to a last step.
 BLOCKS = {
@@ -94,3 +98,23 @@ def test_real_incidents_break_the_papers_rule(corpus):
     assert (rule.allowed.mean, learned.backward) == pytest.approx((0.34, 0.34), abs=0.06)
     assert ours.bits.mean < common.bits.mean < rule.bits.mean and ours.allowed.mean > 0.9
     assert common.bits_above_learned.mean == pytest.approx(common.bits.mean - ours.bits.mean)
+
+
+def test_a_conditions_link_may_be_a_relationship(write):
+    (incident,) = cp.learn.read_flows(CASES / "flow-condition-sro.json")
+    assert incident.edges == ((0, 1), (1, 2))
+    text = (CASES / "flow-condition-sro.json").read_text()
+    assert cp.learn.read_flows(write(text.replace("related-to", "duplicate-of")))[0].edges == ((0, 1),)
+    with pytest.raises(cp.InputError, match="which the bundle lacks"):
+        cp.learn.read_flows(write(text.replace('"id": "attack-action--3"', '"id": "attack-action--4"')))
+
+
+def test_an_old_builders_file_is_named_by_its_version():
+    with pytest.raises(cp.InputError, match="old Builder's file"):
+        cp.learn.read_flows(CASES / "flow-v2.afb")
+
+
+def test_an_action_that_is_stepped_over_is_not_quoted(write):
+    (incident,) = cp.learn.read_flows(write(as_stix(BLOCKS | {"bare": ("action", "hunter2", None, ["or"])})))
+    assert "hunter2" not in str(incident)
+    assert "1 action with no technique ID" in incident.notes[0]

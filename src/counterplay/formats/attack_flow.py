@@ -22,6 +22,7 @@ SUFFIXES = (".afb", ".json", ".afb.gz", ".json.gz")
 MOST_BLOCKS = 2000  # in one file; the largest published flow has about 120
 STIX_BLOCKS = ("attack-action", "attack-condition", "attack-operator")
 BUILDER_BLOCKS = ("action", "condition", "AND_operator", "OR_operator")
+NO_ORDER = ("derived-from", "duplicate-of")  # STIX's relationships between versions of one thing
 
 
 class _NotAFlow(InputError):
@@ -41,6 +42,9 @@ class _Object(msgspec.Struct):
     effect_refs: list[str] | None = None
     on_true_refs: list[str] | None = None
     on_false_refs: list[str] | None = None
+    relationship_type: str | None = None
+    source_ref: str | None = None
+    target_ref: str | None = None
     instance: str = ""
     properties: Any = None
     anchors: dict[str, str] = {}
@@ -64,29 +68,29 @@ class _Flow(NamedTuple):
 
 def read_flows(paths: StrPath | Iterable[StrPath], attack: Attack | None = None) -> list[Incident]:
     """From files, and from the files directly in folders. One that gives no steps has a note on why."""
-    attack, incidents, done = attack or default_attack(), list[Incident](), set[Path]()
+    attack, incidents, done = attack or default_attack(), list[tuple[str, Incident]](), set[Path]()
     for given in one_or_more(paths):
         with in_file(given):
             for file in _files_in(given) if given.is_dir() else [given]:
                 if file.resolve() not in done:
                     done.add(file.resolve())
-                    incidents += _read(file, attack, is_optional=given.is_dir())
-    if not any(incident.edges for incident in incidents):
+                    incidents += [(file.name, at) for at in _read(file, attack, is_optional=given.is_dir())]
+    if not any(incident.edges for _, incident in incidents):
         raise InputError(
             f"no flow has a step between two techniques of {attack.title}.",
-            *(note for incident in incidents for note in incident.notes),
+            *(note for _, incident in incidents for note in incident.notes),
         )
     return _without_repeats(incidents)
 
 
-def _without_repeats(incidents: list[Incident]) -> list[Incident]:
+def _without_repeats(incidents: list[tuple[str, Incident]]) -> list[Incident]:
     """One flow may be there in two formats. It must not be tested on itself."""
     firsts: dict[object, Incident] = {}
     kept = []
-    for item in incidents:
+    for file, item in incidents:
         first = firsts.setdefault(frozenset((item.nodes[a], item.nodes[b]) for a, b in item.edges), item)
-        note = f"{item.name}: passed over, as it has the same steps as {first.name}, read before."
-        kept.append(item if first is item or not item.edges else Incident((), (), item.name, (note,)))
+        note = f"{file}: passed over a flow, as it has the same steps as {first.name}, read before."
+        kept.append(item if first is item or not item.edges else Incident((), (), file, (note,)))
     return kept
 
 
@@ -115,7 +119,9 @@ def _flows(document: Any) -> list[_Flow]:
         raise _NotAFlow(
             f"this is not an Attack Flow{but_it_is(document)}. Give a STIX bundle or an .afb file."
         )
-    if isinstance(document.get("schema"), dict):
+    # The old Builder wrote its version, and at first its whole schema. A STIX bundle has neither.
+    has_version = "version" in document and not document.keys() & {"schema", "type"}
+    if has_version or isinstance(document.get("schema"), dict):
         raise InputError(
             "this is an old Builder's file. Open it in the current Attack Flow Builder, and save it."
         )
@@ -138,6 +144,16 @@ def _from_stix(objects: list[_Object]) -> list[_Flow]:
         for item in objects
         if item.type in STIX_BLOCKS
     }
+    # The Builder writes a condition's link as a relationship, and not in on_true_refs.
+    links = [
+        (item.source_ref, item.target_ref)
+        for item in objects
+        if item.type == "relationship" and item.source_ref in blocks and item.target_ref
+        if item.relationship_type not in NO_ORDER
+    ]
+    for source, target in links:
+        if target.partition("--")[0] in STIX_BLOCKS or target in blocks:
+            blocks[source].effects.append(target)
     flows = [item for item in objects if item.type == "attack-flow"]
     if not flows:
         raise _NotAFlow("this STIX bundle holds no attack-flow object. Give an Attack Flow's bundle.")
@@ -195,7 +211,7 @@ def _reached(blocks: dict[str, _Block], starts: Iterable[str], stops: Container[
 def _incident(flow: _Flow, file: str, attack: Attack) -> Incident:
     name = flow.name or file
     if name_key(flow.scope or "") == "attacktree":
-        return Incident((), (), name, (f"{file}: passed over, as an attack tree is no order of events.",))
+        return Incident((), (), file, (f"{file}: passed over, as an attack tree is no order of events.",))
     nodes, unknown, guessed, bare = dict[str, GraphNode](), list[str](), 0, 0
     for key, block in flow.blocks.items():
         ids = technique_ids_in(re.sub(r"^\s*(?=\d{4})", "T", block.technique))
@@ -207,8 +223,8 @@ def _incident(flow: _Flow, file: str, attack: Attack) -> Incident:
             ]
             nodes[key] = GraphNode(live, (stated or tactics)[0].key)
             guessed += not stated and (len(tactics) > 1 or bool(block.tactic))
-        elif block.technique.strip():
-            unknown.append(quoted(block.technique, 20))
+        elif ids:
+            unknown += ids
         else:
             bare += block.is_action
     place = {key: at for at, key in enumerate(nodes)}
@@ -219,7 +235,7 @@ def _incident(flow: _Flow, file: str, attack: Attack) -> Incident:
         if onward in nodes and onward != key
     )
     remarks = [
-        (bare, f"stepped over {counted(bare, 'action')} with no technique"),
+        (bare, f"stepped over {counted(bare, 'action')} with no technique ID"),
         (unknown, f"stepped over {listed(dict.fromkeys(unknown), 5)}, which {attack.title} lacks"),
         (guessed, f"took the technique's first tactic for {counted(guessed, 'action')} with none that fits"),
         (not edges, "found no step between two techniques"),
