@@ -3,8 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
-from typing import cast
 
 # Control characters in a user's text could drive a terminal or turn text round. Surrogates cannot be encoded.
 UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,8 +53,3 @@ def xml_safe(text: str) -> str:
 def gap_text(gap: float, *values: float) -> str:
     """Nothing where it is only rounding, beside the largest of `values`."""
     return amount(float(f"{gap:.2g}")) if gap > 1e-6 * max(map(abs, values)) else ""
-
-
-def one_or_many[Name](names: Iterable[Name]) -> list[Name]:
-    """A lone string is one name, not a list of letters."""
-    return [cast(Name, names)] if isinstance(names, str) else list(names)

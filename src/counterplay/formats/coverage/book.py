@@ -7,9 +7,8 @@ import msgspec
 from counterplay.core.errors import InputError, did_you_mean, listed, quoted
 from counterplay.core.text import name_key, spelling
 from counterplay.formats.coverage.reading import Reading, note
-from counterplay.formats.coverage.repeats import settled
 from counterplay.formats.coverage.rule_list import GAP
-from counterplay.formats.coverage.sheet import SCORE_COLUMNS, rates_visibility, read_rows
+from counterplay.formats.coverage.sheet import SCORE_COLUMNS, rates_visibility, read_sheet
 from counterplay.formats.coverage.sheet_rows import coverage_header, is_matrix
 from counterplay.formats.switches import STOPPED
 from counterplay.formats.table import Sheet, column_key
@@ -25,14 +24,12 @@ def read_book(sheets: Book, given: Scale | None, attack: Attack, wanted: str) ->
     if not names:
         raise InputError(_why_none(sheets))
     readings: dict[str, Reading] = {}
-    are_rules = True
     for name in names:
         try:
-            reading, lists_rules = read_rows(sheets[name], given, attack)
-            readings[f"sheet {quoted(name)}"] = settled(reading, are_rules=lists_rules)
+            readings[f"sheet {quoted(name)}"] = read_sheet(sheets[name], given, attack)
         except InputError as error:  # It keeps its type, which tells whether a scale would mend it.
             raise type(error)(*(f"sheet {quoted(name)}: {cause}" for cause in error.problems)) from None
-        are_rules &= lists_rules
+    are_rules = all(row.is_rule for item in readings.values() for row in item.rows)
     scales = {item.scale for item in readings.values() if any(row.score for row in item.rows)}
     if len(scales) > 1:
         raise InputError(f"its sheets seem to have different scales ({listed(scales)}). Pass --scale.")
@@ -50,7 +47,7 @@ def read_book(sheets: Book, given: Scale | None, attack: Attack, wanted: str) ->
     notes += [f"Coverage is read from {listed(readings)}."] * (len(sheets) > 1)
     notes += note("Sheets not used, which FILE#SHEET reads", unused)
     scale = scales.pop() if scales else next(iter(readings.values())).scale
-    return settled(Reading(rows, scale, notes), are_rules=are_rules)
+    return Reading(rows, scale, notes)
 
 
 def _is_set_aside(sheet: Sheet) -> bool:

@@ -10,7 +10,6 @@ from counterplay.core.errors import InputError, Problems, did_you_mean, listed, 
 from counterplay.formats import cells
 from counterplay.formats.coverage import rule_list
 from counterplay.formats.coverage.reading import Reading, note
-from counterplay.formats.coverage.repeats import settled
 from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale
 from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify, is_matrix
 from counterplay.formats.switches import switched_off
@@ -49,8 +48,8 @@ HIGHEST_GRADE = 10
 
 
 def read_sheet(sheet: Sheet, given: Scale | None, attack: Attack) -> Reading:
-    reading, are_rules = read_rows(sheet, given, attack)
-    return settled(reading, are_rules=are_rules)
+    reading, are_rules = _read_rows(sheet, given, attack)
+    return reading._replace(rows=[msgspec.structs.replace(row, is_rule=are_rules) for row in reading.rows])
 
 
 def rates_visibility(header: list[str]) -> bool:
@@ -59,7 +58,7 @@ def rates_visibility(header: list[str]) -> bool:
     return {"score", "visibilitycomment"} <= keys and "detectioncomment" not in keys
 
 
-def read_rows(sheet: Sheet, given: Scale | None, attack: Attack) -> tuple[Reading, bool]:
+def _read_rows(sheet: Sheet, given: Scale | None, attack: Attack) -> tuple[Reading, bool]:
     """Each row as it stands, and whether the rows are rules rather than ratings."""
     if is_matrix(sheet.text, attack):
         raise InputError(

@@ -9,7 +9,6 @@ from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.files import StrPath, read_bytes
 from counterplay.core.files import parse_json as parse_json
 from counterplay.core.progress import Progress, silent
-from counterplay.core.text import one_or_many
 from counterplay.decoys.network import Network, NodeId, validate_network
 from counterplay.formats import cells
 from counterplay.formats.kinds import looks_like_json as looks_like_json
@@ -67,7 +66,7 @@ def _numbered(network: Network, roles: Roles) -> Mapping[NodeId, float | None]:
     if isinstance(roles, Mapping):
         return roles
     numbers: dict[NodeId, float | None] = {}
-    for text in one_or_many(roles):
+    for text in roles:
         name, _, number = str(text).rpartition("=")
         # Directory names such as "CN=db" hold an equals sign of their own.
         if name and text not in network.index and not any(node.name == text for node in network.nodes):
