@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.files import write_atomically
+from counterplay.core.outputs import write_atomically
 from counterplay.formats.attack_stix import attack_from_bundle
 from counterplay.knowledge.attack import BUILT_IN_TABLE, MITRE_NOTICE
 
