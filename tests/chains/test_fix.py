@@ -99,6 +99,7 @@ def test_excluding_a_parent_excludes_its_children():
 def test_entering_the_picks_in_a_sheet_delivers_the_gain(write, examples):
     text = (examples / "coverage.csv").read_text()
     plan = cp.fix_first(cp.read_coverage(write(text)))
+    text = "".join(row for row in text.splitlines(True) if row.split(",")[0] not in plan.techniques)
     text += "".join(f"{pick.technique},{pick.detection_after}\n" for pick in plan.picks)
     assert (
         cp.rank_chains(cp.read_coverage(write(text))).unseen <= plan.unseen_after + 1e-12 < plan.unseen_before

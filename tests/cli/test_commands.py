@@ -205,7 +205,7 @@ def test_every_public_name_loads_and_is_documented():
     code = " ".join(re.findall(r"```.*?```|`[^`]+`", api, re.DOTALL))
     # A command, an option or a keyword of the same name documents something else.
     documented = set(re.findall(r"(?<![\w-])(?<!\w )\w+(?![\w=-])", code))
-    names = {getattr(at, name).__name__ for at in (cp, cp.learn) for name in at.__all__}
+    names = {getattr(at, name).__name__.rpartition(".")[2] for at in (cp, cp.learn) for name in at.__all__}
     assert names - documented == set()
 
 

@@ -70,7 +70,7 @@ def test_a_small_bundle(write):
 def test_a_release_that_has_the_v19_ids_keeps_them(write):
     coverage = cp.coverage_from_scores({"T1685": 0.2, "T1562": 0.4}, attack=cp.read_attack(write(BUNDLE)))
     assert coverage.remapped == {"T1562": ("T1685",)}
-    assert cp.rank_chains(coverage, threats="G1").unseen == pytest.approx(0.6)
+    assert cp.rank_chains(coverage, threats="G1").unseen == pytest.approx(0.8)  # The lower score counts.
 
 
 @pytest.mark.parametrize(

@@ -41,4 +41,4 @@ def test_users_text_stays_text(tmp_path):
     net = msgspec.structs.replace(race(), name=hostile, places=(*race().places, cp.Place(hostile, hostile)))
     root, texts = drawn(net, tmp_path)
     assert not [*root.iter(f"{SVG}script")]
-    assert hostile.replace("\x01", "\ufffd") in texts
+    assert hostile.replace("\x01", "\\x01") in texts

@@ -4,8 +4,8 @@ import math
 import re
 import unicodedata
 
-# Control characters in a user's text could drive a terminal or turn text round. Surrogates cannot be encoded.
-UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters in a user's text could drive a terminal or turn text round. XML cannot hold the last few.
+UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: object) -> str:
@@ -43,11 +43,6 @@ def amount(value: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def xml_safe(text: str) -> str:
-    """XML cannot hold these characters, even escaped."""
-    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def gap_text(gap: float, *values: float) -> str:

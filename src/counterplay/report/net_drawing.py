@@ -10,7 +10,7 @@ from counterplay.core import defaults
 from counterplay.core.files import StrPath
 from counterplay.core.outputs import write_atomically
 from counterplay.core.seals import Kind, sealed, with_comment
-from counterplay.core.text import counted, printable, xml_safe
+from counterplay.core.text import counted, printable
 from counterplay.nets.effort import Effort
 from counterplay.nets.flow import Flow
 from counterplay.nets.match import AnyStrategy, Match, set_up
@@ -68,9 +68,7 @@ def draw_net(
     artist = _Artist(set_up(net, strategies), Effort(seed))
     template = template_environment().get_template("net.svg")
     drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
-    write_atomically(
-        {Path(path): sealed(with_comment(xml_safe(printable(drawing)), "<!-- {} -->"), Kind.DRAWING)}
-    )
+    write_atomically({Path(path): sealed(with_comment(printable(drawing), "<!-- {} -->"), Kind.DRAWING)})
 
 
 def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:

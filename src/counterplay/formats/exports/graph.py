@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from counterplay.chains.graphs.graph import AttackGraph
-from counterplay.core.text import xml_safe
+from counterplay.core.text import printable
 from counterplay.decoys.network import Network
 from counterplay.decoys.plan import DecoyPlan
 from counterplay.knowledge.attack import Attack
@@ -98,7 +98,7 @@ def graphml_text(graph: Graph) -> str:
         *body,
         "</graph>\n</graphml>\n",
     ]
-    return xml_safe("\n".join(lines))
+    return printable("\n".join(lines))
 
 
 def dot_text(graph: Graph) -> str:
@@ -117,7 +117,7 @@ def dot_text(graph: Graph) -> str:
             "penwidth": 3 if link.attributes.get("decoy_today") else None,
         }
         lines.append(f"  {number[link.source]} -> {number[link.target]} {_dot_list(link.attributes | look)}")
-    return xml_safe("\n".join([*lines, "}\n"]))
+    return printable("\n".join([*lines, "}\n"]))
 
 
 def _dot_list(attributes: Attributes) -> str:
