@@ -5,7 +5,7 @@ import json
 import counterplay as cp
 from benchmarks.measure import EXAMPLES, heading, row, spread, timed
 from benchmarks.nets import ring
-from counterplay.core.files import read_text
+from counterplay.core.io.files import read_text
 
 EXAMPLE = EXAMPLES / "capec.json"
 RUNS = 3

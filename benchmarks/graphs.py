@@ -9,10 +9,10 @@ import numpy as np
 
 import counterplay as cp
 from benchmarks.measure import COUNTERPLAY, coverage_file, heading, process, row, spread, timed
-from counterplay.chains.graphs import distances
-from counterplay.chains.graphs.material import Material
-from counterplay.chains.graphs.space import build_space
-from counterplay.reproduce.chains_runs import random_coverage
+from counterplay.graphs import distances
+from counterplay.graphs.material import Material
+from counterplay.graphs.space import build_space
+from counterplay.reproduce.chains.runs import random_coverage
 
 SEED = 2027
 PAIRED, PEER_PAIRS, PEER_EPOCHS = 176, 30, 100
@@ -26,8 +26,8 @@ def run(corpus, scratch):
 
 
 def _training(coverage):
-    from counterplay.chains.learn.dqn import Learner, temperature_at
-    from counterplay.chains.learn.networks import Critic, QNetwork
+    from counterplay.graphs.learn.dqn import Learner, temperature_at
+    from counterplay.graphs.learn.networks import Critic, QNetwork
 
     heading("One round of 2,000 epochs", "What", "Seconds")
     settings, space = cp.learn.Gcdq(rounds=1), build_space(coverage.attack)

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.outputs import write_atomically
-from counterplay.formats.attack_stix import attack_from_bundle
+from counterplay.core.io.outputs import write_atomically
+from counterplay.formats.mitre.attack_stix import attack_from_bundle
 from counterplay.knowledge.attack import BUILT_IN_TABLE, MITRE_NOTICE
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data" / BUILT_IN_TABLE

@@ -10,8 +10,8 @@ from torch.nn.functional import leaky_relu
 from torch_geometric.nn import GATv2Conv, GCNConv, SAGEConv
 from torch_geometric.utils import softmax
 
-from counterplay.chains.graphs.growth import grow_many, legal_moves, uniform_policy
-from counterplay.chains.learn.networks import Critic, QNetwork
+from counterplay.graphs.growth import grow_many, legal_moves, uniform_policy
+from counterplay.graphs.learn.networks import Critic, QNetwork
 from tests.support.layers import (
     GAMES,
     NODES,

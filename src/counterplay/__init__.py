@@ -6,53 +6,56 @@ from counterplay import learn
 from counterplay.core.lazy import installed, load
 
 if TYPE_CHECKING:
-    from counterplay.assess.assessment import Assessment, read_assessment
-    from counterplay.assess.capec_net import net_from_capec
-    from counterplay.assess.catalogue import simulate_catalogue
-    from counterplay.assess.chain_net import PlaySettings, net_from_chain
     from counterplay.assess.diff import Diff, diff_assessments
     from counterplay.assess.edge_detection import with_coverage
     from counterplay.assess.from_files import read_recipe, run_demo, run_recipe
     from counterplay.assess.recipe import Recipe
+    from counterplay.assess.results import Assessment, Prices, Spending, read_assessment
     from counterplay.assess.run import run_assessment
-    from counterplay.assess.spending import Prices, Spending, share_budget
-    from counterplay.chains.fix import FixPlan, fix_first
-    from counterplay.chains.graphs.generate import Generated, generate_graphs
-    from counterplay.chains.graphs.graph import AttackGraph, merge_graphs
-    from counterplay.chains.rank import Ranking, rank_chains
+    from counterplay.assess.spending import share_budget
+    from counterplay.builders.capec import net_from_capec
+    from counterplay.builders.catalogue import simulate_catalogue
+    from counterplay.builders.chain import net_from_chain
+    from counterplay.builders.settings import PlaySettings
+    from counterplay.chains.fix import fix_first
+    from counterplay.chains.rank import rank_chains
+    from counterplay.chains.results import FixPlan, Ranking
     from counterplay.core.errors import InputError
-    from counterplay.decoys.evaluate import DecoyEvaluation, evaluate_decoys
+    from counterplay.decoys.evaluate import evaluate_decoys
     from counterplay.decoys.network import AttackerKind, Edge, Network, Node
     from counterplay.decoys.own import OwnDecoys, decoys_on
     from counterplay.decoys.path_reward.game import Payoffs
     from counterplay.decoys.place import place_decoys
-    from counterplay.decoys.plan import DecoyPlan
-    from counterplay.formats.attack_stix import read_attack
-    from counterplay.formats.capec_stix import read_capec
-    from counterplay.formats.coverage import read_coverage
+    from counterplay.decoys.results import DecoyEvaluation, DecoyPlan
+    from counterplay.formats.coverage.read import read_coverage
     from counterplay.formats.coverage.template import write_template
     from counterplay.formats.coverage.threat import read_threat
-    from counterplay.formats.exports import export
-    from counterplay.formats.nets import read_net, read_strategy, write_net, write_strategy
-    from counterplay.formats.networks import network_from_node_link, read_network
+    from counterplay.formats.exports.export import export
+    from counterplay.formats.mitre.attack_stix import read_attack
+    from counterplay.formats.mitre.capec import read_capec
+    from counterplay.formats.mitre.downloads import update_attack
+    from counterplay.formats.nets.files import read_net, read_strategy, write_net, write_strategy
     from counterplay.formats.networks.placements import read_placement
-    from counterplay.formats.releases import update_attack
+    from counterplay.formats.networks.read import network_from_node_link, read_network
+    from counterplay.graphs.generate import generate_graphs
+    from counterplay.graphs.results import AttackGraph, Generated, merge_graphs
     from counterplay.knowledge.attack import Attack
     from counterplay.knowledge.coverage import Coverage, coverage_from_scores
-    from counterplay.nets.actions import Actions, Policy
-    from counterplay.nets.check import NetCheck, check_net
-    from counterplay.nets.compose import compose_nets
+    from counterplay.nets.check import check_net
     from counterplay.nets.envs.parallel import NetParallelEnv
     from counterplay.nets.envs.single import NetEnv
     from counterplay.nets.envs.vector import NetVectorEnv
-    from counterplay.nets.exact.solve import Solution, solve
+    from counterplay.nets.exact.solve import solve
     from counterplay.nets.learn.vec_env import NetVecEnv
-    from counterplay.nets.net import Net, Place, Player, Rule, Strategy, Transition
-    from counterplay.nets.sensitivity import Sensitivity, sensitivity
-    from counterplay.nets.simulate import Simulation, simulate
-    from counterplay.nets.strategies.equilibrium import Equilibrium, find_equilibrium
+    from counterplay.nets.model.actions import Actions, Policy
+    from counterplay.nets.model.compose import compose_nets
+    from counterplay.nets.model.net import Net, Place, Player, Rule, Strategy, Transition
+    from counterplay.nets.results import Equilibrium, NetCheck, Optimized, Sensitivity, Simulation, Solution
+    from counterplay.nets.sensitivity import sensitivity
+    from counterplay.nets.simulation.simulate import simulate
+    from counterplay.nets.strategies.equilibrium import find_equilibrium
     from counterplay.nets.strategies.moves import moves_of
-    from counterplay.nets.strategies.optimize import Optimized, optimize
+    from counterplay.nets.strategies.optimize import optimize
     from counterplay.report.net_drawing import draw_net
     from counterplay.report.page import draw_report, write_report
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import gymnasium
 
-from counterplay.core.files import StrPath
-from counterplay.formats.nets import read_net
+from counterplay.core.io.files import StrPath
+from counterplay.formats.nets.files import read_net
 from counterplay.nets.envs.single import NetEnv
 from counterplay.nets.envs.vector import NetVectorEnv
-from counterplay.nets.net import Net
+from counterplay.nets.model.net import Net
 
 
 def make_env(net: Net | StrPath, player: str, **options: Any) -> NetEnv:

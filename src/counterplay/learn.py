@@ -5,26 +5,30 @@ from typing import TYPE_CHECKING
 from counterplay.core.lazy import installed, load
 
 if TYPE_CHECKING:
-    from counterplay.chains.graphs.evaluate import GraphEvaluation, evaluate_generator
-    from counterplay.chains.graphs.model import Conditioned, Gcdq, GraphModel
-    from counterplay.chains.graphs.order import LearnedOrder, learn_order
-    from counterplay.chains.graphs.terms import RewardTerm
-    from counterplay.chains.learn.conditioned import train_generator
-    from counterplay.chains.learn.gcdq import train_gcdq
     from counterplay.decoys.learn.predict import predict_decoy, score_decoy_model
     from counterplay.decoys.learn.train import train_decoy_model
     from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
     from counterplay.decoys.path_reward.model import DecoyModel, Design, Training
     from counterplay.decoys.path_reward.topologies import random_games
-    from counterplay.formats.attack_flow import read_flows
-    from counterplay.formats.checkpoints import CheckpointFile
-    from counterplay.formats.decoy_games import read_decoy_games, write_decoy_games
-    from counterplay.formats.decoy_models import read_decoy_model, write_decoy_model
-    from counterplay.formats.graph_models import read_graph_model, write_graph_model
-    from counterplay.formats.technique_costs import read_reward_terms
-    from counterplay.reproduce.chains import reproduce_chains
-    from counterplay.reproduce.decoys import reproduce_decoys
-    from counterplay.reproduce.nets import reproduce_nets
+    from counterplay.formats.mitre.attack_flow import read_flows
+    from counterplay.formats.stored.checkpoints import CheckpointFile
+    from counterplay.formats.stored.decoy_games import read_decoy_games, write_decoy_games
+    from counterplay.formats.stored.models import (
+        read_decoy_model,
+        read_graph_model,
+        write_decoy_model,
+        write_graph_model,
+    )
+    from counterplay.formats.tables.technique_costs import read_reward_terms
+    from counterplay.graphs.evaluate import evaluate_generator
+    from counterplay.graphs.learn.conditioned import train_generator
+    from counterplay.graphs.learn.gcdq import train_gcdq
+    from counterplay.graphs.model import Conditioned, Gcdq, GraphModel, RewardTerm
+    from counterplay.graphs.order import learn_order
+    from counterplay.graphs.results import GraphEvaluation, LearnedOrder
+    from counterplay.reproduce.chains.run import reproduce_chains
+    from counterplay.reproduce.decoys.run import reproduce_decoys
+    from counterplay.reproduce.nets.run import reproduce_nets
 
 __all__ = [
     "CheckpointFile",

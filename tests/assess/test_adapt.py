@@ -7,7 +7,7 @@ import pytest
 
 import counterplay as cp
 from counterplay.assess.adapt import adapt
-from counterplay.assess.chain_net import phases_of
+from counterplay.builders.chain import phases_of
 
 PLAY = cp.PlaySettings(branches=3, give_up=0)
 

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import counterplay as cp
-from counterplay.chains.novelty import inferred_techniques
+from counterplay.chains.profile import inferred_techniques
 from counterplay.knowledge import likeness
-from counterplay.reproduce.chains_holdout import weighted_factors
+from counterplay.reproduce.chains.holdout import weighted_factors
 from tests.support.chains import plain_unseen
 from tests.support.graphs import two_families
 

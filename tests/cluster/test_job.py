@@ -2,7 +2,7 @@ import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from counterplay.core import cluster_worker
+from counterplay.core.cluster import worker as cluster_worker
 
 
 def test_threads_that_start_together_unpickle_the_inputs_once(monkeypatch):

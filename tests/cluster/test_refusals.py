@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 import counterplay as cp
-from counterplay.core import chunks, cluster_link, cluster_roster
-from counterplay.core.cluster import connected
+from counterplay.core import chunks
+from counterplay.core.cluster import link as cluster_link
+from counterplay.core.cluster import roster as cluster_roster
+from counterplay.core.cluster.run import connected
 from counterplay.core.progress import silent
 from tests.support.cluster import Processes, nap
 

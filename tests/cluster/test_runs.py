@@ -11,15 +11,16 @@ import numpy as np
 import pytest
 
 import counterplay as cp
-from counterplay.chains.learn import gcdq, trials
 from counterplay.core import chunks
-from counterplay.core.cluster import connected
-from counterplay.core.cluster_link import Link
+from counterplay.core.cluster.link import Link
+from counterplay.core.cluster.run import connected
 from counterplay.core.progress import silent
-from counterplay.nets.simulate import EPISODES_A_CHUNK
-from counterplay.reproduce import chains_models, nets
-from counterplay.reproduce.chains_models import Training, trained_models
-from counterplay.reproduce.chains_runs import random_coverage
+from counterplay.graphs.learn import gcdq, trials
+from counterplay.nets.simulation.simulate import EPISODES_A_CHUNK
+from counterplay.reproduce.chains import models as chains_models
+from counterplay.reproduce.chains.models import Training, trained_models
+from counterplay.reproduce.chains.runs import random_coverage
+from counterplay.reproduce.nets import run as nets
 from tests.support.cluster import Processes, Shared, Stop, nap, refuse, stall_in, where
 from tests.support.graphs import two_families
 

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from counterplay import InputError
-from counterplay.core import files
+from counterplay.core.io import files
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from counterplay.chains.graphs.batch import Graphs
-from counterplay.chains.graphs.growth import legal_moves
-from counterplay.chains.learn.networks import Critic, QNetwork
-from counterplay.core.learn.message_passing import Links, softmax_within
+from counterplay.core.training.message_passing import Links, softmax_within
 from counterplay.decoys.learn.layers import Gatv2, Gcn
+from counterplay.graphs.batch import Graphs
+from counterplay.graphs.growth import legal_moves
+from counterplay.graphs.learn.networks import Critic, QNetwork
 from tests.support.layers import (
     GAMES,
     NODES,

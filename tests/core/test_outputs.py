@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from counterplay import InputError
-from counterplay.core import outputs
-from counterplay.core.seals import BLANK, Kind, is_unedited, sealed
+from counterplay.core.io import outputs
+from counterplay.core.io.seals import BLANK, Kind, is_unedited, sealed
 
 KILLED_AT = """
 import os, signal, sys

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import counterplay as cp
-from counterplay.core.learn import device
-from counterplay.core.learn.state import seeded
+from counterplay.core.training import device
+from counterplay.core.training.state import seeded
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.learn.predict import Predictor

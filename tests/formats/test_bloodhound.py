@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import counterplay as cp
-from counterplay.core import json_stream
+from counterplay.core.io import json_stream
 from counterplay.formats.networks import bloodhound
 from counterplay.formats.networks.bloodhound.kinds import TRAVERSABLE, WRITING_TO
 from tests.support.directories import DOMAIN, computer, files, group, record, refs, sid, user, zipped

@@ -13,7 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import counterplay as cp
-from counterplay.core.markup import parse_yaml
+from counterplay.core.io.markup import parse_yaml
 from tests.formats.test_bloodhound import LAB
 from tests.formats.test_other_networks import SCENARIO
 from tests.support.directories import files, zipped

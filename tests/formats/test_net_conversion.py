@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import counterplay as cp
-from counterplay.core.markup import parse_xml
+from counterplay.core.io.markup import parse_xml
 from counterplay.formats.nets.authors_json import net_from_authors_json
 from counterplay.formats.nets.authors_writing import net_to_authors_json
 from counterplay.formats.nets.pnml.reading import net_from_pnml

@@ -12,8 +12,8 @@ from openpyxl.styles import Font, PatternFill
 from openpyxl.styles.colors import Color
 
 import counterplay as cp
-from counterplay.formats.capec_rates import read_rate_sheet
-from counterplay.formats.technique_costs import read_reward_terms
+from counterplay.formats.tables.capec_rates import read_rate_sheet
+from counterplay.formats.tables.technique_costs import read_reward_terms
 from tests.support.directories import zipped
 from tests.support.workbooks import workbook
 

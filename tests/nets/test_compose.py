@@ -4,8 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 import counterplay as cp
-from counterplay.nets.flow import Flow
-from counterplay.nets.phases import phases_by_name
+from counterplay.nets.model.flow import Flow, phases_by_name
 from tests.support.nets import race, random_net, sketch, solve_exactly, staged_net
 
 HOWS = ("sequence", "alternatives", "parallel")

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import counterplay as cp
-from counterplay.nets.effort import Effort
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.match import set_up
-from counterplay.nets.sampler import Sampler
+from counterplay.nets.model.match import set_up
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.sampling import Sampler
 from tests.support.nets import race, solve_exactly, staged_net
 
 
@@ -36,7 +36,7 @@ def test_the_exact_gradient_is_the_finite_difference(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_sampled_gradient_is_unbiased(seed):
     graph, values = smooth(seed)
-    objective, sampler = graph.levels.reward_of("A"), Sampler(graph.levels, values > 0, Effort(seed))
+    objective, sampler = graph.levels.reward_of("A"), Sampler(graph.levels, values > 0, RunContext(seed))
     settings = np.flatnonzero(values[len(graph.levels.order) :]) + len(graph.levels.order)
     wanted = settings if len(settings) else np.flatnonzero(values)
     batches = np.array([sampler.sample(values, objective, 100_000).slopes[wanted] for _ in range(30)])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import counterplay as cp
-from counterplay.nets.effort import Effort
-from counterplay.nets.match import set_up
+from counterplay.nets.model.match import set_up
+from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.strategies.optimize import reward_range
 from tests.support.nets import race, sketch, staged_net
 
@@ -75,7 +75,7 @@ def test_no_strategy_that_sees_everything_beats_the_bound(seed):
     net = net.with_player(
         "A", observes=tuple(place.name for place in net.places), prize=draw.choice([3, 100])
     )
-    bound = reward_range(set_up(net), "A", Effort()).bound
+    bound = reward_range(set_up(net), "A", RunContext()).bound
     rules = [cp.Rule({}, {f"s{at}": 1, f"f{at % 4}": flag}) for at in range(5) for flag in (0, 1)]
     own, best = net.controlled_by("A"), -math.inf
     for _ in range(60):

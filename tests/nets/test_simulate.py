@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import counterplay as cp
-from counterplay.nets.firing import draw
+from counterplay.nets.simulation.firing import draw
 from tests.support.nets import race, random_net, sketch, solve_exactly
 
 ENDLESS = cp.Net((cp.Place("p"),), (cp.Transition("source", 1, outputs={"p": 1}),), (cp.Player("A"),))

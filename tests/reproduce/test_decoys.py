@@ -6,8 +6,9 @@ import numpy as np
 from defusedxml.ElementTree import parse
 
 import counterplay as cp
-from counterplay.core.learn import device
-from counterplay.reproduce import decoys, decoys_timing
+from counterplay.core.training import device
+from counterplay.reproduce.decoys import run as decoys
+from counterplay.reproduce.decoys import timing as decoys_timing
 
 
 def test_a_quick_run_writes_its_results_and_reuses_its_models(cli, monkeypatch):

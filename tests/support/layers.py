@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from counterplay.chains.graphs.space import build_space
+from counterplay.graphs.space import build_space
 from tests.support.graphs import two_families
 
 REFERENCE = Path(__file__).parents[1] / "reference/pytorch-geometric.npz"

@@ -6,61 +6,25 @@ The stages are independent, so each is a small net of its own, and the attacker'
 import math
 
 import highspy
-import msgspec
 import numpy as np
 
-from counterplay.assess.chain_net import (
-    Phase,
-    PlaySettings,
-    build_chain_net,
-    phases_of,
-)
-from counterplay.assess.staged_net import ATTACKER, DEFENDER, alert_rate
-from counterplay.chains.rank import RankedActor, Ranking
+from counterplay.assess.results import Adaptation, StageShift, Watch
+from counterplay.builders.chain import Phase, build_chain_net, phases_of
+from counterplay.builders.settings import PlaySettings
+from counterplay.builders.stages import ATTACKER, DEFENDER, alert_rate
+from counterplay.chains.results import RankedActor, Ranking
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
 from counterplay.nets.exact.optimum import Optimum
-from counterplay.nets.match import Match
+from counterplay.nets.model.match import Match
 
 MOST_BRANCHES = 8  # A stage has a state for each set of failed techniques.
 MOST_CUTS = 60
 CLOSE_ENOUGH = 2e-3  # of the attacker's chance
 SMALLEST_ADDED = 1e-3
-
-
-class StageShift(msgspec.Struct, frozen=True):
-    """The chance of passing a stage, and the techniques that are tried first."""
-
-    tactic: str
-    habit: str
-    by_habit: float
-    first: tuple[str, ...]
-    adapting: float
-    first_once_watched: tuple[str, ...]
-    once_watched: float
-
-
-class Watch(msgspec.Struct, frozen=True):
-    technique: str
-    added_rate: float
-    detection_before: float
-    detection_after: float
-
-
-class Adaptation(msgspec.Struct, frozen=True):
-    """The attacker's chance of crossing every stage."""
-
-    by_habit: float
-    adapting: float
-    once_watched: float  # adapting, with `watches` in place
-    gap: float  # No other spread of the budget beats `once_watched` by more.
-    budget: float  # of added detection rate
-    watches: tuple[Watch, ...]
-    stages: tuple[StageShift, ...]
-    names: dict[str, str]  # by technique ID
 
 
 class _Stage:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from counterplay.assess.assessment import Assessment
+from counterplay.assess.results import Assessment
 from counterplay.chains.model import build_model
 from counterplay.core.errors import InputError
 from counterplay.knowledge.attack import Attack, built_in_attack

@@ -6,21 +6,20 @@ from pathlib import Path
 
 import msgspec
 
-from counterplay.assess.assessment import Assessment, read_assessment
-from counterplay.assess.chain_net import PlaySettings
 from counterplay.assess.recipe import Recipe, inputs_of, recipe_from_toml
+from counterplay.assess.results import Assessment, Prices, read_assessment
 from counterplay.assess.run import run_assessment
-from counterplay.assess.spending import Prices
+from counterplay.builders.settings import PlaySettings
 from counterplay.core import defaults
-from counterplay.core.archives import without_part
 from counterplay.core.errors import InputError, in_file, quoted
-from counterplay.core.files import StrPath, parse_json, parse_toml, read_text
+from counterplay.core.io.archives import without_part
+from counterplay.core.io.files import StrPath, parse_json, parse_toml, read_text
 from counterplay.core.progress import Progress, silent
-from counterplay.formats.attack_stix import read_attack
-from counterplay.formats.coverage import read_coverage
+from counterplay.formats.coverage.read import read_coverage
 from counterplay.formats.coverage.threat import read_threats
 from counterplay.formats.kinds import but_it_is, looks_like_json
-from counterplay.formats.networks import read_network
+from counterplay.formats.mitre.attack_stix import read_attack
+from counterplay.formats.networks.read import read_network
 
 
 def recipe_file(path: StrPath) -> Path:

@@ -3,31 +3,15 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-import msgspec
 import numpy as np
 
+from counterplay.assess.results import NetworkView, ViewEdge
 from counterplay.decoys.graph import arcs_of, fewest_hops
-from counterplay.decoys.network import Edge, Network, Node, NodeId
-from counterplay.decoys.plan import DecoyPlan
+from counterplay.decoys.network import Edge, Network, NodeId
+from counterplay.decoys.results import DecoyPlan
 from counterplay.decoys.sites import SiteMap
 
 MOST_NODES, MOST_EDGES, MOST_ATTACKS = 45, 90, 6
-
-
-class ViewEdge(msgspec.Struct, frozen=True):
-    edge: Edge
-    steps: int  # above 1 where it stands for a route through nodes that are not drawn
-    coverage: float  # the chance that it holds a decoy
-    deployed: bool  # in today's draw
-    attacked: bool  # on a best response to the mix
-    in_place: bool = False  # whether the network has a decoy there already
-
-
-class NetworkView(msgspec.Struct, frozen=True):
-    total_nodes: int
-    total_edges: int
-    nodes: tuple[Node, ...]  # those drawn
-    edges: tuple[ViewEdge, ...]
 
 
 # Nodes in order, and the indexes of the edges between them.

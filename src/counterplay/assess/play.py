@@ -2,52 +2,20 @@
 
 from functools import partial
 
-import msgspec
-
-from counterplay.assess.chain_net import Phase, PlaySettings, build_chain_net, phases_of
-from counterplay.assess.staged_net import ATTACKER
-from counterplay.chains.fix import FixPlan
-from counterplay.chains.rank import Ranking, rank_chains
+from counterplay.assess.results import Outcome, Play, Share, StagePlay
+from counterplay.builders.chain import Phase, build_chain_net, phases_of
+from counterplay.builders.settings import PlaySettings
+from counterplay.builders.stages import ATTACKER
+from counterplay.chains.rank import rank_chains
+from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core.estimates import wilson_interval
 from counterplay.core.progress import Progress
 from counterplay.knowledge.coverage import Coverage
-from counterplay.nets.net import MAX_RATE, Rule, Strategy
-from counterplay.nets.simulate import Simulation, simulate
+from counterplay.nets.model.net import MAX_RATE, Rule, Strategy
+from counterplay.nets.results import Simulation
+from counterplay.nets.simulation.simulate import simulate
 
 EPISODES = 200_000
-
-
-class Share(msgspec.Struct, frozen=True):
-    """A share of the simulated attacks, with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-class StagePlay(msgspec.Struct, frozen=True):
-    tactic: str
-    passed: Share
-    blocked: Share
-    abandoned: Share  # the attacker gave up here, or ran out of techniques
-    best_alert: str | None  # the technique whose alerts end the most attacks here
-
-
-class Outcome(msgspec.Struct, frozen=True):
-    reached: Share
-    blocked: Share
-    abandoned: Share
-    stages: tuple[StagePlay, ...]
-
-
-class Play(msgspec.Struct, frozen=True):
-    actor: str
-    name: str
-    episodes: int
-    today: Outcome  # The attacker leads with its likeliest unseen chain,
-    after_fixes: Outcome  # and moves to a new one once the fixes are in.
-    today_by_habit: Outcome
-    after_fixes_by_habit: Outcome
 
 
 def play_worst_chain(

@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 
 from counterplay.core import defaults
-from counterplay.core.archives import digest_of, without_part
 from counterplay.core.arguments import Checked
 from counterplay.core.errors import Problems, quoted
-from counterplay.core.files import check_format, convert
-from counterplay.formats import cells
+from counterplay.core.io.archives import digest_of, without_part
+from counterplay.core.io.files import check_format, convert
 from counterplay.formats.coverage.threat import names_a_layer
+from counterplay.formats.tables import cells
 from counterplay.knowledge.attack import DOMAINS, Attack
 
 FORMAT, VERSION = "counterplay-recipe", 1

@@ -7,26 +7,26 @@ from importlib import metadata
 from typing import Any
 
 from counterplay.assess.adapt import adapt
-from counterplay.assess.assessment import Assessment, Decoys, MatrixColumn, Settings
-from counterplay.assess.chain_net import DEFAULT_PLAY, PlaySettings
 from counterplay.assess.edge_detection import with_coverage
 from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
+from counterplay.assess.results import Assessment, Decoys, MatrixColumn, Prices, Settings
 from counterplay.assess.robustness import robustness
-from counterplay.assess.spending import Prices, share_budget
+from counterplay.assess.spending import share_budget
 from counterplay.assess.synthetic import synthetic_graphs
-from counterplay.chains.fix import FixPlan, fix_first
+from counterplay.builders.settings import DEFAULT_PLAY, PlaySettings
+from counterplay.chains.fix import fix_first
 from counterplay.chains.model import build_model
-from counterplay.chains.rank import Ranking, rank_chains
-from counterplay.chains.threats import Threat
+from counterplay.chains.rank import rank_chains
+from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.interception.allowance import WORK_SECONDS
 from counterplay.decoys.interception.curve import loss_curve
+from counterplay.decoys.interception.work_budget import WORK_SECONDS
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
-from counterplay.knowledge.attack import Attack, parent_of
+from counterplay.knowledge.attack import Attack, Threat, parent_of
 from counterplay.knowledge.coverage import Coverage
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.

@@ -6,67 +6,20 @@ from collections.abc import Iterable
 import msgspec
 
 from counterplay.assess.edge_detection import EdgeTechniques
+from counterplay.assess.results import Detection, Prices, Spend, Spending
 from counterplay.chains.fix import reachable_chances
 from counterplay.core import defaults
-from counterplay.core.arguments import Checked
-from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.errors import in_file
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.place import Interception
 from counterplay.decoys.interception.upgrades import Chosen, Upgrades, UpgradeSearch
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import LEEWAY
-from counterplay.decoys.network import MAX_VALUE, Network
+from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
-from counterplay.decoys.plan import Placement
 from counterplay.knowledge.coverage import Coverage
 
 WORK_SECONDS = 3.0
-
-
-class Prices(Checked, frozen=True):
-    """In any one unit, such as days or euros."""
-
-    budget: float
-    detection: float = 1.0  # times a technique's effort
-    decoy: float = 1.0  # times an edge's cost
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_range("the budget (--spend)", self.budget, 0, MAX_VALUE)
-        for name, price in (("a detection", self.detection), ("a decoy", self.decoy)):
-            require_range(f"the cost of {name}", price, 0, MAX_VALUE)
-            if price == 0 or self.budget / price > MAX_VALUE:
-                raise InputError(f"the cost of {name} must be above 0.")
-
-
-class Detection(msgspec.Struct, frozen=True):
-    technique: str
-    name: str
-    before: float
-    after: float
-    cost: float
-
-
-class Spend(msgspec.Struct, frozen=True):
-    loss: float
-    gap: float  # nothing of its kind loses less by more than this
-    cost: float
-    detections: tuple[Detection, ...]
-    placements: tuple[Placement, ...]  # the decoys' mix
-    deploy: Placement  # one draw from it
-
-    @property
-    def decoys(self) -> int:
-        return max(len(placement.descriptions) for placement in self.placements)
-
-
-class Spending(msgspec.Struct, frozen=True):
-    prices: Prices
-    loss_today: float
-    best: Spend
-    detections_only: Spend
-    decoys_only: Spend
-    techniques: int  # on the attacker's routes, whose detection can be raised
 
 
 def share_budget(
@@ -126,8 +79,8 @@ def share_budget(
         return Spend(plan.value, gap, cost + used * prices.decoy, bought, plan.placements, plan.deploy)
 
     upgrades = Upgrades([item.cost for item in offers], lambda chosen: edges.detection(chances(chosen)))
-    alone = UpgradeSearch(game, upgrades, prices.budget, lambda _: 0, Allowance(work / 3), progress).run()
-    mixed = UpgradeSearch(game, upgrades, prices.budget, decoys_for, Allowance(work), progress).run(
+    alone = UpgradeSearch(game, upgrades, prices.budget, lambda _: 0, WorkBudget(work / 3), progress).run()
+    mixed = UpgradeSearch(game, upgrades, prices.budget, decoys_for, WorkBudget(work), progress).run(
         alone.chosen
     )
     either = spend(alone.chosen, alone.lower_bound, with_decoys=False), spend(frozenset(), None)

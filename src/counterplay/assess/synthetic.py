@@ -1,22 +1,13 @@
 """Generated attack graphs that no actor is documented to use whole."""
 
-import msgspec
-
-from counterplay.chains.graphs.generate import SyntheticGraph, generate_graphs
-from counterplay.chains.graphs.graph import NoGraphs
+from counterplay.assess.results import Synthetic
 from counterplay.core.errors import listed
+from counterplay.graphs.generate import generate_graphs
+from counterplay.graphs.results import NoGraphs, SyntheticGraph
 from counterplay.knowledge.coverage import Coverage
 
 DRAWN, SHOWN, MOST_SHARED = 256, 4, 3
 STEALTH = 0.65  # below the default, since only the least detected are kept
-
-
-class Synthetic(msgspec.Struct, frozen=True):
-    graphs: tuple[SyntheticGraph, ...]  # the least detected first
-    drawn: int
-    stealth: float
-    floor: float
-    names: dict[str, str]
 
 
 def synthetic_graphs(

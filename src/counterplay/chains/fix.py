@@ -3,68 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from counterplay.chains.fix_kernels import Problem, unseen_with_each
 from counterplay.chains.fix_search import SLACK, greedy, make_problem, open_picks, search
 from counterplay.chains.model import ChainModel, build_model
-from counterplay.chains.rank import Reach, reach_by_awareness
-from counterplay.chains.threats import Threat
+from counterplay.chains.rank import reach_by_awareness
+from counterplay.chains.results import Alternative, FixPlan, Pick
 from counterplay.core import defaults
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import listed, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
-from counterplay.knowledge.attack import Attack, Technique
+from counterplay.knowledge.attack import Attack, Technique, Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import named_techniques
 
 # Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
 PARTNER_REACH = 10
-
-
-class Alternative(msgspec.Struct, frozen=True):
-    technique: str
-    name: str
-    unseen_after: float  # of the whole plan, with this in the pick's place
-
-
-class Pick(msgspec.Struct, frozen=True):
-    technique: str
-    name: str
-    stages: tuple[str, ...]
-    detection_before: float
-    detection_after: float
-    effort: float
-    gain: float  # the fall in unseen that this pick adds to the ones before it
-    unseen_after: float  # with this pick and the ones before it
-    unseen_without: float  # with every pick but this one
-    together_with: tuple[str, ...]  # picks without which this one buys less than half as much
-    actors: tuple[str, ...]  # the names of those in the profile that use it, the least seen first
-    log_sources: tuple[str, ...]
-    strategies: tuple[str, ...]
-    alternative: Alternative | None
-    inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
-
-
-class FixPlan(msgspec.Struct, frozen=True):
-    unseen_before: float
-    unseen_after: float
-    gap: float  # no plan within the budget beats `unseen_after` by more than this
-    unseen_greedy: float  # what taking the best single pick each time would reach
-    techniques: tuple[str, ...]  # in the order to do them
-    picks: tuple[Pick, ...]
-    reach_after: tuple[Reach, ...]
-    budget: float
-    to: float
-    excluded: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def chances(self) -> dict[str, float]:
-        """What each pick's technique is raised to."""
-        return {pick.technique: pick.detection_after for pick in self.picks}
 
 
 def fix_first(

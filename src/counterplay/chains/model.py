@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from counterplay.chains.novelty import inferred_techniques
-from counterplay.chains.threats import Threat, find_platforms, threat_notes, threat_profile
+from counterplay.chains.profile import inferred_techniques, threat_notes, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
-from counterplay.knowledge.attack import Actor, Attack, Tactic
+from counterplay.knowledge.attack import Actor, Attack, Tactic, Threat, find_platforms
 
 # Nobody sees the first two, and an alert in the last two is too late.
 UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")

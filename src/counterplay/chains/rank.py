@@ -2,60 +2,16 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from counterplay.chains.model import ChainModel, build_model
-from counterplay.chains.threats import Threat
+from counterplay.chains.results import RankedActor, Ranking, Reach, Step
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.attack import Tactic, ThreatLayer
+from counterplay.knowledge.attack import Threat
 from counterplay.knowledge.coverage import Coverage
 
 AWARENESS_LEVELS = (0.0, 0.5, 1.0)
-
-
-class Step(msgspec.Struct, frozen=True):
-    tactic: str
-    technique: str
-    name: str
-    detection: float
-    survival: float  # the actor's chance of passing this stage unseen, over all its choices
-    inferred: bool  # ATT&CK does not say that the actor uses it; it is taken to do as others do
-
-
-class RankedActor(msgspec.Struct, frozen=True):
-    id: str
-    name: str
-    kind: str
-    unseen: float
-    chain: tuple[str, ...]  # the likeliest unseen technique of each stage
-    steps: tuple[Step, ...]
-    inferred: tuple[str, ...] = ()  # what novelty added to its repertoire, the likeliest first
-    uses: tuple[str, ...] = ()  # of a threat layer, which ATT&CK does not know
-
-    @property
-    def threat(self) -> Threat:
-        return ThreatLayer(self.id, self.name, self.uses) if self.kind == "layer" else self.id
-
-
-class Reach(msgspec.Struct, frozen=True):
-    awareness: float
-    still_unseen: tuple[float, ...]  # after each stage
-
-
-class Ranking(msgspec.Struct, frozen=True):
-    """Exact under the model, so it has no error bar."""
-
-    unseen: float
-    awareness: float
-    platforms: tuple[str, ...]
-    stages: tuple[Tactic, ...]
-    reach: tuple[Reach, ...]  # at awareness 0, 0.5 and 1
-    actors: tuple[RankedActor, ...]  # the worst first
-    exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
-    notes: tuple[str, ...]
-    novelty: float = 0.0
 
 
 def rank_chains(

@@ -10,7 +10,11 @@ from contextlib import suppress
 
 import typer
 
-from counterplay.cli import assess, attack, chains, coverage, decoys, diff, net, reproduce
+from counterplay.cli import assess, attack, coverage, diff
+from counterplay.cli.chains import commands as chains
+from counterplay.cli.decoys import commands as decoys
+from counterplay.cli.net import commands as net
+from counterplay.cli.reproduce import commands as reproduce
 from counterplay.cli.terminal import say
 from counterplay.core.errors import InputError
 
@@ -77,7 +81,7 @@ def main() -> None:
         while not wait([running], timeout=0.1).done:
             pass
     except KeyboardInterrupt:
-        from counterplay.core.outputs import writing
+        from counterplay.core.io.outputs import writing
 
         with writing:
             print(f"{SHOW_CURSOR if sys.stderr.isatty() else ''}\nStopped.", file=sys.stderr, flush=True)

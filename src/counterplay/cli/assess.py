@@ -8,13 +8,13 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import guards, options
-from counterplay.cli.chains import print_plan_headline as print_fixes
-from counterplay.cli.decoy_printing import print_plan_headline as print_decoys
+from counterplay.cli.chains.commands import print_plan_headline as print_fixes
+from counterplay.cli.decoys.printing import print_plan_headline as print_decoys
 from counterplay.cli.terminal import line, progress_shown, say_notes, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, listed
-from counterplay.core.outputs import check_outputs, require_writable
-from counterplay.core.seals import Kind
+from counterplay.core.io.outputs import check_outputs, require_writable
+from counterplay.core.io.seals import Kind
 from counterplay.core.text import amount, counted, gap_text, percent
 
 FIXES_PRINTED = 3
@@ -160,7 +160,7 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Draw the page of a saved assessment again."""
-    from counterplay.assess.assessment import assessment_file
+    from counterplay.assess.results import assessment_file
 
     page = (
         out

@@ -5,8 +5,8 @@ import typer
 
 import counterplay
 from counterplay.cli import loading, options, terminal
-from counterplay.core.outputs import check_outputs
-from counterplay.core.seals import Kind
+from counterplay.core.io.outputs import check_outputs
+from counterplay.core.io.seals import Kind
 from counterplay.core.text import percent
 
 app = options.group("coverage", "Your detections, as Counterplay reads them.")

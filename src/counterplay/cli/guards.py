@@ -6,8 +6,8 @@ import typer
 
 from counterplay.cli.terminal import say
 from counterplay.core.errors import require_range
-from counterplay.core.outputs import Inputs, check_outputs
-from counterplay.core.seals import Kind
+from counterplay.core.io.outputs import Inputs, check_outputs
+from counterplay.core.io.seals import Kind
 from counterplay.core.text import percent
 
 CHECK_FAILED = 1  # the exit code

@@ -9,7 +9,7 @@ from counterplay.cli.options import only
 from counterplay.core.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from counterplay.chains.threats import Threat
+    from counterplay.knowledge.attack import Threat
 
 
 def coverage(files: list[Path], scale: list[str] | None, attack: Path | None) -> counterplay.Coverage:

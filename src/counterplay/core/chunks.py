@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from counterplay.core.cluster import Cluster
+from counterplay.core.cluster.run import Cluster
 from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
 

@@ -9,9 +9,9 @@ from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import amount
 from counterplay.decoys.interception import baselines
-from counterplay.decoys.interception.allowance import WORK_SECONDS, Allowance, allowance_for
 from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.place import Interception
+from counterplay.decoys.interception.work_budget import WORK_SECONDS, WorkBudget, work_budget_for
 from counterplay.decoys.mix import LEEWAY, Mix, affordable, fixed_mix, merged
 from counterplay.decoys.network import Network
 from counterplay.decoys.own import OwnDecoys, lifted
@@ -19,33 +19,11 @@ from counterplay.decoys.path_reward.exploitability import secured
 from counterplay.decoys.path_reward.game import Payoffs, build_topology, make_game, node_values
 from counterplay.decoys.path_reward.place import best_attacks, coverage_of, path_reward_plan
 from counterplay.decoys.place import GameName, check_game_options
-from counterplay.decoys.plan import AttackRoute, Placement, placement_of
+from counterplay.decoys.plan import placement_of
+from counterplay.decoys.results import AttackRoute, Contender, DecoyEvaluation
 from counterplay.decoys.sites import SiteMap
 
 RANDOM_DRAWS = 30
-
-
-class Contender(msgspec.Struct, frozen=True):
-    """Each faces an attacker who knows it: the placement if it is fixed, and the mix if it rotates."""
-
-    name: str
-    value: float
-    gap: float = 0.0  # by which the true figure may be better
-    stderr: float = 0.0
-    placement: Placement | None = None  # where there is just one
-
-
-class DecoyEvaluation(msgspec.Struct, frozen=True):
-    game: str
-    decoys: int | None
-    budget: float | None
-    undefended: float
-    value: float | None  # of the user's decoys
-    regret: float | None  # by which the best mix does better
-    attacks: tuple[AttackRoute, ...]  # against the user's decoys
-    contenders: tuple[Contender, ...]
-    cost_of_not_rotating: float | None
-    notes: tuple[str, ...]
 
 
 def evaluate_decoys(
@@ -73,8 +51,8 @@ def evaluate_decoys(
         decoys = max(map(len, mix.placements)) if mix else defaults.DECOYS
     with in_file(network.source):
         if game == "interception":
-            allowance = allowance_for(work, time_limit)
-            found = _interception(network, mix, decoys, budget, seed, allowance, progress)
+            work_budget = work_budget_for(work, time_limit)
+            found = _interception(network, mix, decoys, budget, seed, work_budget, progress)
         else:
             found = _path_reward(sites, mix, decoys, payoffs or Payoffs(), time_limit, progress)
         notes = [*(own.notes if own else ()), *found.notes]
@@ -103,19 +81,19 @@ def _interception(
     decoys: int,
     budget: float | None,
     seed: int,
-    allowance: Allowance,
+    work_budget: WorkBudget,
     progress: Progress,
 ) -> DecoyEvaluation:
     game = Interception(network, is_priced=budget is not None)
     limit = float(decoys if budget is None else budget)
-    rotating = game.rotating(limit, allowance.part(0.5), progress)
-    fixed = game.fixed(limit, rotating, allowance.part(0.25), progress)
+    rotating = game.rotating(limit, work_budget.part(0.5), progress)
+    fixed = game.fixed(limit, rotating, work_budget.part(0.25), progress)
     rotating = min(rotating, fixed._replace(lower_bound=rotating.lower_bound), key=lambda found: found.value)
     contenders = [
         _contender(name, game.sites, found.mix, found.value, found.value - found.lower_bound)
         for name, found in (("best rotation", rotating), ("best fixed", fixed))
     ]
-    arena, attacker = game.whole, Attacker(game.whole, Allowance(0))
+    arena, attacker = game.whole, Attacker(game.whole, WorkBudget(0))
     rules = {
         "min-cut, rotated": baselines.rotating_over(game.cut.sites, arena, limit),
         "min-cut": fixed_mix(affordable(game.cut.sites, arena.costs, limit)),
@@ -124,7 +102,7 @@ def _interception(
     }
     for done, (name, mix) in enumerate(rules.items()):
         progress("Scoring the rules of thumb", done / len(rules))
-        contenders.append(_contender(name, game.sites, mix, *game.score(mix, allowance.part(0.1))[:2]))
+        contenders.append(_contender(name, game.sites, mix, *game.score(mix, work_budget.part(0.1))[:2]))
     draw = np.random.default_rng(seed)
     losses = np.array(
         [attacker.loss_against(baselines.at_random(arena, limit, draw)) for _ in range(RANDOM_DRAWS)]
@@ -134,7 +112,7 @@ def _interception(
 
     value, attacks = None, tuple[AttackRoute, ...]()
     if own:
-        value, gap, response = game.score(own, allowance.part(0.25))
+        value, gap, response = game.score(own, work_budget.part(0.25))
         attacks = game.described(arena, response)
         contenders.insert(0, _contender("yours", game.sites, own, value, gap))
     return DecoyEvaluation(

@@ -7,12 +7,13 @@ import msgspec
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, require_choice, require_range, require_seed
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.interception.allowance import WORK_SECONDS, allowance_for
 from counterplay.decoys.interception.place import interception_plan
+from counterplay.decoys.interception.work_budget import WORK_SECONDS, work_budget_for
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.game import Payoffs
 from counterplay.decoys.path_reward.place import Method, path_reward_plan
-from counterplay.decoys.plan import DecoyPlan, draws_from
+from counterplay.decoys.plan import draws_from
+from counterplay.decoys.results import DecoyPlan
 
 GameName = Literal["interception", "path-reward"]
 
@@ -55,7 +56,9 @@ def place_decoys(
     count = defaults.DECOYS if decoys is None else decoys
     with in_file(network.source):
         if game == "interception":
-            plan = interception_plan(network, count, budget, fixed, allowance_for(work, time_limit), progress)
+            plan = interception_plan(
+                network, count, budget, fixed, work_budget_for(work, time_limit), progress
+            )
         else:
             plan = path_reward_plan(network, count, payoffs or Payoffs(), method, time_limit, progress)
     draws = draws_from(plan.placements, max(periods, 1), seed)

@@ -2,11 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cache, cached_property
 from importlib import resources
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
+
+from counterplay.core.errors import InputError, did_you_mean, quoted
+from counterplay.core.text import name_key
 
 if TYPE_CHECKING:
     from counterplay.knowledge.likeness import Likeness
@@ -28,6 +32,7 @@ MITRE_NOTICE = (
 DOMAINS = ("enterprise", "ics", "mobile")
 
 ActorKind = Literal["group", "campaign", "software", "layer"]
+Threat = str | ThreatLayer
 
 
 class Tactic(msgspec.Struct, frozen=True):
@@ -175,3 +180,16 @@ def technique_ids_in(text: str) -> list[str]:
 def built_in_attack() -> Attack:
     table = resources.files("counterplay.knowledge").joinpath("data", BUILT_IN_TABLE)
     return msgspec.json.decode(table.read_bytes(), type=Attack)
+
+
+def find_platforms(attack: Attack, names: Iterable[str]) -> tuple[str, ...]:
+    known = {name_key(platform): platform for platform in attack.platforms}
+    found = set()
+    for name in names:
+        if name_key(name) not in known:
+            raise InputError(
+                f"{attack.title} has no platform {quoted(name)}.{did_you_mean(name, attack.platforms)} "
+                f"Its platforms are: {', '.join(attack.platforms) or 'none'}."
+            )
+        found.add(known[name_key(name)])
+    return tuple(sorted(found))

@@ -1,8 +1,11 @@
 """The ATT&CK releases that `attack update` has downloaded."""
 
-import msgspec
+import os
+from pathlib import Path
 
-from counterplay.core.cache import downloaded
+import msgspec
+import platformdirs
+
 from counterplay.core.errors import InputError, in_file
 from counterplay.knowledge.attack import Attack, built_in_attack
 
@@ -26,3 +29,9 @@ def downloaded_attack(domain: str) -> Attack:
             return msgspec.convert(document, Attack)
         except (OSError, ValueError) as error:
             raise InputError(f"the download cannot be read ({error}). {mend}") from None
+
+
+def downloaded(name: str) -> Path:
+    """The file of "capec" or of an ATT&CK domain such as "ics-attack", which may not exist yet."""
+    folder = os.environ.get("COUNTERPLAY_CACHE") or platformdirs.user_cache_path("counterplay")
+    return Path(folder) / f"{name}.json"

@@ -1,7 +1,6 @@
 """Slips in a net: what its arcs show, and what its reachability graph shows."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -14,10 +13,11 @@ from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
 from counterplay.nets.exact.graph import Graph, OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.flow import Flow
-from counterplay.nets.match import Match, controllers
-from counterplay.nets.net import Net
-from counterplay.nets.validate import validate_net
+from counterplay.nets.model.flow import Flow
+from counterplay.nets.model.match import Match, controllers
+from counterplay.nets.model.net import Net
+from counterplay.nets.model.validate import validate_net
+from counterplay.nets.results import Finding, NetCheck
 
 MESSAGES = {
     "nothing-fires": "At the start a goal is marked, or no transition has its tokens and a rate.",
@@ -29,23 +29,6 @@ MESSAGES = {
     "maybe-unbounded-place": "The arcs let {} gather any number of tokens, unless inhibitors prevent it.",
     "unused-rule": "Rule {} never applies: an earlier one matches first, or its marking never comes.",
 }
-
-
-class Finding(msgspec.Struct, frozen=True):
-    kind: str
-    severity: Literal["error", "warning"]
-    names: tuple[str, ...]
-    message: str
-
-
-class NetCheck(msgspec.Struct, frozen=True):
-    places: int
-    transitions: int
-    findings: tuple[Finding, ...]
-    can_run: bool
-    markings: int | None  # if asked for, and if finite and within the limit
-    is_complete: bool  # False where the graph was too large, and only the arcs were read
-    notes: tuple[str, ...]
 
 
 def check_net(

@@ -2,39 +2,22 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError
 from counterplay.core.progress import Progress, silent
-from counterplay.nets.effort import Effort
 from counterplay.nets.exact.graph import OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.levels import Levels, Objective
-from counterplay.nets.match import AnyStrategy, set_up
-from counterplay.nets.net import Net
-from counterplay.nets.sampler import Sampler
+from counterplay.nets.model.match import AnyStrategy, set_up
+from counterplay.nets.model.net import Net
+from counterplay.nets.results import Influence, Sensitivity
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.rates import Objective, RateVector
+from counterplay.nets.simulation.sampling import Sampler
 
 BATCHES, FIRINGS_A_BATCH = 40, 2_000_000
-
-
-class Influence(msgspec.Struct, frozen=True):
-    """Each field is by player, and about its chance of reaching its goal."""
-
-    transition: str
-    rate: float
-    slope: dict[str, float]  # the derivative by the rate
-    stderr: dict[str, float]  # of the slope
-    effect: dict[str, float]  # of a rate 10% higher, to first order
-
-
-class Sensitivity(msgspec.Struct, frozen=True):
-    rates: tuple[Influence, ...]  # the largest effect first
-    is_exact: bool
-    seed: int
-    notes: tuple[str, ...]
 
 
 def sensitivity(
@@ -48,7 +31,7 @@ def sensitivity(
     progress: Progress = silent,
 ) -> Sensitivity:
     """Differentiate each player's chance of its goal by each rate above 0, with the strategies held."""
-    match, effort = set_up(net, strategies), Effort(seed, workers, max_steps, max_states, progress)
+    match, effort = set_up(net, strategies), RunContext(seed, workers, max_steps, max_states, progress)
     players = [player.name for player in net.players if player.goals]
     if not players:
         raise InputError("no player has a goal, so there is no outcome for a rate to move.")
@@ -62,7 +45,7 @@ def sensitivity(
         slopes = np.array([chain.gradient(levels.goal_of(name)) for name in players])
         errors, is_exact = np.zeros_like(slopes), True
     except OutOfReach:
-        levels, is_exact = Levels(match), False
+        levels, is_exact = RateVector(match), False
         slopes, errors = np.stack(
             [_sampled(levels, levels.goal_of(name), effort) for name in players], axis=1
         )
@@ -88,7 +71,7 @@ def sensitivity(
     return Sensitivity(tuple(rates), is_exact, seed, notes)
 
 
-def _sampled(levels: Levels, objective: Objective, effort: Effort) -> Floats:
+def _sampled(levels: RateVector, objective: Objective, effort: RunContext) -> Floats:
     """The slopes, and their standard errors."""
     sampler = Sampler(levels, np.arange(len(levels.values)) < len(levels.order), effort)
     sampler.sample(levels.values, objective, FIRINGS_A_BATCH)  # for the baselines

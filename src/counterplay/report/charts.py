@@ -5,9 +5,8 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from counterplay.assess.assessment import Decoys
-from counterplay.chains.fix import FixPlan
-from counterplay.chains.rank import Ranking
+from counterplay.assess.results import Decoys
+from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core.text import amount, counted
 
 LEFT, RIGHT, TOP, BOTTOM = 72, 44, 14, 48

@@ -3,9 +3,9 @@
 import textwrap
 from typing import NamedTuple
 
-from counterplay.assess.assessment import Assessment
-from counterplay.chains.graphs.generate import SyntheticGraph
+from counterplay.assess.results import Assessment
 from counterplay.core.text import percent
+from counterplay.graphs.results import SyntheticGraph
 from counterplay.report.layout import lay_out, svg_path
 
 BOX_WIDTH, LETTERS, LINE_HEIGHT, PADDING = 128, 20, 14, 12

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from counterplay.assess.assessment import Assessment
+from counterplay.assess.results import Assessment
 from counterplay.core.text import percent
 from counterplay.knowledge.attack import parent_of
 

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from counterplay.core import defaults
-from counterplay.core.files import StrPath
-from counterplay.core.outputs import write_atomically
-from counterplay.core.seals import Kind, sealed, with_comment
+from counterplay.core.io.files import StrPath
+from counterplay.core.io.outputs import write_atomically
+from counterplay.core.io.seals import Kind, sealed, with_comment
 from counterplay.core.text import counted, printable
-from counterplay.nets.effort import Effort
-from counterplay.nets.flow import Flow
-from counterplay.nets.match import AnyStrategy, Match, set_up
-from counterplay.nets.net import Net, Place, Transition
-from counterplay.nets.phases import phases_by_name
-from counterplay.nets.strategies.moves import Move, sample_moves
+from counterplay.nets.model.flow import Flow, phases_by_name
+from counterplay.nets.model.match import AnyStrategy, Match, set_up
+from counterplay.nets.model.net import Net, Place, Transition
+from counterplay.nets.results import Move
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.strategies.moves import sample_moves
 from counterplay.report.layout import Point, lay_out, svg_path
 from counterplay.report.rendering import template_environment
 
@@ -65,7 +65,7 @@ def draw_net(
     seed: int = defaults.SEED,
 ) -> None:
     """Write an SVG of the net, with what its strategies do in sampled play."""
-    artist = _Artist(set_up(net, strategies), Effort(seed))
+    artist = _Artist(set_up(net, strategies), RunContext(seed))
     template = template_environment().get_template("net.svg")
     drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
     write_atomically({Path(path): sealed(with_comment(printable(drawing), "<!-- {} -->"), Kind.DRAWING)})
@@ -76,7 +76,7 @@ def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:
 
 
 class _Artist:
-    def __init__(self, match: Match, effort: Effort) -> None:
+    def __init__(self, match: Match, effort: RunContext) -> None:
         self.net = net = match.net
         self.flow, self.places = Flow(net), {place.name: place for place in net.places}
         self.colours = {player.name: COLOURS[at % len(COLOURS)] for at, player in enumerate(net.players)}

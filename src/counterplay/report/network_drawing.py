@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterplay.assess.network_view import NetworkView, ViewEdge
+from counterplay.assess.results import NetworkView, ViewEdge
 from counterplay.core.text import amount
 from counterplay.decoys.network import Node
 from counterplay.report.layout import lay_out, svg_path

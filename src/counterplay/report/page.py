@@ -5,15 +5,14 @@ from pathlib import Path
 import msgspec
 from jinja2 import TemplateError
 
-from counterplay.assess.assessment import Assessment
-from counterplay.assess.play import Share
+from counterplay.assess.results import Assessment, Share
 from counterplay.core import defaults
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath
-from counterplay.core.outputs import remove_if_ours, write_atomically
-from counterplay.core.seals import sealed, with_comment
+from counterplay.core.io.files import StrPath
+from counterplay.core.io.outputs import remove_if_ours, write_atomically
+from counterplay.core.io.seals import sealed, with_comment
 from counterplay.core.text import percent, printable
-from counterplay.formats.exports import exported
+from counterplay.formats.exports.export import exported
 from counterplay.formats.exports.tickets import (
     decoy_tickets,
     detection_tickets,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from counterplay.core.files import stamped
-from counterplay.core.outputs import write_atomically
-from counterplay.core.seals import BLANK, Kind, sealed, with_comment
+from counterplay.core.io.files import stamped
+from counterplay.core.io.outputs import write_atomically
+from counterplay.core.io.seals import BLANK, Kind, sealed, with_comment
 
 FORMAT, VERSION = "counterplay-reproduction", 1
 

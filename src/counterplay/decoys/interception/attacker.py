@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from counterplay.core.arrays import Floats, Ints
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.label_search import PackedMix, search_labels
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import Mix, fixed_mix
 
 UNLIMITED = 2**62
@@ -29,9 +29,9 @@ class Response(NamedTuple):
 
 
 class Attacker:
-    def __init__(self, arena: Arena, allowance: Allowance, most_routes: int = UNLIMITED) -> None:
+    def __init__(self, arena: Arena, work_budget: WorkBudget, most_routes: int = UNLIMITED) -> None:
         """Past `most_routes`, a search traces only the routes with the most at stake."""
-        self.arena, self.allowance, self.most_routes = arena, allowance, most_routes
+        self.arena, self.work_budget, self.most_routes = arena, work_budget, most_routes
         self.crowding = np.zeros(len(arena.costs))
 
     def avoid(self, routes: list[Route]) -> None:
@@ -46,7 +46,7 @@ class Attacker:
 
     def loss_against(self, sites: Iterable[int]) -> float:
         """Exact, for a placement that never moves."""
-        untraced = Attacker(self.arena, self.allowance, most_routes=0)
+        untraced = Attacker(self.arena, self.work_budget, most_routes=0)
         untraced.crowding = self.crowding
         return float(self.arena.shares @ untraced.good_response(fixed_mix(sites), beam=1).losses)
 
@@ -54,7 +54,7 @@ class Attacker:
         """Exact; ties go to short routes. A search that runs out of work gives a bound and no route."""
         arena, packed, nodes = self.arena, self._packed(mix), len(self.arena.values)
         groups = np.array_split(np.arange(len(arena.entries)), min(len(arena.entries), MOST_SEARCHES))
-        limit = self.allowance.portion(0.5 / len(groups), MOST_SECONDS)
+        limit = self.work_budget.portion(0.5 / len(groups), MOST_SECONDS)
         limit += LEAST_TICKS + LEAST_TICKS_AN_ARC * len(arena.tails)
         lengths = -np.log(np.maximum(arena.passes, 1e-300))
         graph = csr_array((lengths, arena.tails, arena.in_starts), shape=(nodes, nodes)).T.tocsr()
@@ -81,7 +81,7 @@ class Attacker:
         losses, first_labels, arc_of, next_label, ticks = search_labels(
             self.arena, mix, crowding, self.arena.entries[group], arrival, beam, limit
         )
-        self.allowance.spend(ticks)
+        self.work_budget.spend(ticks)
         routes = []
         stakes = self.arena.shares[group] * losses
         for position in highest(np.flatnonzero(first_labels >= 0), stakes, self.most_routes).tolist():

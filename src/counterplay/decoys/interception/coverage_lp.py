@@ -27,8 +27,8 @@ class WarmStart(NamedTuple):
 
 
 def warm_start(attacker: Attacker, undefended: Response, budget: float, progress: Progress) -> WarmStart:
-    arena, allowance = attacker.arena, attacker.allowance
-    master = Master(arena, undefended.losses, allowance, budget)
+    arena, work_budget = attacker.arena, attacker.work_budget
+    master = Master(arena, undefended.losses, work_budget, budget)
     new = master.add_routes(undefended.routes)
     least, coverage = math.inf, {}
     while True:
@@ -42,8 +42,8 @@ def warm_start(attacker: Attacker, undefended: Response, budget: float, progress
                 break
         if (loss := float(arena.shares @ response.losses)) < least or not new:
             least, coverage = loss, found.mix.coverage()
-        progress("Placing decoys", allowance.used)
-        if not new or allowance.used > SHARE_OF_ALLOWANCE:
+        progress("Placing decoys", work_budget.used)
+        if not new or work_budget.used > SHARE_OF_ALLOWANCE:
             break
     orders, placements = np.random.default_rng(0), []
     for _ in range(SAMPLED_ORDERS):

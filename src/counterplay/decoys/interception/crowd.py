@@ -13,12 +13,12 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.decoys.graph import adjacency, reachable
-from counterplay.decoys.interception.allowance import TICKS_A_SECOND, Allowance
 from counterplay.decoys.interception.arena import Arena
 from counterplay.decoys.interception.attacker import MOST_ROUTES, Attacker
 from counterplay.decoys.interception.double_oracle import EXACT, NARROW_BEAM, WIDEST_GAP, Solution
 from counterplay.decoys.interception.solve import undefended_play
 from counterplay.decoys.interception.view import View
+from counterplay.decoys.interception.work_budget import TICKS_A_SECOND, WorkBudget
 from counterplay.decoys.mix import Mix
 
 MOST_CLASSES = 1000
@@ -31,21 +31,21 @@ def is_crowded(arena: Arena) -> bool:
 
 
 def solve_crowded(
-    arena: Arena, budget: float, solve: Callable[[Arena, Allowance], Solution], allowance: Allowance
+    arena: Arena, budget: float, solve: Callable[[Arena, WorkBudget], Solution], work_budget: WorkBudget
 ) -> Solution:
     """`solve` takes each small game."""
     arena = arena.within(budget)
-    attacker, classes = Attacker(arena, allowance, MOST_ROUTES), _Classes(arena)
+    attacker, classes = Attacker(arena, work_budget, MOST_ROUTES), _Classes(arena)
     best = undefended_play(attacker)
     floor = attacker.loss_against(arena.usable_sites().tolist())
     best = best._replace(floor=floor, lower_bound=floor)
     mix, excess = best.mix, arena.shares * best.response.losses
     while best.value - best.lower_bound > max(WIDEST_GAP * best.lower_bound, EXACT * best.undefended):
-        if (allowance.used >= 1 and classes.hubs) or not classes.widen(_better_hubs(attacker, mix, excess)):
+        if (work_budget.used >= 1 and classes.hubs) or not classes.widen(_better_hubs(attacker, mix, excess)):
             break
-        view, part = View(classes.arena()), allowance.part(SHARE_A_ROUND)
+        view, part = View(classes.arena()), work_budget.part(SHARE_A_ROUND)
         found = solve(view.small, part)
-        allowance.spend(part.seconds_used * TICKS_A_SECOND)
+        work_budget.spend(part.seconds_used * TICKS_A_SECOND)
         mix, response = found.mix, attacker.good_response(found.mix, NARROW_BEAM)
         excess = arena.shares * (response.losses - view.losses(found.response)[classes.of_entry]).clip(0)
         if (value := float(arena.shares @ response.losses)) < best.value:
@@ -64,7 +64,7 @@ def _better_hubs(attacker: Attacker, mix: Mix, excess: Floats) -> list[int]:
     points = (np.arange(SAMPLED) + 0.5) / SAMPLED * excess.sum()
     sample, counts = np.unique(np.searchsorted(excess.cumsum(), points), return_counts=True)
     few = Attacker(
-        arena._replace(entries=arena.entries[sample], shares=arena.shares[sample]), attacker.allowance
+        arena._replace(entries=arena.entries[sample], shares=arena.shares[sample]), attacker.work_budget
     )
     uses = np.zeros(len(arena.values))
     for entry, arcs in few.good_response(mix, NARROW_BEAM).routes:

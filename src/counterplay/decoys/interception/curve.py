@@ -1,21 +1,14 @@
 """The loss against the number of decoys."""
 
-import msgspec
 import numpy as np
 
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.place import Interception
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.network import Network
-from counterplay.decoys.plan import DecoyPlan
+from counterplay.decoys.results import DecoyPlan, LossPoint
 
 MOST_POINTS = 12
-
-
-class LossPoint(msgspec.Struct, frozen=True):
-    decoys: int
-    value: float
-    gap: float
 
 
 def loss_curve(
@@ -33,7 +26,7 @@ def loss_curve(
         if count == plan.decoys:
             value, bound = plan.value, plan.value - plan.gap
         else:
-            solution = game.rotating(float(count), Allowance(work / len(counts)), silent)
+            solution = game.rotating(float(count), WorkBudget(work / len(counts)), silent)
             value, bound = solution.value, solution.lower_bound
         values.append(value)
         bounds.append(bound)

@@ -12,12 +12,12 @@ import numpy as np
 from counterplay.core.arrays import Ints
 from counterplay.core.progress import Progress
 from counterplay.decoys.interception import defender
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Route
 from counterplay.decoys.interception.attacker import Attacker, Response
 from counterplay.decoys.interception.defender import Threat
 from counterplay.decoys.interception.folding import settled
 from counterplay.decoys.interception.master import Equilibrium, Master
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import NO_DECOYS, Mix, Sites
 
 # A gap this small, as a share of the loss with no decoys, is rounding.
@@ -39,25 +39,25 @@ class Solution(NamedTuple):
     floor: float  # the loss with a decoy wherever one may go
 
 
-def tolerance(solution: Solution, allowance: Allowance, *, is_rough: bool = False) -> float:
+def tolerance(solution: Solution, work_budget: WorkBudget, *, is_rough: bool = False) -> float:
     """The last digits of a hard game cost the most, so the gap aimed for widens as work goes on."""
     share = 0.0
-    if allowance.seconds_used > SECONDS_SPENT_ON_EXACTNESS:
-        share = WIDEST_GAP if is_rough or allowance.used >= 0.5 else WIDEST_GAP / 10
+    if work_budget.seconds_used > SECONDS_SPENT_ON_EXACTNESS:
+        share = WIDEST_GAP if is_rough or work_budget.used >= 0.5 else WIDEST_GAP / 10
     return max(EXACT * solution.undefended, share * solution.lower_bound)
 
 
 def best_placement(
-    threat: Threat, budget: float, to_beat: float, allowance: Allowance
+    threat: Threat, budget: float, to_beat: float, work_budget: WorkBudget
 ) -> tuple[Sites, float]:
     """The best placement if it leaves less than `to_beat`, and a loss that no placement goes below."""
     if not len(threat.sites):
         return (), float(threat.stakes.sum())
-    threat, limit = defender.without_spares(threat, budget), allowance.portion(0.25, MOST_SECONDS_A_SEARCH)
+    threat, limit = defender.without_spares(threat, budget), work_budget.portion(0.25, MOST_SECONDS_A_SEARCH)
     chosen, bound, ticks = defender.branch_and_bound(
         threat, *defender.dominance(threat), threat.most_decoys(budget), budget, to_beat, limit
     )
-    allowance.spend(1e6 + ticks)
+    work_budget.spend(1e6 + ticks)
     return _sites(threat, chosen), min(bound, float(threat.stakes.sum()))
 
 
@@ -80,14 +80,14 @@ class DoubleOracle:
         is_rough: bool = False,
     ) -> None:
         self.attacker, self.best, self.budget, self.progress = attacker, best, budget, progress
-        self.arena, self.allowance, self.sharpness = attacker.arena, attacker.allowance, sharpness
+        self.arena, self.work_budget, self.sharpness = attacker.arena, attacker.work_budget, sharpness
         self.is_rough = is_rough
-        self.master = Master(self.arena, undefended.losses, self.allowance)
+        self.master = Master(self.arena, undefended.losses, self.work_budget)
         self.master.add_routes(undefended.routes)
         # The attacker's mix that has done best against the placements found for it, and that loss.
         self.steady, self.steady_loss = np.zeros(0), -math.inf
         self.restarts = np.random.default_rng(0)
-        # The mix that has done best against quick responses, in case the allowance runs out.
+        # The mix that has done best against quick responses, in case the work_budget runs out.
         self.likely_best = (math.inf, NO_DECOYS)
 
     def run(self, placements: list[Sites], routes: list[Route]) -> Solution:
@@ -95,12 +95,12 @@ class DoubleOracle:
         for placement in placements:
             self._add_placement(placement)
         while self._step():
-            self.progress("Placing decoys", self.allowance.used)
+            self.progress("Placing decoys", self.work_budget.used)
         return self.best
 
     @property
     def _tolerance(self) -> float:
-        return tolerance(self.best, self.allowance, is_rough=self.is_rough) / self.sharpness
+        return tolerance(self.best, self.work_budget, is_rough=self.is_rough) / self.sharpness
 
     def _step(self) -> bool:
         """Solve the game so far, and add responses to its answer. Returns whether to go on."""
@@ -114,7 +114,7 @@ class DoubleOracle:
             grew |= self._add_routes(response, found, margin)
             if (estimate := float(shares @ response.losses)) < self.likely_best[0]:
                 self.likely_best = (estimate, found.mix)
-        spent = self.allowance.used >= 1
+        spent = self.work_budget.used >= 1
         if grew and not spent:
             return True
 
@@ -132,7 +132,7 @@ class DoubleOracle:
     def _add_best_placement(self, found: Equilibrium, to_beat: float) -> bool:
         for stakes in (self.steady, found.stakes):
             threat = self.master.threat(stakes)
-            placement, bound = best_placement(threat, self.budget, to_beat, self.allowance)
+            placement, bound = best_placement(threat, self.budget, to_beat, self.work_budget)
             if bound >= self.best.lower_bound or stakes is self.steady:
                 self.steady, self.steady_loss = stakes, bound
             self._raise_bound(bound)
@@ -188,7 +188,7 @@ class DoubleOracle:
             if (loss := defender.improve(threat, chosen, self.budget)) < to_beat:
                 grew |= self._add_placement(_sites(threat, chosen))
             least = min(least, loss)
-            self.allowance.spend(1e5 + 10 * decoys * len(threat.routes))
+            self.work_budget.spend(1e5 + 10 * decoys * len(threat.routes))
         return least, grew
 
     def _add_placement(self, placement: Sites) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 
 from counterplay.core.linear import add_columns
 from counterplay.core.progress import Progress
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.double_oracle import Solution
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import LEEWAY, Sites, affordable, fixed_mix
 
 EXACT = 1e-6  # of the loss with no decoys
@@ -31,7 +31,7 @@ def best_fixed(
     budget: float,
     rotating: Solution,
     starts: Iterable[Sites],
-    allowance: Allowance,
+    work_budget: WorkBudget,
     progress: Progress,
 ) -> Solution:
     """It loses no more than any of `starts`, and can lose no less than the best mix."""
@@ -40,8 +40,8 @@ def best_fixed(
         and rotating.value <= rotating.lower_bound + EXACT * rotating.undefended
     ):
         return rotating
-    attacker = Attacker(arena, allowance)
-    program = _Program(arena, budget, rotating.undefended, allowance)
+    attacker = Attacker(arena, work_budget)
+    program = _Program(arena, budget, rotating.undefended, work_budget)
     value, best = min((attacker.loss_against(sites), sites) for sites in [(), *starts])
     chosen, bound, claims = best, rotating.lower_bound, np.zeros(len(arena.entries))
     while value - bound > EXACT * rotating.undefended:
@@ -55,8 +55,8 @@ def best_fixed(
             grew |= program.add(missed, chosen)
             attacker.avoid(missed)
         value, best = min((value, best), (float(arena.shares @ response.losses), chosen))
-        progress("The best fixed placement", allowance.used)
-        if not grew or allowance.used >= 1 or value - bound <= EXACT * rotating.undefended:
+        progress("The best fixed placement", work_budget.used)
+        if not grew or work_budget.used >= 1 or value - bound <= EXACT * rotating.undefended:
             break
         if (solved := program.solve()) is None:
             break  # The best so far stands, and the gap shows what is not proved.
@@ -65,7 +65,7 @@ def best_fixed(
     for site in best if len(best) <= MOST_DETOURS else ():
         fewer = tuple(other for other in best if other != site)
         best = fewer if attacker.loss_against(fewer) <= value else best
-    response = Attacker(arena, allowance).good_response(fixed_mix(best), beam=1)
+    response = Attacker(arena, work_budget).good_response(fixed_mix(best), beam=1)
     return rotating._replace(
         mix=fixed_mix(best), response=response, value=value, lower_bound=min(bound, value)
     )
@@ -74,8 +74,8 @@ def best_fixed(
 class _Program:
     """The first columns are the entries' losses, as shares of `scale`. Row 0 is the budget."""
 
-    def __init__(self, arena: Arena, budget: float, scale: float, allowance: Allowance) -> None:
-        self._arena, self._budget, self._scale, self._allowance = arena, budget, scale, allowance
+    def __init__(self, arena: Arena, budget: float, scale: float, work_budget: WorkBudget) -> None:
+        self._arena, self._budget, self._scale, self._allowance = arena, budget, scale, work_budget
         self._columns: dict[int, int] = {}  # by site
         self._cuts: set[tuple[Route, Sites]] = set()
         self._solver = highspy.Highs()

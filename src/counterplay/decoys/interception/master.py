@@ -8,10 +8,10 @@ import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.linear import NEGLIGIBLE, add_columns, new_solver, solve_to_optimality
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Response
 from counterplay.decoys.interception.defender import Threat, threat_of
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import Mix, Sites
 
 
@@ -31,9 +31,9 @@ class Master:
     """
 
     def __init__(
-        self, arena: Arena, undefended: Floats, allowance: Allowance, budget: float | None = None
+        self, arena: Arena, undefended: Floats, work_budget: WorkBudget, budget: float | None = None
     ) -> None:
-        self._arena, self._undefended, self._budget, self._allowance = arena, undefended, budget, allowance
+        self._arena, self._undefended, self._budget, self._allowance = arena, undefended, budget, work_budget
         self._stakes = arena.shares * undefended
         self.catches_on: dict[Route, dict[int, float]] = {}
         self._worth: list[float] = []

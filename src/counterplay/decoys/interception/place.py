@@ -9,7 +9,6 @@ from counterplay.core.arrays import Floats
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import amount, counted
 from counterplay.decoys.interception import baselines
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena, build_arena
 from counterplay.decoys.interception.attacker import MOST_ROUTES, Attacker, Response
 from counterplay.decoys.interception.cover import Cut, cut_for_all_kinds, minimum_cut
@@ -18,17 +17,11 @@ from counterplay.decoys.interception.double_oracle import WIDE_BEAM, Solution
 from counterplay.decoys.interception.fixed import best_fixed
 from counterplay.decoys.interception.solve import solve_game
 from counterplay.decoys.interception.view import View
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Mix, affordable
 from counterplay.decoys.network import Network, validate_network
-from counterplay.decoys.plan import (
-    AttackRoute,
-    Cover,
-    DecoyPlan,
-    attack_route,
-    placement_of,
-    placements_of,
-    worst_first,
-)
+from counterplay.decoys.plan import attack_route, placement_of, placements_of, worst_first
+from counterplay.decoys.results import AttackRoute, Cover, DecoyPlan
 from counterplay.decoys.sites import SiteMap
 
 SHARE_A_TRY, FINEST_SAVING = 0.05, 0.01
@@ -59,20 +52,20 @@ class Interception:
         changed.small, changed.cut = self.small._replace(passes=passes[self.small.edge_of]), self.cut
         return changed
 
-    def rotating(self, budget: float, allowance: Allowance, progress: Progress) -> Solution:
-        def solve(arena: Arena, allowance: Allowance) -> Solution:
-            return solve_game(arena, budget, self.cut.sites, allowance, progress)
+    def rotating(self, budget: float, work_budget: WorkBudget, progress: Progress) -> Solution:
+        def solve(arena: Arena, work_budget: WorkBudget) -> Solution:
+            return solve_game(arena, budget, self.cut.sites, work_budget, progress)
 
         return (
-            solve_crowded(self.small, budget, solve, allowance)
+            solve_crowded(self.small, budget, solve, work_budget)
             if self.is_crowded
-            else solve(self.small, allowance)
+            else solve(self.small, work_budget)
         )
 
     def spent(self, solution: Solution) -> float:
         return max(float(self.whole.costs[list(sites)].sum()) for sites in solution.mix.placements)
 
-    def made_frugal(self, solution: Solution, allowance: Allowance) -> Solution:
+    def made_frugal(self, solution: Solution, work_budget: WorkBudget) -> Solution:
         """Once more decoys cannot help, fewer may do as well. For no loss at all, no fewer than the cut."""
         cheapest = float(self.small.costs[self.small.usable_sites()].min(initial=np.inf))
         too_little = (len(self.cut.sites) - 1) * cheapest if self.cut.is_least and not solution.floor else 0
@@ -80,30 +73,32 @@ class Interception:
             if enough - too_little <= max(cheapest, self.is_priced * FINEST_SAVING * enough):
                 break
             middle = (too_little + enough) / 2 if self.is_priced else (too_little + enough) // 2
-            less = self.rotating(middle, allowance.part(SHARE_A_TRY), silent)._replace(floor=solution.floor)
+            less = self.rotating(middle, work_budget.part(SHARE_A_TRY), silent)._replace(floor=solution.floor)
             solution, too_little = (less, too_little) if _is_at_floor(less) else (solution, middle)
         return solution
 
-    def fixed(self, budget: float, rotating: Solution, allowance: Allowance, progress: Progress) -> Solution:
-        def solve(arena: Arena, allowance: Allowance, mixed: Solution | None = None) -> Solution:
+    def fixed(
+        self, budget: float, rotating: Solution, work_budget: WorkBudget, progress: Progress
+    ) -> Solution:
+        def solve(arena: Arena, work_budget: WorkBudget, mixed: Solution | None = None) -> Solution:
             starts = [
-                baselines.greedily(Attacker(arena, allowance), budget),
+                baselines.greedily(Attacker(arena, work_budget), budget),
                 baselines.by_betweenness(arena, budget),
                 affordable(self.cut.sites, arena.costs, budget),
             ]
-            mixed = mixed or solve_game(arena, budget, self.cut.sites, allowance.part(0.5), progress)
-            return best_fixed(arena, budget, mixed, starts, allowance, progress)
+            mixed = mixed or solve_game(arena, budget, self.cut.sites, work_budget.part(0.5), progress)
+            return best_fixed(arena, budget, mixed, starts, work_budget, progress)
 
         if not self.is_crowded:
-            return solve(self.small, allowance, rotating)
-        found = solve_crowded(self.small, budget, solve, allowance)
+            return solve(self.small, work_budget, rotating)
+        found = solve_crowded(self.small, budget, solve, work_budget)
         return found._replace(lower_bound=max(found.lower_bound, rotating.lower_bound))
 
-    def score(self, mix: Mix, allowance: Allowance) -> tuple[float, float, Response]:
+    def score(self, mix: Mix, work_budget: WorkBudget) -> tuple[float, float, Response]:
         """A loss that the attacker cannot pass, by how much the true one may be lower, and the routes."""
         used = np.isin(self.whole.site_of, list(mix.coverage()))
         view = View(self.whole._replace(catches=self.whole.catches * used), keeps_sites=True)
-        attacker = Attacker(view.small, allowance)
+        attacker = Attacker(view.small, work_budget)
         best, good = attacker.best_response(mix), attacker.good_response(mix, WIDE_BEAM)
         value = float(view.small.shares @ best.losses)
         if len(best.routes) == np.count_nonzero(best.losses):
@@ -117,7 +112,7 @@ class Interception:
         bare = bare._replace(entries=whole.entries[is_used], shares=whole.shares[is_used])
         closed = bare.only(np.flatnonzero(bare.catches == 0))
         uncoverable = self.described(
-            closed, Attacker(closed, Allowance(0), MOST_ROUTES).good_response(NO_DECOYS, beam=1)
+            closed, Attacker(closed, WorkBudget(0), MOST_ROUTES).good_response(NO_DECOYS, beam=1)
         )
         # The contraction drops a site that lies beside a route with none, but the cover must touch it.
         is_plain = whole.catches.all() and is_used.all() and not self.network.attackers
@@ -138,14 +133,19 @@ class Interception:
 
 
 def interception_plan(
-    network: Network, decoys: int, budget: float | None, fixed: bool, allowance: Allowance, progress: Progress
+    network: Network,
+    decoys: int,
+    budget: float | None,
+    fixed: bool,
+    work_budget: WorkBudget,
+    progress: Progress,
 ) -> DecoyPlan:
     game = Interception(network, is_priced=budget is not None)
     limit = float(decoys if budget is None else budget)
-    rotating = game.rotating(limit, allowance.part(0.5) if fixed else allowance, progress)
-    solution = rotating = game.made_frugal(rotating, allowance)
+    rotating = game.rotating(limit, work_budget.part(0.5) if fixed else work_budget, progress)
+    solution = rotating = game.made_frugal(rotating, work_budget)
     if fixed:
-        solution = game.fixed(limit, rotating, allowance.part(0.5), progress)
+        solution = game.fixed(limit, rotating, work_budget.part(0.5), progress)
     placements = placements_of(game.sites, solution.mix)
     return DecoyPlan(
         decoys=decoys if budget is None else max(map(len, solution.mix.placements)),

@@ -12,7 +12,6 @@ import numpy as np
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.progress import Progress
 from counterplay.decoys.interception import defender
-from counterplay.decoys.interception.allowance import Allowance
 from counterplay.decoys.interception.arena import Arena
 from counterplay.decoys.interception.attacker import Attacker
 from counterplay.decoys.interception.coverage_lp import warm_start
@@ -26,20 +25,23 @@ from counterplay.decoys.interception.double_oracle import (
 from counterplay.decoys.interception.folding import fold
 from counterplay.decoys.interception.traffic import Demands
 from counterplay.decoys.interception.view import View
+from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import LEEWAY, NO_DECOYS, Sites, fixed_mix
 
 MOST_ROUNDS, MOST_SPREADS, FEWEST_ADDED = 30, 24, 3
 FAIR_SHARE = 0.5  # of what the mean decoy stops
-SHARE_A_SPREAD = 0.15  # of the allowance
+SHARE_A_SPREAD = 0.15  # of the work_budget
 WORTH_FOCUSING = 0.25  # the share of the arcs that may be left
 ALWAYS_SMALL = 30  # arcs
 TICKS_AN_ARC_CONTRACTED, TICKS_AN_ARC_LOOKED_AT = 200, 8
 
 
-def solve_game(arena: Arena, budget: float, cut: Sites, allowance: Allowance, progress: Progress) -> Solution:
+def solve_game(
+    arena: Arena, budget: float, cut: Sites, work_budget: WorkBudget, progress: Progress
+) -> Solution:
     """`cut` is a placement that may leave nothing to gain."""
     arena = arena.within(budget)
-    attacker, everywhere = Attacker(arena, allowance), tuple(arena.usable_sites().tolist())
+    attacker, everywhere = Attacker(arena, work_budget), tuple(arena.usable_sites().tolist())
     best, floor = undefended_play(attacker), attacker.loss_against(everywhere)
     if best.value <= floor:
         return best._replace(lower_bound=best.value, floor=best.value)
@@ -54,10 +56,10 @@ def solve_game(arena: Arena, budget: float, cut: Sites, allowance: Allowance, pr
     placements = start.placements
     for _ in range(MOST_ROUNDS):
         best, busiest = _solve_within(focus, placements, best, attacker, budget, progress)
-        if _is_closed(best, allowance) or not len(busiest) or allowance.used >= 1:
+        if _is_closed(best, work_budget) or not len(busiest) or work_budget.used >= 1:
             break
         focus, placements = np.append(focus, busiest), [*start.placements, *best.mix.placements]
-    if not _is_closed(best, allowance) and (allowance.used < 1 or best.mix is NO_DECOYS):
+    if not _is_closed(best, work_budget) and (work_budget.used < 1 or best.mix is NO_DECOYS):
         oracle = DoubleOracle(attacker, undefended, best, budget, progress)
         best = oracle.run([*start.placements, *best.mix.placements], start.routes)
     return best._replace(lower_bound=min(best.lower_bound, best.value))
@@ -69,8 +71,8 @@ def undefended_play(attacker: Attacker) -> Solution:
     return Solution(NO_DECOYS, response, loss, 0.0, loss, 0.0)
 
 
-def _is_closed(solution: Solution, allowance: Allowance) -> bool:
-    return solution.value - solution.lower_bound <= tolerance(solution, allowance)
+def _is_closed(solution: Solution, work_budget: WorkBudget) -> bool:
+    return solution.value - solution.lower_bound <= tolerance(solution, work_budget)
 
 
 def _solve_within(
@@ -82,14 +84,14 @@ def _solve_within(
     progress: Progress,
 ) -> tuple[Solution, Ints]:
     """`best`, with what the game on `focus` adds to either bound, and the sites that should join it."""
-    arena, allowance = attacker.arena, attacker.allowance
+    arena, work_budget = attacker.arena, attacker.work_budget
     view = View(arena._replace(catches=arena.catches * np.isin(arena.site_of, focus)))
     folding = fold(view.small)
-    allowance.spend(1e6 + TICKS_AN_ARC_CONTRACTED * len(arena.tails))
+    work_budget.spend(1e6 + TICKS_AN_ARC_CONTRACTED * len(arena.tails))
     if len(folding.arena.tails) > max(WORTH_FOCUSING * len(arena.tails), ALWAYS_SMALL):
         return best, focus[:0]
 
-    small_attacker = Attacker(folding.arena, allowance)
+    small_attacker = Attacker(folding.arena, work_budget)
     nothing = undefended_play(small_attacker)._replace(lower_bound=best.lower_bound)
     # While a known plan lacks only its proof, a rough attacker shows the missing sites much sooner.
     is_rough = best.mix is not NO_DECOYS and best.value > (1 + WIDEST_GAP) * best.lower_bound
@@ -106,7 +108,7 @@ def _solve_within(
         response = view.expanded(found.response._replace(routes=routes))
         best = best._replace(mix=folding.unfolded(found.mix), response=response, value=found.value)
     threat, attack = oracle.strongest_attack()
-    if _is_closed(best, allowance) or not len(threat.stakes):
+    if _is_closed(best, work_budget) or not len(threat.stakes):
         return best, focus[:0]
 
     steps = []
@@ -120,10 +122,10 @@ def _solve_within(
         outside = _worth_having(gains, arena.costs, budget)
         widened = defender.with_bystanders(threat, gains[outside], arena.costs[outside])
         extra = float(gains[outside].sum())
-        to_beat = best.value - tolerance(best, allowance) / 2 + extra
-        _, bound = best_placement(widened, budget, to_beat, allowance)
+        to_beat = best.value - tolerance(best, work_budget) / 2 + extra
+        _, bound = best_placement(widened, budget, to_beat, work_budget)
         best = best._replace(lower_bound=max(best.lower_bound, bound - extra))
-        if _is_closed(best, allowance):
+        if _is_closed(best, work_budget):
             break
     # Each added site slows the next round, and the busiest often relieve the rest.
     return best, outside[: max(len(outside) // 2, FEWEST_ADDED)]
@@ -136,15 +138,15 @@ def _gains_outside(
 
     A crowded site grows longer from round to round. Any mean of the rounds is an attack too.
     """
-    arena, allowance = attacker.arena, attacker.allowance
-    catches, stop_at = arena.catches - view.arena.catches, min(allowance.used + SHARE_A_SPREAD, 1)
+    arena, work_budget = attacker.arena, attacker.work_budget
+    catches, stop_at = arena.catches - view.arena.catches, min(work_budget.used + SHARE_A_SPREAD, 1)
     tolls, mean = np.zeros((2, len(arena.costs)))
     for turn in range(MOST_SPREADS):
         within, looked = view.carried(demands, 1 + np.ceil(tolls).astype(np.int64)[arena.site_of])
-        allowance.spend(TICKS_AN_ARC_LOOKED_AT * (looked + 10 * len(within)))
+        work_budget.spend(TICKS_AN_ARC_LOOKED_AT * (looked + 10 * len(within)))
         gains = np.bincount(arena.site_of, (between + within) * catches, len(arena.costs)).astype(np.float64)
         mean += (gains - mean) * 2 / (turn + 2)
-        is_last = (mean <= fair_gain * arena.costs).all() or allowance.used >= stop_at or fair_gain <= 0
+        is_last = (mean <= fair_gain * arena.costs).all() or work_budget.used >= stop_at or fair_gain <= 0
         if is_last or turn in (0, MOST_SPREADS - 1):
             yield mean
         if is_last:

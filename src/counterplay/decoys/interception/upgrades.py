@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from counterplay.core.arrays import Floats
 from counterplay.core.progress import Progress, silent
-from counterplay.decoys.interception.allowance import TICKS_A_SECOND, Allowance
 from counterplay.decoys.interception.place import Interception
+from counterplay.decoys.interception.work_budget import TICKS_A_SECOND, WorkBudget
 from counterplay.decoys.mix import LEEWAY
 
 Chosen = frozenset[int]
 
-SHARE_A_GAME, SHARE_A_CLOSE_CALL = 0.02, 0.25  # of the allowance
+SHARE_A_GAME, SHARE_A_CLOSE_CALL = 0.02, 0.25  # of the work_budget
 TICKS_A_GAME, TICKS_AN_ARC = 3e5, 300
 CLOSE = 1e-7  # of the loss with nothing bought
 
@@ -50,11 +50,11 @@ class UpgradeSearch:
         upgrades: Upgrades,
         budget: float,
         decoys_for: Callable[[float], float],
-        allowance: Allowance,
+        work_budget: WorkBudget,
         progress: Progress,
     ) -> None:
         self.game, self.upgrades, self.budget, self.decoys_for = game, upgrades, budget, decoys_for
-        self.allowance, self.progress = allowance, progress
+        self.work_budget, self.progress = work_budget, progress
         self._solved: dict[tuple[Chosen, float], tuple[float, float]] = {}
         self.best: Chosen = frozenset()
         self.value = math.inf
@@ -82,27 +82,27 @@ class UpgradeSearch:
         """Add the best upgrade while any fits. Then swap or drop one of the best set while that helps."""
         self.tried(start)
         chosen: Chosen = frozenset()
-        while (fitting := self._affordable(chosen, self.order)) and self.allowance.used < 0.3:
+        while (fitting := self._affordable(chosen, self.order)) and self.work_budget.used < 0.3:
             chosen = min((chosen | {upgrade} for upgrade in fitting), key=self.tried)
         before = None
         while before != self.best:
             before = self.best
             for rest in [before, *(before - {upgrade} for upgrade in sorted(before))]:
                 for moved in [rest, *(rest | {upgrade} for upgrade in self._affordable(rest, self.order))]:
-                    if self.allowance.used < 0.6:
+                    if self.work_budget.used < 0.6:
                         self.tried(moved)
 
     def prove(self) -> float:
         """A loss that no way of spending goes below."""
         branches: list[_Branch] = []
         self._add(branches, 0.0, (), tuple(self.order))
-        while branches and branches[0].bound < self.value - self.slack and self.allowance.used < 1:
+        while branches and branches[0].bound < self.value - self.slack and self.work_budget.used < 1:
             bound, chosen, (first, *rest) = heapq.heappop(branches)
             self.tried(frozenset([*chosen, first]))
             self._add(branches, bound, (*chosen, first), tuple(rest))
             self._add(branches, bound, chosen, tuple(rest))
         for rival in sorted(self.bounds, key=self.bounds.__getitem__):
-            if self.bounds[rival] < self.value - self.slack and self.allowance.used < 1:
+            if self.bounds[rival] < self.value - self.slack and self.work_budget.used < 1:
                 self.tried(rival, SHARE_A_CLOSE_CALL)
         return min([*self.bounds.values(), *(branch.bound for branch in branches)])
 
@@ -116,7 +116,7 @@ class UpgradeSearch:
             heapq.heappush(branches, _Branch(bound, chosen, tuple(fitting)))
 
     def _worth_alone(self, upgrade: int) -> float:
-        return self.tried(frozenset([upgrade])) if self.allowance.used < 0.3 else math.inf
+        return self.tried(frozenset([upgrade])) if self.work_budget.used < 0.3 else math.inf
 
     def _left(self, chosen: Chosen) -> float:
         return self.budget * LEEWAY - math.fsum(self.upgrades.costs[upgrade] for upgrade in chosen)
@@ -130,11 +130,11 @@ class UpgradeSearch:
         if (key := (chosen, self.decoys_for(max(left, 0)))) not in self._solved or share > SHARE_A_GAME:
             game, part = (
                 self.game.with_detection(self.upgrades.detection(chosen)),
-                self.allowance.part(share),
+                self.work_budget.part(share),
             )
             found = game.rotating(key[1], part, silent)
             overhead = TICKS_A_GAME + TICKS_AN_ARC * len(game.small.tails)
-            self.allowance.spend(part.seconds_used * TICKS_A_SECOND + overhead)
-            self.progress("Sharing the budget", self.allowance.used)
+            self.work_budget.spend(part.seconds_used * TICKS_A_SECOND + overhead)
+            self.progress("Sharing the budget", self.work_budget.used)
             self._solved[key] = found.value, found.lower_bound
         return self._solved[key]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, silu
 
-from counterplay.core.learn.message_passing import Links, convolve, softmax_within, sum_into
+from counterplay.core.training.message_passing import Links, convolve, softmax_within, sum_into
 from counterplay.decoys.path_reward.model import ATTENTION_HEADS
 
 ATTENTION_SLOPE = 0.2

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from counterplay.core.learn.message_passing import Links, max_into, softmax_within, sum_into
+from counterplay.core.training.message_passing import Links, max_into, softmax_within, sum_into
 from counterplay.decoys.learn.batch import MOST_TARGETS, Batch
 from counterplay.decoys.learn.layers import NodeLayer, SwiGLU, TransformerLayer
 from counterplay.decoys.learn.responses import TEMPERATURES

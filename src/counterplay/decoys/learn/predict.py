@@ -9,10 +9,10 @@ import torch
 
 from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file, require_seed
-from counterplay.core.learn.device import choose_device, tensors_of
-from counterplay.core.learn.state import seeded
 from counterplay.core.progress import Progress, silent
-from counterplay.core.training import DeviceName
+from counterplay.core.training.checkpoints import DeviceName
+from counterplay.core.training.device import choose_device, tensors_of
+from counterplay.core.training.state import seeded
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.network import Network
@@ -20,8 +20,9 @@ from counterplay.decoys.path_reward.dataset import DecoyGames, sets_for_a_model,
 from counterplay.decoys.path_reward.game import Payoffs, make_game, node_values
 from counterplay.decoys.path_reward.model import DecoyModel, shape_of
 from counterplay.decoys.path_reward.place import plan_of
-from counterplay.decoys.path_reward.scores import ModelScore, grade, summarise
-from counterplay.decoys.plan import DecoyPlan, draws_from
+from counterplay.decoys.path_reward.scores import grade, summarise
+from counterplay.decoys.plan import draws_from
+from counterplay.decoys.results import DecoyPlan, ModelScore
 
 ARCS_A_BATCH = {"cpu": 8_000, "cuda": 500_000}
 WORTH_PRINTING = 1e-4  # A softmax gives every arc some chance.

@@ -15,11 +15,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError
-from counterplay.core.learn.device import arrays_of, choose_device
-from counterplay.core.learn.message_passing import max_into
-from counterplay.core.learn.state import packed, seeded, unpacked
 from counterplay.core.progress import Progress, silent
-from counterplay.core.training import (
+from counterplay.core.training.checkpoints import (
     Checkpoint,
     Checkpoints,
     DeviceName,
@@ -27,6 +24,9 @@ from counterplay.core.training import (
     fingerprint,
     require_finite,
 )
+from counterplay.core.training.device import arrays_of, choose_device
+from counterplay.core.training.message_passing import max_into
+from counterplay.core.training.state import packed, seeded, unpacked
 from counterplay.decoys.learn.batch import Batch, Board
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model

@@ -11,7 +11,7 @@ import numpy as np
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.core.chunks import StopFlag, run_chunks
-from counterplay.core.cluster import connected
+from counterplay.core.cluster.run import connected
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import MAX_VALUE, Network

@@ -8,7 +8,7 @@ import numpy as np
 from counterplay.core import defaults
 from counterplay.core.arguments import Checked
 from counterplay.core.errors import InputError, require_choice, require_range, require_seed
-from counterplay.core.training import Tensors, fingerprint
+from counterplay.core.training.checkpoints import Tensors, fingerprint
 from counterplay.decoys.path_reward.game import Payoffs, Topology
 
 Architecture = Literal["transformer", "gatv2", "gcn"]

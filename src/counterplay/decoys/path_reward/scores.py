@@ -2,36 +2,15 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import estimate_of
 from counterplay.decoys.path_reward.exploitability import secured
 from counterplay.decoys.path_reward.game import Game
+from counterplay.decoys.results import Scores
 
 TIE = 1e-6
-
-
-class Scores(msgspec.Struct, frozen=True):
-    accuracy: float  # how often the likeliest action is one that the label makes likeliest
-    accuracy_stderr: float
-    cross_entropy: float
-    cross_entropy_stderr: float
-    regret: float  # the equilibrium's pay-off, less the prediction's against a best response
-    regret_stderr: float
-    regret_share: float  # of what the equilibrium gains over no decoy
-    regret_share_stderr: float
-    least_cross_entropy: float  # that of the labels themselves
-    tied: float  # the share of labels with more than one likeliest action
-
-
-class ModelScore(msgspec.Struct, frozen=True):
-    model: Scores
-    mean_mix: Scores  # of always giving the mean label of the topology's scored games
-    games: int
-    topologies: int
-    seconds: float  # of predicting
 
 
 class Grades(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.chunks import StopFlag, run_each
-from counterplay.core.cluster import connected
+from counterplay.core.cluster.run import connected
 from counterplay.core.errors import require_range, require_seed
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Edge, Network, Node

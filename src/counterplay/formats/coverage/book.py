@@ -10,9 +10,9 @@ from counterplay.formats.coverage.reading import Reading, note
 from counterplay.formats.coverage.rule_list import GAP
 from counterplay.formats.coverage.sheet import SCORE_COLUMNS, rates_visibility, read_sheet
 from counterplay.formats.coverage.sheet_rows import coverage_header, is_matrix
-from counterplay.formats.switches import STOPPED
-from counterplay.formats.table import Sheet, column_key
-from counterplay.formats.workbook import Book, shown
+from counterplay.formats.tables.switches import STOPPED
+from counterplay.formats.tables.table import Sheet, column_key
+from counterplay.formats.tables.workbook import Book, shown
 from counterplay.knowledge.attack import TECHNIQUE_ID, Attack
 from counterplay.knowledge.scales import Scale
 

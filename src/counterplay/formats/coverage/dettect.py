@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from counterplay.core.errors import InputError, Problems, listed, quoted
-from counterplay.formats import cells
 from counterplay.formats.coverage.reading import Reading, note, require_domain
+from counterplay.formats.tables import cells
 from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import Scale

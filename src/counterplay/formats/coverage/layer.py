@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from counterplay.core.errors import InputError, Problems
-from counterplay.core.files import convert
-from counterplay.formats import cells
+from counterplay.core.io.files import convert
 from counterplay.formats.coverage.reading import note
 from counterplay.formats.kinds import but_it_is
+from counterplay.formats.tables import cells
 from counterplay.knowledge.attack import technique_ids_in
 from counterplay.knowledge.coverage import Row
 

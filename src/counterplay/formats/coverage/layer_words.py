@@ -2,8 +2,8 @@
 
 import re
 
-from counterplay.formats import cells
 from counterplay.formats.coverage.layer import Entry, Layer
+from counterplay.formats.tables import cells
 
 _DENIED = (
     r"\b(gaps?|blind[ -]?spots?|un(cover|detect|monitor)\w*"

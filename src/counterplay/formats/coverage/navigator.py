@@ -8,11 +8,17 @@ from msgspec.structs import replace
 
 from counterplay.core.errors import InputError, Problems, listed
 from counterplay.core.text import counted
-from counterplay.formats import cells
 from counterplay.formats.coverage.layer import Entry, Layer, Listed, parse_layers, rows_of
 from counterplay.formats.coverage.layer_words import Words, lists_a_threat
-from counterplay.formats.coverage.reading import Reading, domain_of, note, require_domain
-from counterplay.formats.coverage.scale_choice import UnexplainedScores, scale_of_unexplained
+from counterplay.formats.coverage.reading import (
+    Reading,
+    UnexplainedScores,
+    domain_of,
+    note,
+    require_domain,
+    scale_of_unexplained,
+)
+from counterplay.formats.tables import cells
 from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import LEGEND_LEVELS, Scale

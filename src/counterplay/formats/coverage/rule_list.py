@@ -4,10 +4,10 @@ import re
 
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.core.text import name_key
-from counterplay.formats import cells, switches
-from counterplay.formats.coverage.scale_choice import UnexplainedScores
+from counterplay.formats.coverage.reading import UnexplainedScores
 from counterplay.formats.coverage.sheet_rows import Identified
-from counterplay.formats.table import Line, Table, column_key
+from counterplay.formats.tables import cells, switches
+from counterplay.formats.tables.table import Line, Table, column_key
 from counterplay.knowledge.attack import TECHNIQUE_ID, Attack
 
 RULE_COLUMN = re.compile(

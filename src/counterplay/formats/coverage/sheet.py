@@ -7,13 +7,12 @@ from contextlib import suppress
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
-from counterplay.formats import cells
 from counterplay.formats.coverage import rule_list
-from counterplay.formats.coverage.reading import Reading, note
-from counterplay.formats.coverage.scale_choice import UnexplainedScores, ask_for_scale
+from counterplay.formats.coverage.reading import Reading, UnexplainedScores, ask_for_scale, note
 from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify, is_matrix
-from counterplay.formats.switches import switched_off
-from counterplay.formats.table import Line, Sheet, Table, column_key
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.switches import switched_off
+from counterplay.formats.tables.table import Line, Sheet, Table, column_key
 from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.scales import Scale

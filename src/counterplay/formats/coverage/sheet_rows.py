@@ -4,8 +4,8 @@ import re
 
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.text import name_key
-from counterplay.formats import cells
-from counterplay.formats.table import (
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.table import (
     HEADER_WITHIN_ROWS,
     SECOND_TABLE,
     SEPARATORS,

@@ -6,9 +6,9 @@ from contextlib import nullcontext, suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from counterplay.core.archives import Member
 from counterplay.core.errors import InputError, Problems, in_file, listed
-from counterplay.core.markup import parse_yaml
+from counterplay.core.io.archives import Member
+from counterplay.core.io.markup import parse_yaml
 from counterplay.core.text import counted
 from counterplay.formats.coverage.reading import Reading
 from counterplay.formats.coverage.sigma_rule import Rule, rules_in

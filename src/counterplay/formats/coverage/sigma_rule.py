@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from counterplay.core.errors import InputError, quoted
-from counterplay.formats import cells
+from counterplay.formats.tables import cells
 from counterplay.knowledge.attack import technique_ids_in
 
 # The specification's words first, and then those that teams use in their own rules.

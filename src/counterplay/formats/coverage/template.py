@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from counterplay.chains.rank import rank_chains
-from counterplay.chains.threats import Threat
 from counterplay.core.errors import InputError, in_file
-from counterplay.core.files import StrPath
-from counterplay.core.outputs import check_outputs, write_atomically
-from counterplay.core.seals import BLANK, Kind, sealed
-from counterplay.formats.exports.spreadsheet import csv_text
-from counterplay.knowledge.attack import Attack
+from counterplay.core.io.files import StrPath
+from counterplay.core.io.outputs import check_outputs, write_atomically
+from counterplay.core.io.seals import BLANK, Kind, sealed
+from counterplay.formats.tables.writing import csv_text
+from counterplay.knowledge.attack import Attack, Threat
 from counterplay.knowledge.coverage import coverage_from_scores
 from counterplay.knowledge.releases import default_attack
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from counterplay.core.errors import InputError, in_file
-from counterplay.core.files import StrPath, parse_json, read_text
+from counterplay.core.io.files import StrPath, parse_json, read_text
 from counterplay.formats.coverage.layer import parse_layers, rows_of
 from counterplay.formats.coverage.reading import domain_of, note
 from counterplay.knowledge.attack import ThreatLayer

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from counterplay.chains.graphs.graph import AttackGraph
+from counterplay.graphs.results import AttackGraph
 from counterplay.knowledge.attack import Attack
 
 # What the Attack Flow project has published about its extension.

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-from counterplay.chains.graphs.graph import AttackGraph
 from counterplay.core.text import printable
 from counterplay.decoys.network import Network
-from counterplay.decoys.plan import DecoyPlan
+from counterplay.decoys.results import DecoyPlan
+from counterplay.graphs.results import AttackGraph
 from counterplay.knowledge.attack import Attack
 
 Attributes = dict[str, str | float | bool | None]  # None and empty text are left out.

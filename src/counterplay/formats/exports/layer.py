@@ -4,10 +4,9 @@ import json
 import math
 from typing import Any
 
-from counterplay.chains.fix import FixPlan
-from counterplay.chains.rank import Ranking
+from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core.errors import listed
-from counterplay.core.seals import BLANK
+from counterplay.core.io.seals import BLANK
 from counterplay.core.text import percent
 from counterplay.formats.coverage.navigator import OUR_MARK
 from counterplay.knowledge.attack import Attack, parent_of

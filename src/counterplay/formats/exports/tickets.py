@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from counterplay.chains.fix import FixPlan
+from counterplay.chains.results import FixPlan
 from counterplay.core.errors import listed
-from counterplay.core.seals import BLANK
+from counterplay.core.io.seals import BLANK
 from counterplay.core.text import amount, percent
-from counterplay.decoys.plan import DecoyPlan
-from counterplay.formats.exports.spreadsheet import csv_text
+from counterplay.decoys.results import DecoyPlan
+from counterplay.formats.tables.writing import csv_text
 
 HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
 LONGEST_SUMMARY = 250  # Jira refuses more than 255.

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
-from counterplay.core.files import convert
-from counterplay.formats import cells
+from counterplay.core.io.files import convert
 from counterplay.formats.kinds import but_it_is
-from counterplay.nets.net import MAX_RATE, Net, Place, Player, Transition
+from counterplay.formats.tables import cells
+from counterplay.nets.model.net import MAX_RATE, Net, Place, Player, Transition
 
 SLIP = 0.8  # A word this like a known one is a misspelling of it.
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from counterplay.core.errors import Problems, listed, quoted
-from counterplay.core.seals import BLANK
-from counterplay.formats import cells
+from counterplay.core.io.seals import BLANK
 from counterplay.formats.nets.authors_json import implied_max_rate, split_names
-from counterplay.nets.net import CHANGE_COST, PRIZE, Net, Player, Transition
+from counterplay.formats.tables import cells
+from counterplay.nets.model.net import CHANGE_COST, PRIZE, Net, Player, Transition
 
 
 def net_to_authors_json(net: Net) -> str:

@@ -7,9 +7,9 @@ import msgspec
 import tomli_w
 
 from counterplay.core.errors import InputError, Problems, quoted, require_choice
-from counterplay.core.files import check_format, convert, parse_toml, stamped
-from counterplay.formats.cells import folded
-from counterplay.nets.net import ChangeCost, Net, Place, Player, Strategy, Transition
+from counterplay.core.io.files import check_format, convert, parse_toml, stamped
+from counterplay.formats.tables.cells import folded
+from counterplay.nets.model.net import ChangeCost, Net, Place, Player, Strategy, Transition
 
 NET_FORMAT, NET_VERSION = "counterplay-net", 1
 STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1

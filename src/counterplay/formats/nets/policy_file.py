@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 
 from counterplay.core.errors import InputError
-from counterplay.core.files import StrPath, convert
-from counterplay.core.seals import Kind
-from counterplay.formats.tensors import read_tensors, tensors_to_bytes
-from counterplay.nets.actions import Actions, Policy
+from counterplay.core.io.files import StrPath, convert
+from counterplay.core.io.seals import Kind
+from counterplay.formats.stored.tensors import read_tensors, tensors_to_bytes
+from counterplay.nets.model.actions import Actions, Policy
 
 FORMAT, VERSION = "counterplay-policy", 1
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.decoys.network import AttackerKind, Network, NodeId
-from counterplay.formats import cells
 from counterplay.formats.networks.attributes import ROLES
-from counterplay.formats.table import Line, Sheet, Table, column_key, find_table
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.table import Line, Sheet, Table, column_key, find_table
 
 COLUMNS = {
     "attacker": ("attacker", "kind"),

@@ -12,9 +12,9 @@ import msgspec
 from counterplay.core.errors import MOST_PROBLEMS_SHOWN, InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.text import spelling
 from counterplay.decoys.network import Edge, Network, Node, NodeId
-from counterplay.formats import cells
 from counterplay.formats.networks.names import told_apart
-from counterplay.formats.table import column_key
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.table import column_key
 
 NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
 EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")

@@ -1,8 +1,8 @@
 """Which way a single edge runs, where it says so itself or is drawn with arrowheads."""
 
 from counterplay.core.errors import Problems, listed
-from counterplay.formats import cells
 from counterplay.formats.networks.attributes import Details, Items, Links
+from counterplay.formats.tables import cells
 
 NO_HEAD = "none"
 # yEd's other heads, such as diamonds, circles and crow's feet, point nowhere.

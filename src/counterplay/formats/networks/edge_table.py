@@ -5,10 +5,10 @@ from typing import Any
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.text import name_key, spelling
-from counterplay.formats import cells
 from counterplay.formats.networks.attributes import EDGE_KEYS, Details, Item, Items, Links
-from counterplay.formats.switches import NO, YES
-from counterplay.formats.table import THOUSANDS_POINT, Line, Sheet, Table, column_key, find_table
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.switches import NO, YES
+from counterplay.formats.tables.table import THOUSANDS_POINT, Line, Sheet, Table, column_key, find_table
 
 SOURCE_COLUMNS = ("source", "from", "src")
 TARGET_COLUMNS = ("target", "to", "dst", "destination")

@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from counterplay.core.errors import InputError, quoted, require_choice
-from counterplay.core.files import MAX_DEPTH
+from counterplay.core.io.files import MAX_DEPTH
 from counterplay.core.text import spelling
-from counterplay.formats import cells
 from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Item, Items, links_of
 from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
+from counterplay.formats.tables import cells
 
 START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)
 TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')

@@ -3,10 +3,10 @@
 from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, quoted, require_choice
-from counterplay.core.markup import parse_xml, tag_of
-from counterplay.formats import cells
+from counterplay.core.io.markup import parse_xml, tag_of
 from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Details, Item, Items, Links
 from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
+from counterplay.formats.tables import cells
 
 OWN = {"node": ("id",), "edge": ("source", "target")}  # These are the element's, whatever its data says.
 

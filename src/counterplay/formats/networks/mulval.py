@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
 from counterplay.decoys.network import Edge, Network, Node
-from counterplay.formats.table import Line, Sheet, headerless_table
+from counterplay.formats.tables.table import Line, Sheet, headerless_table
 
 TYPES = ("AND", "OR", "LEAF")
 VERTEX_ROW = re.compile(r"""^\W?\d.*[,;\t|][" ]*(AND|OR|LEAF)\b""", re.MULTILINE | re.IGNORECASE)

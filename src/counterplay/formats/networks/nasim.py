@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, listed, quoted, require_range
-from counterplay.core.files import convert
+from counterplay.core.io.files import convert
 from counterplay.decoys.network import Edge, Network, Node
-from counterplay.formats import cells
+from counterplay.formats.tables import cells
 
 START = re.compile(r"""^["']?(subnets|host_configurations)["']? *:""", re.MULTILINE)
 INTERNET = (0, 0)

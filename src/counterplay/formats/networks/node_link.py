@@ -4,10 +4,10 @@ from itertools import chain
 from typing import Any
 
 from counterplay.core.errors import InputError
-from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is
 from counterplay.formats.networks.attributes import Item, Items, links_of
 from counterplay.formats.networks.directions import directed_as_stated
+from counterplay.formats.tables import cells
 
 
 def node_link_items(document: Any) -> Items:

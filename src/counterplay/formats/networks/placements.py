@@ -5,15 +5,15 @@ from itertools import chain, repeat
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
-from counterplay.core.files import StrPath, convert, parse_json, read_bytes
+from counterplay.core.io.files import StrPath, convert, parse_json, read_bytes
 from counterplay.decoys.network import Network, NodeId
 from counterplay.decoys.own import OwnDecoys, SpotFinder
-from counterplay.formats import cells
 from counterplay.formats.kinds import but_it_is, looks_like_json
 from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
-from counterplay.formats.switches import switched_off
-from counterplay.formats.table import Sheet, column_key, find_table
-from counterplay.formats.workbook import only_sheet
+from counterplay.formats.tables import cells
+from counterplay.formats.tables.switches import switched_off
+from counterplay.formats.tables.table import Sheet, column_key, find_table
+from counterplay.formats.tables.workbook import only_sheet
 
 COLUMNS = (SOURCE_COLUMNS, TARGET_COLUMNS, ("site",), ("placement", "period"), ("deployed",))
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.archives import Member, is_workbook
 from counterplay.core.errors import InputError, in_file, listed
-from counterplay.core.files import parse_json
-from counterplay.core.markup import parse_yaml
+from counterplay.core.io.archives import Member, is_workbook
+from counterplay.core.io.files import parse_json
+from counterplay.core.io.markup import parse_yaml
 from counterplay.core.progress import Progress
 from counterplay.decoys.network import Network
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.networks import mulval
 from counterplay.formats.networks.attributes import build_network
-from counterplay.formats.networks.bloodhound import read_collection
+from counterplay.formats.networks.bloodhound.collection import read_collection
 from counterplay.formats.networks.bloodhound.opengraph import is_opengraph
 from counterplay.formats.networks.bloodhound.sharphound import is_sharphound
 from counterplay.formats.networks.edge_table import edge_table_items
@@ -25,8 +25,8 @@ from counterplay.formats.networks.graphml import graphml_items
 from counterplay.formats.networks.nasim import looks_like_nasim, nasim_network
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.sheets import sheet_items
-from counterplay.formats.table import Sheet, csv_sheet
-from counterplay.formats.workbook import open_book
+from counterplay.formats.tables.table import Sheet, csv_sheet
+from counterplay.formats.tables.workbook import open_book
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", "")
 OPENGRAPH_START = re.compile(rb'"graph"\s*:\s*\{\s*"(nodes|edges)"')

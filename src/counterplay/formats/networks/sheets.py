@@ -11,7 +11,7 @@ from counterplay.formats.networks.edge_table import (
     has_edge_columns,
     without_totals,
 )
-from counterplay.formats.table import Sheet, Table, column_key, find_header, find_table
+from counterplay.formats.tables.table import Sheet, Table, column_key, find_header, find_table
 
 ID_COLUMNS = ("id", "node", "nodeid", "name", "host", "hostname", "asset", "label")
 

@@ -12,13 +12,13 @@ from counterplay.core.arrays import Bools, starts_of
 from counterplay.core.chunks import worker_count
 from counterplay.core.errors import InputError, require_choice, require_range
 from counterplay.core.jit import specialised
-from counterplay.nets import firing
-from counterplay.nets.actions import Actions
 from counterplay.nets.envs.stepping import EPISODE, RESTART, STEP, Batch, Rollouts, step_batch
-from counterplay.nets.episodes import new_tally
-from counterplay.nets.match import Match
-from counterplay.nets.net import Strategy
-from counterplay.nets.packed import pack
+from counterplay.nets.model.actions import Actions
+from counterplay.nets.model.match import Match
+from counterplay.nets.model.net import Strategy
+from counterplay.nets.simulation import firing
+from counterplay.nets.simulation.episodes import new_tally
+from counterplay.nets.simulation.packed import pack
 
 # What the roll-out reward measures: the whole step, as in the paper, or the action without the firing's luck.
 Credit = Literal["step", "action"]

@@ -9,12 +9,12 @@ from pettingzoo import ParallelEnv
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, quoted
-from counterplay.nets.actions import Actions, Weights
 from counterplay.nets.envs.arena import Arena, Credit
 from counterplay.nets.envs.seat import ABSOLUTE_RATES, Seat
 from counterplay.nets.envs.seeding import Seeded
-from counterplay.nets.match import AnyStrategy, controllers, set_up
-from counterplay.nets.net import ChangeCost, Net
+from counterplay.nets.model.actions import Actions, Weights
+from counterplay.nets.model.match import AnyStrategy, controllers, set_up
+from counterplay.nets.model.net import ChangeCost, Net
 
 Infos = dict[str, dict[str, Any]]
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
-from counterplay.nets.actions import Actions, Weights, names_of
 from counterplay.nets.envs.arena import Arena, Credit
-from counterplay.nets.match import AnyStrategy, facing
-from counterplay.nets.net import Aim, ChangeCost, Net
+from counterplay.nets.model.actions import Actions, Weights, names_of
+from counterplay.nets.model.match import AnyStrategy, facing
+from counterplay.nets.model.net import Aim, ChangeCost, Net
 
 ABSOLUTE_RATES = Actions()
 MOST_TOKENS_SEEN = np.finfo(np.float32).max

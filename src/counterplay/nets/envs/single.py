@@ -4,11 +4,11 @@ from typing import Any
 
 import gymnasium
 
-from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
 from counterplay.nets.envs.seeding import Seeded
-from counterplay.nets.firing import RUNNING, TRUNCATED
-from counterplay.nets.net import Net
+from counterplay.nets.model.actions import Weights
+from counterplay.nets.model.net import Net
+from counterplay.nets.simulation.firing import RUNNING, TRUNCATED
 
 
 class NetEnv(Seeded, gymnasium.Env[Weights, Any]):

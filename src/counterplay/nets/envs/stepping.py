@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.chunks import StopFlag
 from counterplay.core.jit import bare_kernel, inlined
-from counterplay.nets.actions import Weights
-from counterplay.nets.choices import act, follow_strategies, has_a_say, observe
-from counterplay.nets.episodes import Tally, play_episodes
-from counterplay.nets.firing import (
+from counterplay.nets.model.actions import Weights
+from counterplay.nets.simulation.choices import act, follow_strategies, has_a_say, observe
+from counterplay.nets.simulation.episodes import Tally, play_episodes
+from counterplay.nets.simulation.firing import (
     AT_GOAL,
     RUNNING,
     STUCK,
@@ -29,8 +29,8 @@ from counterplay.nets.firing import (
     scramble,
     winner,
 )
-from counterplay.nets.packed import PackedNet
-from counterplay.nets.records import Indexes, Record, Records, signed
+from counterplay.nets.simulation.packed import PackedNet
+from counterplay.nets.simulation.records import Indexes, Record, Records, signed
 
 EPISODE = np.dtype([("stream", "u8"), ("key_count", "i8"), ("steps", "i8"), ("updates", "i8")])
 # What a call does: restart the episodes that have ended, step those that have not, or both.

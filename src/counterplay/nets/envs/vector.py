@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
-from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
 from counterplay.nets.envs.seeding import Seeded
-from counterplay.nets.net import Net
+from counterplay.nets.model.actions import Weights
+from counterplay.nets.model.net import Net
 
 Array = NDArray[Any]
 

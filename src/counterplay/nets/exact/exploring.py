@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.jit import bare_kernel, inlined
-from counterplay.nets.choices import matching_rule
 from counterplay.nets.exact.reduction import Readers, reduce_state
-from counterplay.nets.firing import (
+from counterplay.nets.simulation.choices import matching_rule
+from counterplay.nets.simulation.firing import (
     State,
     add_key,
     can_go_on,
@@ -26,8 +26,8 @@ from counterplay.nets.firing import (
     scramble,
     top_priority,
 )
-from counterplay.nets.packed import PackedNet
-from counterplay.nets.records import Records, signed
+from counterplay.nets.simulation.packed import PackedNet
+from counterplay.nets.simulation.records import Records, signed
 
 # A state is stored as the entries that are not 0 of its marking, its folded modifiers and its rates' levels.
 ENTRY = np.dtype([("slot", "i4"), ("value", "f8")])

@@ -14,11 +14,11 @@ from counterplay.core.progress import Progress, silent
 from counterplay.nets.exact import exploring
 from counterplay.nets.exact.exploring import Search, Store, expand
 from counterplay.nets.exact.reduction import pack_readers
-from counterplay.nets.firing import new_state
-from counterplay.nets.levels import Levels
-from counterplay.nets.match import Match
-from counterplay.nets.packed import PackedNet
-from counterplay.nets.records import Records
+from counterplay.nets.model.match import Match
+from counterplay.nets.simulation.firing import new_state
+from counterplay.nets.simulation.packed import PackedNet
+from counterplay.nets.simulation.rates import RateVector
+from counterplay.nets.simulation.records import Records
 
 FIRST_CAPACITY = 1 << 13
 # With these, the limit on states also limits memory on nets whose states are wide.
@@ -33,7 +33,7 @@ class OutOfReach(InputError):
 class Graph:
     """States are grouped in blocks, the strongly connected parts. No edge leads to a later block."""
 
-    levels: Levels
+    levels: RateVector
     start: int
     block_starts: Ints
     edge_starts: Ints
@@ -71,7 +71,7 @@ def build_graph(
     progress: Progress = silent,
 ) -> Graph:
     """The graph holds for any rates of the players in `free`, and for any rates above 0 of the rest."""
-    levels = Levels(match)
+    levels = RateVector(match)
     store, search = _explore(match, levels, max_states, free=free, reduce=reduce, progress=progress)
     counts = store.counts[0]
     states = int(counts["nodes"])
@@ -114,7 +114,13 @@ def strong_components(starts: Ints, targets: Ints, weights: Floats) -> Ints:
 
 
 def _explore(
-    match: Match, levels: Levels, max_states: int, *, free: Collection[str], reduce: bool, progress: Progress
+    match: Match,
+    levels: RateVector,
+    max_states: int,
+    *,
+    free: Collection[str],
+    reduce: bool,
+    progress: Progress,
 ) -> tuple[Store, Search]:
     require_range("the limit on states", max_states, 1, 1e8)
     for player in match.policies:

@@ -10,7 +10,7 @@ from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.nets.exact import sweeps
 from counterplay.nets.exact.graph import Graph, OutOfReach, strong_components
-from counterplay.nets.levels import Objective
+from counterplay.nets.simulation.rates import Objective
 
 LARGEST_LOOP_FACTORED = 50_000
 

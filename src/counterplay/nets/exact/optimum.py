@@ -6,8 +6,8 @@ from counterplay.core.arrays import Bools, Floats
 from counterplay.nets.exact.graph import Graph
 from counterplay.nets.exact.markov import Markov
 from counterplay.nets.exact.optimum_kernel import MOST_INTERVALS, OPTION, Choices, lower_values
-from counterplay.nets.levels import Objective
-from counterplay.nets.records import Records
+from counterplay.nets.simulation.rates import Objective
+from counterplay.nets.simulation.records import Records
 
 MOST_PRICING_WORK = 30_000_000  # edges times controlled transitions
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.jit import bare_kernel, inlined
-from counterplay.nets.choices import LOG_BASE, change_size
-from counterplay.nets.records import Records
+from counterplay.nets.simulation.choices import LOG_BASE, change_size
+from counterplay.nets.simulation.records import Records
 
 MOST_SWEEPS = 200
 MOST_INTERVALS, BISECTIONS = 16, 16

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from counterplay.core import defaults
@@ -11,24 +10,10 @@ from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
 from counterplay.nets.exact.graph import OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.match import AnyStrategy, Match, set_up
-from counterplay.nets.net import ChangeCost, Net
-from counterplay.nets.simulate import require_finite
-
-
-class ExactOutcome(msgspec.Struct, frozen=True):
-    reward: float
-    goal_probability: float
-
-
-class Solution(msgspec.Struct, frozen=True):
-    players: dict[str, ExactOutcome]
-    states: int
-    duration: float | None  # the mean model time of an episode; None if some never end
-    stuck: float  # the chance of ending with nothing left to fire
-    endless: float  # the chance of never ending
-    residual: float  # how far the chances of all endings are from adding up to 1
-    notes: tuple[str, ...]
+from counterplay.nets.model.match import AnyStrategy, Match, set_up
+from counterplay.nets.model.net import ChangeCost, Net
+from counterplay.nets.results import ExactOutcome, Solution
+from counterplay.nets.simulation.simulate import require_finite
 
 
 def solve(

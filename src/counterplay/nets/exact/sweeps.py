@@ -5,8 +5,8 @@ A state that is a block alone takes one step. Larger blocks are swept until noth
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.jit import bare_kernel
-from counterplay.nets.choices import change_size, change_slopes
-from counterplay.nets.records import Records
+from counterplay.nets.simulation.choices import change_size, change_slopes
+from counterplay.nets.simulation.records import Records
 
 MOST_SWEEPS = 400
 SETTLED = 1e-15

@@ -13,21 +13,20 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.utils import LinearSchedule
 
-from counterplay.core.learn.state import seeded
-from counterplay.core.learn.threads import on_threads
 from counterplay.core.progress import Progress
-from counterplay.nets.actions import Actions, Policy, Weights
-from counterplay.nets.effort import Effort
+from counterplay.core.training.state import on_threads, seeded
 from counterplay.nets.envs.arena import Credit
 from counterplay.nets.learn.vec_env import NetVecEnv
-from counterplay.nets.match import Match
+from counterplay.nets.model.actions import Actions, Policy, Weights
+from counterplay.nets.model.match import Match
+from counterplay.nets.simulation.context import RunContext
 
 EPISODES_AT_ONCE = 256
 HIDDEN = [64, 64]
 
 
 def train(
-    match: Match, player: str, actions: Actions, steps: int, rollouts: int, credit: Credit, effort: Effort
+    match: Match, player: str, actions: Actions, steps: int, rollouts: int, credit: Credit, effort: RunContext
 ) -> Policy:
     """DQN for discrete actions, and PPO for continuous ones."""
     env = NetVecEnv(

@@ -7,10 +7,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from counterplay.core.arguments import checked
-from counterplay.nets.actions import Weights
 from counterplay.nets.envs.seat import take_seat
 from counterplay.nets.envs.seeding import Seeded
-from counterplay.nets.net import Net
+from counterplay.nets.model.actions import Weights
+from counterplay.nets.model.net import Net
 
 
 class NetVecEnv(Seeded, VecEnv):

@@ -6,14 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.nets.choices import LOG_BASE
-from counterplay.nets.effort import Effort
 from counterplay.nets.exact.graph import Graph, OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.levels import Levels
-from counterplay.nets.match import Match
-from counterplay.nets.net import Strategy
-from counterplay.nets.sampler import Sampler
+from counterplay.nets.model.match import Match
+from counterplay.nets.model.net import Strategy
+from counterplay.nets.simulation.choices import LOG_BASE
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.rates import RateVector
+from counterplay.nets.simulation.sampling import Sampler
 
 STEPS = 150
 FIRINGS_A_STEP = 400_000
@@ -28,7 +28,7 @@ class Climb:
     """Each of `players` follows the gradient of its own reward. They come in the net's order."""
 
     def __init__(
-        self, match: Match, players: Sequence[str], effort: Effort, *, may_be_exact: bool = True
+        self, match: Match, players: Sequence[str], effort: RunContext, *, may_be_exact: bool = True
     ) -> None:
         self.match, self.players, self.effort = match, players, effort
         self.graph: Graph | None = None
@@ -36,7 +36,7 @@ class Climb:
             with suppress(OutOfReach):
                 graph = build_graph(match, min(MOST_STATES, effort.max_states), free=players)
                 self.graph = Markov(graph, graph.levels.values).graph
-        self.levels = levels = self.graph.levels if self.graph else Levels(match)
+        self.levels = levels = self.graph.levels if self.graph else RateVector(match)
         self._settings = {player: levels.settings_of(player) for player in players}
         self._samplers = {player: Sampler(levels, levels.mask_of(player), effort) for player in players}
         self._moving = np.flatnonzero(np.any([levels.mask_of(player) for player in players], axis=0))
@@ -125,7 +125,7 @@ def _rounded(rates: Floats, digits: int) -> Floats:
     return np.array([float(f"{rate:.{digits}g}") for rate in rates])
 
 
-def _affordable(levels: Levels, player: str) -> Floats:
+def _affordable(levels: RateVector, player: str) -> Floats:
     """For each of its settings, the maximum or, if lower, the rate that would cost all that is at stake."""
     net, objective, own = levels.packed, levels.reward_of(player), levels.settings_of(player)
     transitions = levels.transitions[own]

@@ -7,38 +7,18 @@ import msgspec
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.nets.effort import Effort
-from counterplay.nets.match import Match, controllers, find_player, set_up
-from counterplay.nets.net import Aim, ChangeCost, Net, Strategy
+from counterplay.nets.model.match import Match, controllers, find_player, set_up
+from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
+from counterplay.nets.results import Equilibrium, Side
+from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.strategies.climb import Climb
 from counterplay.nets.strategies.gradient import gradient_strategy
-from counterplay.nets.strategies.moves import Move, sample_moves
+from counterplay.nets.strategies.moves import sample_moves
 from counterplay.nets.strategies.optimize import exact_rewards, reward_range
 from counterplay.nets.strategies.referee import Gain, sampled_gain
 from counterplay.nets.strategies.tables import Tables, strategy_for
 
 SETTLED = 5e-4  # of the prize
-
-
-class Side(msgspec.Struct, frozen=True):
-    reward: float  # over fresh episodes
-    stderr: float
-    goal_probability: float
-    gain: float  # by the best response that was found
-    gain_stderr: float
-    gain_bound: float | None  # No response gains more, even one that sees the whole marking.
-    moves: tuple[Move, ...]
-
-
-class Equilibrium(msgspec.Struct, frozen=True):
-    strategies: tuple[Strategy, ...]
-    players: dict[str, Side]
-    is_settled: bool  # No response that was found gains over 0.05% of the prize.
-    rounds: int
-    episodes: int
-    seconds: float
-    seed: int
-    notes: tuple[str, ...]
 
 
 class _Response(msgspec.Struct, frozen=True):
@@ -74,7 +54,7 @@ def find_equilibrium(
         )
     for name, aim in (aims or {}).items():
         match = match.aiming(find_player(net, name), aim)
-    effort, started = Effort(seed, workers, max_steps, max_states, progress), time.perf_counter()
+    effort, started = RunContext(seed, workers, max_steps, max_states, progress), time.perf_counter()
     match = _climb_together(match, players, effort)
 
     tried: list[tuple[Match, dict[str, _Response]]] = []
@@ -119,7 +99,7 @@ def find_equilibrium(
     )
 
 
-def _climb_together(match: Match, players: list[str], effort: Effort) -> Match:
+def _climb_together(match: Match, players: list[str], effort: RunContext) -> Match:
     """A race of rates is a mixed strategy, so this finds equilibria that no best response would."""
     tables = {name: Tables(match, name, effort) for name in players}
     for name in players:
@@ -131,7 +111,7 @@ def _climb_together(match: Match, players: list[str], effort: Effort) -> Match:
     return match
 
 
-def _respond(match: Match, player: str, effort: Effort) -> _Response:
+def _respond(match: Match, player: str, effort: RunContext) -> _Response:
     within = reward_range(match, player, effort)
     room = within.bound - within.static if within else None
     strategy = gradient_strategy(match.playing(Strategy(player)), player, room, effort)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import pairwise
 
 from counterplay.core.arrays import Floats
-from counterplay.nets.effort import Effort
 from counterplay.nets.exact.graph import Graph, OutOfReach
 from counterplay.nets.exact.markov import Markov
-from counterplay.nets.match import Match
-from counterplay.nets.net import Rule, Strategy
+from counterplay.nets.model.match import Match
+from counterplay.nets.model.net import Rule, Strategy
+from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.strategies.climb import Climb
 from counterplay.nets.strategies.referee import Gain, sampled_gain
 from counterplay.nets.strategies.tables import DETAILS, Tables, strategy_for
@@ -20,7 +20,7 @@ NOT_WORTH_A_RULE = 1e-6  # of the prize
 JUMP_WORK = 12_000_000  # edges times jumps
 
 
-def gradient_strategy(match: Match, player: str, room: float | None, effort: Effort) -> Strategy:
+def gradient_strategy(match: Match, player: str, room: float | None, effort: RunContext) -> Strategy:
     """A table is kept only if it clearly beats the last, and the first must beat changing nothing.
 
     `room` is the most that any strategy could gain, where that is known.

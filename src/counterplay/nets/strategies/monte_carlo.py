@@ -3,11 +3,11 @@
 import numpy as np
 
 from counterplay.core.arrays import Ints
-from counterplay.nets.effort import Effort
-from counterplay.nets.levels import Levels
-from counterplay.nets.match import Match
-from counterplay.nets.net import Strategy
-from counterplay.nets.sampler import Sampler
+from counterplay.nets.model.match import Match
+from counterplay.nets.model.net import Strategy
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.rates import RateVector
+from counterplay.nets.simulation.sampling import Sampler
 from counterplay.nets.strategies.tables import Tables, strategy_for
 
 ROUNDS = 10_000
@@ -16,10 +16,10 @@ EXPLORATION = 0.15
 MEMORY = 0.9995  # Old returns were earned beside other, worse choices.
 
 
-def monte_carlo_strategy(match: Match, player: str, steps: int, effort: Effort) -> Strategy:
+def monte_carlo_strategy(match: Match, player: str, steps: int, effort: RunContext) -> Strategy:
     """Epsilon-greedy over each rule's combinations of rates, by their mean returns."""
     tables = Tables(match, player, effort)
-    levels = Levels(match.playing(Strategy(player, tables.refine((), "cues"))))
+    levels = RateVector(match.playing(Strategy(player, tables.refine((), "cues"))))
     own, objective, random = levels.settings_of(player), levels.reward_of(player), effort.random
     bits = np.array(
         [at % GROUP for rule in levels.rules_of(player, levels.values) for at in range(len(rule.rates))]

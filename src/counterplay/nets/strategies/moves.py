@@ -2,30 +2,18 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.arrays import Ints
-from counterplay.nets.effort import Effort
-from counterplay.nets.match import AnyStrategy, Match, find_player, set_up
-from counterplay.nets.net import Net
-from counterplay.nets.tracing import distinct_rows, trace
+from counterplay.nets.model.match import AnyStrategy, Match, find_player, set_up
+from counterplay.nets.model.net import Net
+from counterplay.nets.results import Move, RateChange
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.tracing import distinct_rows, trace
 
 TRACED_STEPS = 300_000
 SMALLEST_SHOWN = 1e-3  # of a rate's range
-
-
-class RateChange(msgspec.Struct, frozen=True):
-    transition: str
-    before: float  # a mean, where it depends on the way there
-    after: float
-
-
-class Move(msgspec.Struct, frozen=True):
-    marking: dict[str, int]  # the marked places in view
-    share: float  # of the episodes, in which the player changes a rate on seeing this
-    changes: tuple[RateChange, ...]
 
 
 def moves_of(
@@ -36,10 +24,10 @@ def moves_of(
     seed: int = defaults.SEED,
 ) -> tuple[Move, ...]:
     """The changes that a player makes in sampled play, in the order that they come."""
-    return sample_moves(set_up(net, strategies), find_player(net, player), Effort(seed))
+    return sample_moves(set_up(net, strategies), find_player(net, player), RunContext(seed))
 
 
-def sample_moves(match: Match, player: str, effort: Effort) -> tuple[Move, ...]:
+def sample_moves(match: Match, player: str, effort: RunContext) -> tuple[Move, ...]:
     """Views that call for the same changes are merged, under the places that all of them have marked."""
     own = match.net.controlled_by(player)
     observes = match.net.player(player).observes

@@ -4,24 +4,22 @@ import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
-import msgspec
-
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, quoted, require_choice, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.nets.actions import Actions
-from counterplay.nets.effort import Effort
 from counterplay.nets.envs.arena import Credit
 from counterplay.nets.exact.graph import OutOfReach, build_graph
 from counterplay.nets.exact.markov import Markov
 from counterplay.nets.exact.optimum import Optimum
 from counterplay.nets.exact.solve import solve_match
-from counterplay.nets.match import AnyStrategy, Match, facing
-from counterplay.nets.net import Aim, ChangeCost, Net, Strategy
-from counterplay.nets.simulate import PlayerOutcome
+from counterplay.nets.model.actions import Actions
+from counterplay.nets.model.match import AnyStrategy, Match, facing
+from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
+from counterplay.nets.results import Optimized
+from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.strategies.gradient import gradient_strategy
 from counterplay.nets.strategies.monte_carlo import monte_carlo_strategy
-from counterplay.nets.strategies.moves import Move, sample_moves
+from counterplay.nets.strategies.moves import sample_moves
 from counterplay.nets.strategies.referee import sampled_gain
 from counterplay.nets.strategies.tables import strategy_for
 
@@ -31,27 +29,6 @@ DEFAULT_STEPS = {"ppo": 1_500_000, "dqn": 1_500_000, "monte-carlo": 100_000_000}
 DEFAULT_ACTIONS = {"ppo": Actions("changes", by_cost=True, cued=True), "dqn": Actions("update")}
 # The bound and the exact reward are extras, and are not worth a long wait.
 MOST_STATES_FOR_EXTRAS = 300_000
-
-
-class Optimized(msgspec.Struct, frozen=True):
-    strategy: AnyStrategy
-    player: str
-    method: str
-    cost: str
-    aim: str
-    reward: float  # over fresh episodes, which no choice depended on
-    stderr: float
-    exact_reward: float | None
-    static_reward: float  # of changing nothing
-    static_stderr: float
-    bound: float | None  # No strategy earns more, even one that sees the whole marking.
-    gap: float | None
-    players: dict[str, PlayerOutcome]
-    moves: tuple[Move, ...]
-    episodes: int
-    seconds: float  # of the search
-    seed: int
-    notes: tuple[str, ...]
 
 
 class Range(NamedTuple):
@@ -83,7 +60,7 @@ def optimize(
     """Find a strategy for `player`, while the others keep to `opponents` or to the net's own strategies."""
     _check_options(method, episodes, steps, actions)
     match, player = facing(net, player, opponents, cost, aim)
-    effort = Effort(seed, workers, max_steps, max_states, progress)
+    effort = RunContext(seed, workers, max_steps, max_states, progress)
     static = match.playing(Strategy(player))
     within = reward_range(match, player, effort)
 
@@ -139,7 +116,7 @@ def optimize(
     )
 
 
-def reward_range(match: Match, player: str, effort: Effort) -> Range | None:
+def reward_range(match: Match, player: str, effort: RunContext) -> Range | None:
     effort.progress("Bounding the reward", 0.0)
     most_states = min(effort.max_states, MOST_STATES_FOR_EXTRAS)
     try:
@@ -150,7 +127,7 @@ def reward_range(match: Match, player: str, effort: Effort) -> Range | None:
         return None
 
 
-def exact_rewards(match: Match, effort: Effort) -> dict[str, float] | None:
+def exact_rewards(match: Match, effort: RunContext) -> dict[str, float] | None:
     try:
         solution = solve_match(match, min(effort.max_states, MOST_STATES_FOR_EXTRAS))
     except OutOfReach:

@@ -7,9 +7,9 @@ import numpy as np
 
 from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import silent
-from counterplay.nets.effort import Effort
-from counterplay.nets.match import Match
-from counterplay.nets.simulate import play_match
+from counterplay.nets.model.match import Match
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.simulate import play_match
 
 BATCHES = 32
 FIRINGS = 30_000_000  # for each match
@@ -25,7 +25,7 @@ class Gain(NamedTuple):
         return self.value > max(3 * self.stderr, WORTHWHILE * match.net.player(player).prize)
 
 
-def sampled_gain(before: Match, after: Match, player: str, effort: Effort) -> Gain:
+def sampled_gain(before: Match, after: Match, player: str, effort: RunContext) -> Gain:
     """Both matches meet the same luck, so the difference is much sharper than either reward."""
 
     def play(match: Match, episodes: int, seed: int) -> tuple[float, int]:

@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 
 from counterplay.core.arrays import Bools, Ints
-from counterplay.nets.actions import names_of
-from counterplay.nets.effort import Effort
-from counterplay.nets.flow import Flow
-from counterplay.nets.match import Match
-from counterplay.nets.net import Net, Rule, Strategy
-from counterplay.nets.tracing import distinct_rows, trace
+from counterplay.nets.model.actions import names_of
+from counterplay.nets.model.flow import Flow
+from counterplay.nets.model.match import Match
+from counterplay.nets.model.net import Net, Rule, Strategy
+from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.tracing import distinct_rows, trace
 
 # What tells rows apart: the cues alone; also the places that a later transition reads; every token in view.
 Detail = Literal["cues", "relevant", "all"]
@@ -33,7 +33,7 @@ def strategy_for(net: Net, player: str, rules: Iterable[Rule] = ()) -> Strategy:
 
 
 class Tables:
-    def __init__(self, match: Match, player: str, effort: Effort) -> None:
+    def __init__(self, match: Match, player: str, effort: RunContext) -> None:
         net = match.net
         self._flow, self._own = Flow(net), net.controlled_by(player)
         self._cues = self._flow.cues(player)

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, quoted, require_range
-from counterplay.formats import cells
 from counterplay.formats.nets.pnml.labels import TokenCounts, number
 from counterplay.formats.nets.pnml.pages import Arc, FlatNet, woped_setting
+from counterplay.formats.tables import cells
 
 KINDS = {
     **dict.fromkeys(("normal", "regular", "timed"), "normal"),

@@ -7,10 +7,10 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, listed, quoted
-from counterplay.core.files import parse_json
-from counterplay.core.markup import tag_of
+from counterplay.core.io.files import parse_json
+from counterplay.core.io.markup import tag_of
 from counterplay.core.text import name_key
-from counterplay.formats import cells
+from counterplay.formats.tables import cells
 
 TOOL, TOOL_VERSION = "Counterplay", "1"
 

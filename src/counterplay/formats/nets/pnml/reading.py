@@ -6,13 +6,13 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, Problems, listed, quoted
-from counterplay.core.files import convert
-from counterplay.core.markup import tag_of
+from counterplay.core.io.files import convert
+from counterplay.core.io.markup import tag_of
 from counterplay.formats.nets.pnml.arcs import Arcs, gather_arcs
 from counterplay.formats.nets.pnml.labels import COLOURS, Labels, TokenCounts, kind_of
 from counterplay.formats.nets.pnml.pages import FlatNet, flatten
 from counterplay.formats.nets.pnml.timing import Timing, timing_of
-from counterplay.nets.net import DEFAULT, Net, Place, Transition
+from counterplay.nets.model.net import DEFAULT, Net, Place, Transition
 
 # The fields that PNML has no label for. They are saved in a <toolspecific> block.
 NET_EXTRAS = ("players", "cost", "notes")

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from counterplay.core.errors import InputError, quoted, require_range
-from counterplay.formats import cells
 from counterplay.formats.nets.pnml.labels import Labels, number, text_of, whole_number
 from counterplay.formats.nets.pnml.pages import woped_setting
+from counterplay.formats.tables import cells
 
 RATE_NOT_MEAN = "The parameter of an exponential law is read as its rate, as pm4py writes it, not its mean."
 

@@ -10,7 +10,7 @@ import msgspec
 from counterplay.core.errors import Problems, listed, quoted
 from counterplay.formats.nets.pnml.labels import TOOL, TOOL_VERSION
 from counterplay.formats.nets.pnml.reading import NET_EXTRAS, PLACE_EXTRAS, TRANSITION_EXTRAS
-from counterplay.nets.net import Net, Place, Transition
+from counterplay.nets.model.net import Net, Place, Transition
 
 GRAMMAR = "http://www.pnml.org/version-2009/grammar/"
 # XML has no way to write these, or turns them into something else.

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import msgspec
 
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
-from counterplay.core.files import convert
-from counterplay.formats import cells
+from counterplay.core.io.files import convert
 from counterplay.formats.networks.bloodhound.directory import Directory
 from counterplay.formats.networks.bloodhound.kinds import NOT_TRAVERSABLE, TRAVERSABLE
+from counterplay.formats.tables import cells
 
 
 class _Matcher(msgspec.Struct):

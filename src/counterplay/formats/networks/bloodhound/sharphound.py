@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from counterplay.core.archives import Member, most_unpacked
 from counterplay.core.errors import InputError, quoted
-from counterplay.core.files import convert, decode, parse_json
-from counterplay.core.json_stream import JsonStream
+from counterplay.core.io.archives import Member, most_unpacked
+from counterplay.core.io.files import convert, decode, parse_json
+from counterplay.core.io.json_stream import JsonStream
 from counterplay.formats.networks.bloodhound.directory import SOURCE_SHIFT, TARGET_SHIFT, Directory
 from counterplay.formats.networks.bloodhound.records import (
     LocalGroup,

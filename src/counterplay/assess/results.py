@@ -1,0 +1,252 @@
+"""What an assessment holds, as it is saved in `assessment.json` and shown in the report."""
+
+import json
+from pathlib import Path
+
+import msgspec
+
+from counterplay.assess.recipe import Input, Recipe
+from counterplay.builders.settings import PlaySettings
+from counterplay.chains.results import FixPlan, Ranking
+from counterplay.core.arguments import Checked
+from counterplay.core.errors import InputError, in_file, require_range
+from counterplay.core.io.files import StrPath, check_format, convert, parse_json, read_text, stamped
+from counterplay.core.io.seals import BLANK, Kind, sealed
+from counterplay.decoys.network import MAX_VALUE, Edge, Node
+from counterplay.decoys.results import DecoyPlan, LossPoint, Placement
+from counterplay.graphs.results import SyntheticGraph
+from counterplay.knowledge.attack import Tactic
+from counterplay.knowledge.coverage import CoverageSummary
+
+FORMAT, VERSION = "counterplay-assessment", 1
+
+
+class Share(msgspec.Struct, frozen=True):
+    """A share of the simulated attacks, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class StagePlay(msgspec.Struct, frozen=True):
+    tactic: str
+    passed: Share
+    blocked: Share
+    abandoned: Share  # the attacker gave up here, or ran out of techniques
+    best_alert: str | None  # the technique whose alerts end the most attacks here
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    reached: Share
+    blocked: Share
+    abandoned: Share
+    stages: tuple[StagePlay, ...]
+
+
+class Play(msgspec.Struct, frozen=True):
+    actor: str
+    name: str
+    episodes: int
+    today: Outcome  # The attacker leads with its likeliest unseen chain,
+    after_fixes: Outcome  # and moves to a new one once the fixes are in.
+    today_by_habit: Outcome
+    after_fixes_by_habit: Outcome
+
+
+class StageShift(msgspec.Struct, frozen=True):
+    """The chance of passing a stage, and the techniques that are tried first."""
+
+    tactic: str
+    habit: str
+    by_habit: float
+    first: tuple[str, ...]
+    adapting: float
+    first_once_watched: tuple[str, ...]
+    once_watched: float
+
+
+class Watch(msgspec.Struct, frozen=True):
+    technique: str
+    added_rate: float
+    detection_before: float
+    detection_after: float
+
+
+class Adaptation(msgspec.Struct, frozen=True):
+    """The attacker's chance of crossing every stage."""
+
+    by_habit: float
+    adapting: float
+    once_watched: float  # adapting, with `watches` in place
+    gap: float  # No other spread of the budget beats `once_watched` by more.
+    budget: float  # of added detection rate
+    watches: tuple[Watch, ...]
+    stages: tuple[StageShift, ...]
+    names: dict[str, str]  # by technique ID
+
+
+class Scenario(msgspec.Struct, frozen=True):
+    name: str
+    odds: float  # what the odds of each detection are multiplied by
+    unseen_before: float
+    unseen_after: float  # with the plan that we advise
+    best_after: float  # with the best plan for this reading
+    gap: float  # of that best plan
+    techniques: tuple[str, ...]  # of that best plan
+    dropped: tuple[str, ...]  # of our top picks, those that it lacks
+
+    @property
+    def share_of_gain(self) -> float:
+        best_gain = self.unseen_before - self.best_after
+        return min((self.unseen_before - self.unseen_after) / best_gain, 1.0) if best_gain > 0 else 1.0
+
+
+class Robustness(msgspec.Struct, frozen=True):
+    survives: bool  # Under both readings, the top picks stay and the plan keeps most of the best gain.
+    top: tuple[str, ...]
+    readings: tuple[Scenario, ...]
+
+
+class Synthetic(msgspec.Struct, frozen=True):
+    graphs: tuple[SyntheticGraph, ...]  # the least detected first
+    drawn: int
+    stealth: float
+    floor: float
+    names: dict[str, str]
+
+
+class ViewEdge(msgspec.Struct, frozen=True):
+    edge: Edge
+    steps: int  # above 1 where it stands for a route through nodes that are not drawn
+    coverage: float  # the chance that it holds a decoy
+    deployed: bool  # in today's draw
+    attacked: bool  # on a best response to the mix
+    in_place: bool = False  # whether the network has a decoy there already
+
+
+class NetworkView(msgspec.Struct, frozen=True):
+    total_nodes: int
+    total_edges: int
+    nodes: tuple[Node, ...]  # those drawn
+    edges: tuple[ViewEdge, ...]
+
+
+class Prices(Checked, frozen=True):
+    """In any one unit, such as days or euros."""
+
+    budget: float
+    detection: float = 1.0  # times a technique's effort
+    decoy: float = 1.0  # times an edge's cost
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_range("the budget (--spend)", self.budget, 0, MAX_VALUE)
+        for name, price in (("a detection", self.detection), ("a decoy", self.decoy)):
+            require_range(f"the cost of {name}", price, 0, MAX_VALUE)
+            if price == 0 or self.budget / price > MAX_VALUE:
+                raise InputError(f"the cost of {name} must be above 0.")
+
+
+class Detection(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    before: float
+    after: float
+    cost: float
+
+
+class Spend(msgspec.Struct, frozen=True):
+    loss: float
+    gap: float  # nothing of its kind loses less by more than this
+    cost: float
+    detections: tuple[Detection, ...]
+    placements: tuple[Placement, ...]  # the decoys' mix
+    deploy: Placement  # one draw from it
+
+    @property
+    def decoys(self) -> int:
+        return max(len(placement.descriptions) for placement in self.placements)
+
+
+class Spending(msgspec.Struct, frozen=True):
+    prices: Prices
+    loss_today: float
+    best: Spend
+    detections_only: Spend
+    decoys_only: Spend
+    techniques: int  # on the attacker's routes, whose detection can be raised
+
+
+class MatrixColumn(msgspec.Struct, frozen=True):
+    tactic: Tactic
+    techniques: dict[str, str]  # the names of the parent techniques, by ID
+
+
+class Decoys(msgspec.Struct, frozen=True):
+    source: str | None
+    plan: DecoyPlan
+    curve: tuple[LossPoint, ...]
+    view: NetworkView
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """The settings that the results do not carry themselves."""
+
+    threats: tuple[str, ...]
+    play: PlaySettings
+    seed: int | None
+
+
+class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
+    created: str  # the date
+    counterplay: str  # the version that made it
+    is_example: bool
+    settings: Settings
+    coverage: CoverageSummary
+    matrix: tuple[MatrixColumn, ...]
+    chains: Ranking
+    fixes: FixPlan
+    play: Play
+    decoys: Decoys | None
+    adaptation: Adaptation | None = None
+    synthetic: Synthetic | None = None
+    robustness: Robustness | None = None
+    spending: Spending | None = None
+    recipe: Recipe | None = None  # where it was made from files
+    inputs: tuple[Input, ...] = ()
+    synthetic_notes: tuple[str, ...] = ()  # why `synthetic` is None
+
+    def __repr__(self) -> str:
+        return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        on_decoys = self.decoys.plan.notes if self.decoys else ()
+        return (*self.coverage.notes, *self.fixes.notes, *on_decoys, *self.synthetic_notes)
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.DEMO if self.is_example else Kind.ASSESSMENT
+
+    def to_document(self) -> dict[str, object]:
+        return stamped(FORMAT, VERSION, self)
+
+    def to_json(self) -> bytes:
+        """The content of `assessment.json`."""
+        return sealed(
+            json.dumps(self.to_document() | {"seal": BLANK}, indent=1, allow_nan=False) + "\n", self.kind
+        )
+
+
+def assessment_file(path: StrPath) -> Path:
+    path = Path(path)
+    if path.is_dir():
+        return path / "assessment.json"
+    return path.with_name("assessment.json") if path.name == "report.html" else path
+
+
+def read_assessment(path: StrPath) -> Assessment:
+    """Open a saved `assessment.json`, or the one in a folder or beside a report."""
+    with in_file(path := assessment_file(path)):
+        return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)

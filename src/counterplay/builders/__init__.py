@@ -1,0 +1,1 @@
+"""Nets built from chains and from CAPEC's patterns."""

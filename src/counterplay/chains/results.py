@@ -1,0 +1,91 @@
+"""What ranking and fix-first return."""
+
+import msgspec
+
+from counterplay.knowledge.attack import Tactic, Threat, ThreatLayer
+
+
+class Step(msgspec.Struct, frozen=True):
+    tactic: str
+    technique: str
+    name: str
+    detection: float
+    survival: float  # the actor's chance of passing this stage unseen, over all its choices
+    inferred: bool  # ATT&CK does not say that the actor uses it; it is taken to do as others do
+
+
+class RankedActor(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    kind: str
+    unseen: float
+    chain: tuple[str, ...]  # the likeliest unseen technique of each stage
+    steps: tuple[Step, ...]
+    inferred: tuple[str, ...] = ()  # what novelty added to its repertoire, the likeliest first
+    uses: tuple[str, ...] = ()  # of a threat layer, which ATT&CK does not know
+
+    @property
+    def threat(self) -> Threat:
+        return ThreatLayer(self.id, self.name, self.uses) if self.kind == "layer" else self.id
+
+
+class Reach(msgspec.Struct, frozen=True):
+    awareness: float
+    still_unseen: tuple[float, ...]  # after each stage
+
+
+class Ranking(msgspec.Struct, frozen=True):
+    """Exact under the model, so it has no error bar."""
+
+    unseen: float
+    awareness: float
+    platforms: tuple[str, ...]
+    stages: tuple[Tactic, ...]
+    reach: tuple[Reach, ...]  # at awareness 0, 0.5 and 1
+    actors: tuple[RankedActor, ...]  # the worst first
+    exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
+    notes: tuple[str, ...]
+    novelty: float = 0.0
+
+
+class Alternative(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    unseen_after: float  # of the whole plan, with this in the pick's place
+
+
+class Pick(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    stages: tuple[str, ...]
+    detection_before: float
+    detection_after: float
+    effort: float
+    gain: float  # the fall in unseen that this pick adds to the ones before it
+    unseen_after: float  # with this pick and the ones before it
+    unseen_without: float  # with every pick but this one
+    together_with: tuple[str, ...]  # picks without which this one buys less than half as much
+    actors: tuple[str, ...]  # the names of those in the profile that use it, the least seen first
+    log_sources: tuple[str, ...]
+    strategies: tuple[str, ...]
+    alternative: Alternative | None
+    inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
+
+
+class FixPlan(msgspec.Struct, frozen=True):
+    unseen_before: float
+    unseen_after: float
+    gap: float  # no plan within the budget beats `unseen_after` by more than this
+    unseen_greedy: float  # what taking the best single pick each time would reach
+    techniques: tuple[str, ...]  # in the order to do them
+    picks: tuple[Pick, ...]
+    reach_after: tuple[Reach, ...]
+    budget: float
+    to: float
+    excluded: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """What each pick's technique is raised to."""
+        return {pick.technique: pick.detection_after for pick in self.picks}

@@ -1,0 +1,160 @@
+from typing import Annotated
+
+import typer
+
+import counterplay
+from counterplay.cli import guards, loading, options
+from counterplay.cli.chains import graphs as chain_graphs
+from counterplay.cli.chains import training as chain_training
+from counterplay.cli.terminal import line, progress_shown, show, table
+from counterplay.core import defaults
+from counterplay.core.errors import listed
+from counterplay.core.io.seals import Kind
+from counterplay.core.text import counted, percent
+
+app = options.group("chains", "Which attack chains you would miss, and what to fix first.")
+
+
+@app.command()
+def rank(
+    coverage: options.CoverageFile,
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = defaults.NOVELTY,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Actors to print; JSON holds them all.")] = 10,
+    layer: options.LayerOut = None,
+    flow: options.FlowOut = None,
+    graphml: options.GraphmlOut = None,
+    dot: options.DotOut = None,
+    fail_above: options.FailAbove = None,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Rank actors by their chance of crossing every stage with no alert."""
+    guards.check_threshold(fail_above)
+    covered = loading.coverage(coverage, scale, attack)
+    files = guards.exports(
+        Kind.RANKING,
+        [*coverage, attack, *(threat or ())],
+        force,
+        layer=layer,
+        flow=flow,
+        graphml=graphml,
+        dot=dot,
+    )
+    ranking = counterplay.rank_chains(
+        covered,
+        threats=loading.threats(threat),
+        platforms=platform or (),
+        awareness=awareness,
+        novelty=novelty,
+    )
+    if files:
+        counterplay.export(ranking, covered, **files)
+
+    def for_people() -> None:
+        levels = ", ".join(
+            f"{percent(level.still_unseen[-1])} at {level.awareness:g}" for level in ranking.reach
+        )
+        line(f"Unseen: {percent(ranking.unseen)} of attacks, over {counted(len(ranking.actors), 'actor')}.")
+        line(f"By the attacker's awareness of your coverage: {levels}.\n")
+        table(
+            ["ID", "Actor", ">Unseen", "Likeliest unseen chain (* inferred)"],
+            (
+                [
+                    actor.id,
+                    actor.name,
+                    percent(actor.unseen),
+                    " ".join(s.technique + "*" * s.inferred for s in actor.steps),
+                ]
+                for actor in ranking.actors[:top]
+            ),
+        )
+        line(f"\nThe worst chain, {ranking.actors[0].name}:")
+        table(
+            ["Stage", "Technique", ">Detection", "Name"],
+            (
+                [stage.name, step.technique + "*" * step.inferred, percent(step.detection), step.name]
+                for stage, step in zip(ranking.stages, ranking.actors[0].steps, strict=True)
+            ),
+        )
+
+    show(ranking, (*covered.notes, *ranking.notes), as_json, for_people)
+    guards.fail_if_above(ranking.unseen, fail_above)
+
+
+@app.command()
+def fix(
+    coverage: options.CoverageFile,
+    budget: options.Budget = defaults.FIX_BUDGET,
+    to: options.To = defaults.FIX_TO,
+    exclude: options.Exclude = None,
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = defaults.NOVELTY,
+    layer: options.LayerOut = None,
+    tickets: options.TicketsOut = None,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the detections that lower the unseen chance most."""
+    covered = loading.coverage(coverage, scale, attack)
+    files = guards.exports(
+        Kind.FIXES, [*coverage, attack, *(threat or ())], force, layer=layer, tickets=tickets
+    )
+    with progress_shown() as progress:
+        plan = counterplay.fix_first(
+            covered,
+            budget=budget,
+            to=to,
+            exclude=exclude or (),
+            threats=loading.threats(threat),
+            platforms=platform or (),
+            awareness=awareness,
+            novelty=novelty,
+            progress=progress,
+        )
+    if files:
+        counterplay.export(plan, covered, **files)
+    show(plan, (*covered.notes, *plan.notes), as_json, lambda: _print_plan(plan))
+
+
+for command in (chain_graphs.generate, chain_graphs.evaluate, chain_training.train, chain_graphs.order):
+    app.command()(command)
+
+
+def print_plan_headline(plan: counterplay.FixPlan) -> None:
+    if not plan.picks:
+        line(f"Unseen: {percent(plan.unseen_before)}. No detection within the budget lowers that.")
+        return
+    proof = f"no plan goes below {percent(plan.unseen_after - plan.gap)}" if plan.gap else "proved best"
+    line(
+        f"Unseen: {percent(plan.unseen_before)} today, {percent(plan.unseen_after)} with "
+        f"{counted(len(plan.picks), 'new detection')} ({proof})."
+    )
+
+
+def _print_plan(plan: counterplay.FixPlan) -> None:
+    print_plan_headline(plan)
+    for number, pick in enumerate(plan.picks, 1):
+        line(f"\n{number}. {pick.technique} {pick.name}")
+        before, after = percent(pick.detection_before), percent(pick.detection_after)
+        line(f"   Raise from {before} to {after}, effort {pick.effort:g}")
+        line(
+            f"   Buys: unseen {percent(pick.unseen_after + pick.gain, 3)} -> {percent(pick.unseen_after, 3)}"
+        )
+        if pick.together_with:
+            line(f"   Pays off together with: {listed(pick.together_with)}")
+        line(f"   Used by: {listed(pick.actors, 4) or 'no actor of the profile on record; it is inferred'}")
+        if pick.inferred_for:
+            line(f"   Inferred for: {listed(pick.inferred_for, 4)}")
+        line(f"   Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}")
+        if other := pick.alternative:
+            ending = percent(other.unseen_after, 3)
+            line(f"   Next best: {other.technique} {other.name} (the plan then ends at {ending})")

@@ -1,0 +1,1 @@
+"""Work on a Dask cluster that the user names."""

@@ -1,1 +1,0 @@
-"""What the engines' neural networks share."""

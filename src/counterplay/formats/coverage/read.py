@@ -1,0 +1,142 @@
+"""Coverage files, recognised by their content."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from counterplay.core.errors import InputError, in_file, listed, quoted
+from counterplay.core.io.archives import (
+    Member,
+    Paths,
+    is_workbook,
+    members_of,
+    name_of,
+    one_or_more,
+    without_part,
+)
+from counterplay.core.io.files import parse_json
+from counterplay.core.io.markup import parse_yaml
+from counterplay.formats.coverage import sigma
+from counterplay.formats.coverage.book import read_book
+from counterplay.formats.coverage.dettect import read_dettect
+from counterplay.formats.coverage.navigator import read_layers
+from counterplay.formats.coverage.reading import Reading, UnexplainedScores
+from counterplay.formats.coverage.sheet import read_sheet
+from counterplay.formats.kinds import looks_like_json, looks_like_xml
+from counterplay.formats.tables.table import Sheet, csv_sheet
+from counterplay.formats.tables.workbook import open_book
+from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.coverage import Coverage, build_coverage, combine
+from counterplay.knowledge.releases import default_attack
+from counterplay.knowledge.scales import Scale
+
+KINDS = "Coverage is a Navigator layer, a DeTT&CT file, Sigma rules, or a sheet in CSV or XLSX."
+YAML_KEYS = re.compile(
+    r"^[- ]*(file_type|logsource|correlation|technique_id|subnets) *:", re.MULTILINE | re.I
+)
+
+
+class _Source(NamedTuple):
+    path: str
+    read: Callable[[Scale | None], Reading]
+    scale: Scale | None
+    rules: list[Member] | None = None
+
+
+def read_coverage(
+    path: Paths, *, scale: str | Sequence[str] | None = None, attack: Attack | None = None
+) -> Coverage:
+    """Read a layer, a DeTT&CT file, a folder of Sigma rules or a sheet; of several, each technique's best.
+
+    `scale` says what the scores mean, as "count" or, to replace its figures, "presence=0.5". It is needed
+    only where a file does not say. Several files may have one each, with "auto" for those that say.
+    """
+    paths, attack = one_or_more(path), attack or default_attack()
+    texts = [scale] if isinstance(scale, str) else list(scale or ["auto"])
+    if len(texts) not in (1, len(paths)):
+        raise InputError(f"--scale is given {len(texts)} times. Give it once, or once for each file.")
+    scales = [None if text.strip().casefold() in ("", "auto") else Scale.parse(text) for text in texts]
+    sources = _with_rules_pooled(
+        [_source(each, scales[at % len(scales)], attack) for at, each in enumerate(paths)], attack
+    )
+    coverages = []
+    for source in sources:
+        with in_file(source.path):
+            is_shared = len(scales) == 1 < len(sources)
+            rows, found, notes = _under_shared_scale(source) if is_shared else source.read(source.scale)
+            built = build_coverage(rows, found, attack, notes)
+        coverages.append(msgspec.structs.replace(built, source=name_of(source.path)))
+    return combine(coverages)
+
+
+def _under_shared_scale(source: _Source) -> Reading:
+    """One scale for several files serves those that name none, and replaces the figures of its namesakes."""
+    try:
+        own = source.read(None)
+    except UnexplainedScores:
+        return source.read(source.scale)
+    return source.read(source.scale) if source.scale and source.scale.name == own.scale.name else own
+
+
+def _with_rules_pooled(sources: list[_Source], attack: Attack) -> list[_Source]:
+    """Rules from several places add up."""
+    if len(with_rules := [source for source in sources if source.rules]) < 2:
+        return sources
+    if len({source.scale for source in with_rules}) > 1:
+        raise InputError("Sigma rules from several places add up, so they take one --scale.")
+    rules = [file for source in with_rules for file in source.rules or ()]
+    pooled = _Source("Sigma rules", partial(sigma.read_sigma, rules, attack=attack), with_rules[0].scale)
+    return [*(source for source in sources if not source.rules), pooled]
+
+
+def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
+    path, part = without_part(given)
+    files = members_of(path)
+    with in_file(path):
+        if len(files) > 1 or path.is_dir():
+            rules = _rule_files(files)
+        elif is_workbook(files[0]):
+            book = open_book(files[0].data())
+            return _Source(str(given), partial(read_book, book, attack=attack, wanted=part), scale)
+        elif not (read := _reader(csv_sheet(files[0].data()), attack, part)):
+            rules = files
+        else:
+            return _Source(str(given), read, scale)
+        _refuse_part(part)
+    return _Source(str(given), partial(sigma.read_sigma, rules, attack=attack), scale, rules)
+
+
+def _reader(sheet: Sheet, attack: Attack, part: str) -> Callable[[Scale | None], Reading] | None:
+    """None for Sigma rules."""
+    text = sheet.text
+    if looks_like_xml(text):
+        raise InputError(f"this is XML. {KINDS}")
+    if looks_like_json(text):
+        _refuse_part(part)
+        return partial(read_layers, parse_json(text), attack=attack)
+    if not (keys := set(map(str.lower, YAML_KEYS.findall(text)))):
+        _refuse_part(part)
+        return partial(read_sheet, sheet, attack=attack)
+    if keys & {"logsource", "correlation"}:
+        return None
+    if "subnets" in keys:
+        raise InputError("this is a NASim scenario, which is a network. Pass it with --network.")
+    if len(documents := parse_yaml(text)) != 1:
+        raise InputError(f"the file holds {len(documents)} YAML documents. Save each as a file of its own.")
+    return partial(read_dettect, documents[0], attack=attack, system=part)
+
+
+def _rule_files(files: list[Member]) -> list[Member]:
+    if not (rules := [file for file in files if file.suffix in sigma.SUFFIXES]):
+        names = listed((Path(file.name).name for file in files), 5)
+        raise InputError(f"it holds no Sigma rules (.yml), only {names}. Name a file, or a folder of rules.")
+    return rules
+
+
+def _refuse_part(part: str) -> None:
+    if part:
+        raise InputError(f"it has no part {quoted(part)}. # names a workbook's sheet or a DeTT&CT system.")

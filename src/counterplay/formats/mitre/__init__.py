@@ -1,0 +1,1 @@
+"""MITRE's own data: ATT&CK, CAPEC and Attack Flow."""

@@ -1,0 +1,130 @@
+"""MITRE's STIX 2.0 and 2.1 bundles of CAPEC."""
+
+from collections import defaultdict
+from typing import Any
+
+import msgspec
+
+from counterplay.core.errors import InputError, Problems, in_file
+from counterplay.core.io.files import StrPath, convert, parse_json, read_text
+from counterplay.formats.kinds import but_it_is, looks_like_json, looks_like_xml
+from counterplay.formats.mitre.attack_stix import ID_SOURCES
+from counterplay.formats.mitre.capec_flow import steps_of
+from counterplay.formats.tables.cells import folded
+from counterplay.knowledge.attack import technique_ids_in
+from counterplay.knowledge.capec import Capec, Pattern, pattern_id
+from counterplay.knowledge.releases import downloaded
+
+WHERE_FROM = "Give stix-capec.json from MITRE's cti repository."
+
+
+class _Reference(msgspec.Struct):
+    source_name: str = ""
+    external_id: str | int | None = None
+
+
+class _Pattern(msgspec.Struct):
+    """The properties that we read."""
+
+    id: str
+    name: str
+    modified: str | None = None
+    revoked: bool | None = None
+    external_references: tuple[_Reference, ...] | None = None
+    x_capec_version: str | float | None = None
+    x_capec_status: str | None = None
+    x_capec_execution_flow: str | None = None
+    x_capec_consequences: dict[str, tuple[str, ...] | str] | None = None
+    x_capec_prerequisites: tuple[str, ...] | str | None = None
+    x_capec_child_of_refs: tuple[str, ...] | None = None
+    x_capec_parent_of_refs: tuple[str, ...] | None = None
+
+    def ids_in(self, *sources: str) -> list[str]:
+        references = self.external_references or ()
+        return [str(at.external_id) for at in references if folded(at.source_name) in sources]
+
+
+def read_capec(path: StrPath | None = None) -> Capec:
+    """Read a STIX bundle of CAPEC, plain or gzipped; by default the one that `attack update` downloaded."""
+    if path is None and not downloaded("capec").exists():
+        raise InputError(
+            "CAPEC is not at hand. Give its STIX bundle with --capec FILE, "
+            "or download it once with `counterplay attack update capec`."
+        )
+    with in_file(path := path or downloaded("capec")):
+        text = read_text(path)
+        if not looks_like_json(text):
+            kind = "XML" if looks_like_xml(text) else "not JSON"
+            raise InputError(f"this is {kind}, and CAPEC is read from a STIX bundle. {WHERE_FROM}")
+        return capec_from_bundle(parse_json(text))
+
+
+def capec_from_bundle(document: Any) -> Capec:
+    """Of several versions of one pattern, the latest counts."""
+    sources = _patterns_in(document)
+    latest: dict[int, _Pattern] = {}
+    with Problems() as problems:
+        for source in sorted(sources, key=lambda source: source.modified or ""):
+            number = pattern_id(next(iter(source.ids_in("capec")), ""))
+            if number is None:
+                problems.add(source.id, 'it has no external reference with an ID such as "CAPEC-63".')
+            elif number in latest and latest[number].modified == source.modified and latest[number] != source:
+                problems.add(f"CAPEC-{number}", "it stands twice, differently, with one date. Keep one.")
+            else:
+                latest[number] = source
+        numbers, patterns = {source.id: number for number, source in latest.items()}, {}
+        for number in sorted(latest):
+            with problems.at(f"CAPEC-{number}, execution flow"):
+                patterns[number] = _pattern(number, latest[number], numbers)
+    versions = sorted({str(source.x_capec_version) for source in latest.values() if source.x_capec_version})
+    return Capec(" and ".join(versions), patterns)
+
+
+def _patterns_in(document: Any) -> list[_Pattern]:
+    objects = document.get("objects") if isinstance(document, dict) else None
+    if not isinstance(objects, list):
+        kind = "" if objects is not None else but_it_is(document)
+        raise InputError(f"this is not a STIX bundle{kind}: it has no list of `objects`. {WHERE_FROM}")
+    sources = []
+    with Problems() as problems:
+        for number, item in enumerate(objects):
+            with problems.at(f"objects[{number}]"):
+                if not isinstance(item, dict) or "type" not in item:
+                    raise InputError("this is no STIX object: it has no `type`.")
+                if folded(item["type"]) == "attack-pattern":
+                    sources.append(convert(item, _Pattern))
+    # ATT&CK's techniques are attack patterns too, and in older releases they cite CAPEC's IDs.
+    patterns = [source for source in sources if not source.ids_in(*ID_SOURCES) or source.x_capec_version]
+    if not any(source.ids_in("capec") for source in patterns):
+        kind = (
+            "is ATT&CK, which goes with --attack"
+            if len(patterns) < len(sources)
+            else "holds no CAPEC pattern"
+        )
+        raise InputError(f"this STIX bundle {kind}. {WHERE_FROM}")
+    return patterns
+
+
+def _pattern(number: int, source: _Pattern, numbers: dict[str, int]) -> Pattern:
+    scopes: dict[str, dict[str, None]] = defaultdict(dict)
+    for scope, impacts in (source.x_capec_consequences or {}).items():
+        for impact in _texts(impacts):
+            # A note in brackets follows some impacts. For "Other", it is all that there is to say.
+            name = impact.partition("(")[0].strip()
+            scopes[name if folded(name) not in ("", "other") else impact][scope.replace("_", " ")] = None
+    related = (*(source.x_capec_child_of_refs or ()), *(source.x_capec_parent_of_refs or ()))
+    return Pattern(
+        id=number,
+        name=source.name.strip(),
+        steps=steps_of(source.x_capec_execution_flow or ""),
+        consequences={impact: tuple(sorted(scopes[impact])) for impact in sorted(scopes)},
+        prerequisites=_texts(source.x_capec_prerequisites),
+        techniques=tuple(technique_ids_in(" ".join(source.ids_in("attack", *ID_SOURCES)))),
+        relatives=tuple(sorted(numbers[key] for key in related if key in numbers)),
+        is_deprecated=bool(source.revoked) or folded(source.x_capec_status) in ("deprecated", "obsolete"),
+    )
+
+
+def _texts(value: tuple[str, ...] | str | None) -> tuple[str, ...]:
+    texts = (value,) if isinstance(value, str) else value or ()
+    return tuple(" ".join(text.split()) for text in texts if text.strip())

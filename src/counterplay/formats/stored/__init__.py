@@ -1,0 +1,1 @@
+"""Models, checkpoints and data sets, in formats that hold no code."""

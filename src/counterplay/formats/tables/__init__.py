@@ -1,0 +1,1 @@
+"""Sheets as people save them, for every reader of CSV and XLSX."""

@@ -1,0 +1,133 @@
+"""A generator's graphs against the floor, and against real graphs that it never saw."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from counterplay.core import defaults
+from counterplay.core.errors import require_range
+from counterplay.core.estimates import Estimate, estimate_of, pair_estimate, ratio_estimate
+from counterplay.core.progress import Progress, silent
+from counterplay.core.training.checkpoints import DeviceName
+from counterplay.graphs import distances
+from counterplay.graphs.batch import Graphs
+from counterplay.graphs.floor import detection_floor
+from counterplay.graphs.generator import Generator
+from counterplay.graphs.growth import grow_many
+from counterplay.graphs.material import FEW_SOURCES, Material
+from counterplay.graphs.model import GraphModel, check_size
+from counterplay.graphs.results import GraphEvaluation, Likeness
+from counterplay.graphs.sources import FIFTHS, Part
+from counterplay.graphs.space import Space, detection_rates
+from counterplay.graphs.sweep import diversity_among
+from counterplay.graphs.thinning import Examples
+from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.coverage import Coverage
+
+PAIRED = defaults.PAIRED_GRAPHS
+MOST_COMPARED = 10_000
+
+
+def evaluate_generator(
+    coverage: Coverage,
+    count: int = defaults.EVALUATED_GRAPHS,
+    *,
+    nodes: int | None = None,
+    stealth: float | None = None,
+    model: GraphModel | None = None,
+    temperature: float | None = None,
+    later: Attack | None = None,
+    device: DeviceName = "auto",
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> GraphEvaluation:
+    """Against the test fifth of the software or, with `later`, the software that that release added."""
+    require_range("the count", count, 10, MOST_COMPARED)
+    generator = Generator.of(model, coverage, stealth=stealth, temperature=temperature, device=device)
+    material, space = generator.material, generator.material.space
+    size = generator.model.settings.nodes if nodes is None else nodes
+    check_size(size)
+    floor = detection_floor(space, generator.detection, size)
+    known: tuple[Part, ...] = FIFTHS if later else ("training", "validation")
+    # A model from another release may have learnt from the training part of the added software.
+    unlearnt: tuple[Part, ...] = (
+        FIFTHS if generator.model.attack == coverage.attack.title else ("validation", "test")
+    )
+    held_out = material.later_examples(later, unlearnt, size) if later else material.examples("test", size)
+    training = material.examples("training", size)
+    graphs = grow_many(space.rules, generator.policy(size, known), count, size, seed, workers, progress)
+    progress("Comparing graphs", 0)
+    draw, sources = np.random.default_rng(seed), len(set(held_out.sources.tolist()))
+    keys, trained_on = graphs.keys(), set(training.graphs.keys())
+    sample, paired = Examples(graphs, np.arange(count)), held_out.sample(PAIRED, draw)
+    thin = (
+        [f"Only {sources} real sources are held out, so the likeness is rough."]
+        if sources < FEW_SOURCES
+        else []
+    )
+    return GraphEvaluation(
+        count=count,
+        nodes=size,
+        stealth=generator.stealth,
+        temperature=generator.temperature,
+        detection=estimate_of(detection_rates(graphs, generator.detection)),
+        floor=floor,
+        diversity=diversity_among(keys, PAIRED),
+        diversity_of_all=diversity_among(keys, count),
+        technique_diversity=diversity_among([row.tobytes() for row in space.techniques_in(graphs)], PAIRED),
+        discriminator=_discriminator(generator, graphs),
+        memorised=estimate_of([float(key in trained_on) for key in keys]) if generator.model.rounds else None,
+        within_one_source=within_one_source(material, known, sample),
+        held_out_within_one_source=within_one_source(material, known, held_out),
+        held_out_sources=sources,
+        generated=likeness(space, sample, held_out, paired),
+        real=likeness(space, training.sample(count, draw), held_out, paired),
+        notes=(*generator.notes, *thin),
+    )
+
+
+def likeness(space: Space, sample: Examples, real: Examples, paired: Examples) -> Likeness:
+    """`paired` holds the real graphs for the slow measures, which take the first 176 of the sample."""
+    from counterplay.graphs.learn.classifier import classifier_auc
+
+    first = sample.graphs.take(slice(PAIRED))
+    edits, norms = (
+        distances.edit_distance(space, first, paired.graphs),
+        distances.frobenius(first, paired.graphs),
+    )
+
+    def mean(values: NDArray[Any]) -> Estimate:
+        return pair_estimate(values, sample.sources[:PAIRED], paired.sources)
+
+    return Likeness(
+        jaccard=pair_estimate(
+            distances.jaccard(space, sample.graphs, real.graphs), sample.sources, real.sources
+        ),
+        edit_distance=mean(edits[1]),
+        frobenius=mean(norms[1]),
+        spectral_distance=mean(distances.spectral_distance(first, paired.graphs)),
+        edit_distance_gap=float((edits[1] - edits[0]).mean()),
+        frobenius_gap=float((norms[1] - norms[0]).mean()),
+        technique_distance=distances.technique_distance(space, sample, real),
+        shape_distance=distances.shape_distance(sample, real),
+        auc=classifier_auc(space, real.sample(sample.graphs.total, np.random.default_rng(0)), sample),
+    )
+
+
+def within_one_source(material: Material, known: Collection[Part], sample: Examples) -> Estimate:
+    holds = np.array([source.holds for source in material.sources(known)])
+    source = np.unique(sample.sources, return_inverse=True)[1]
+    return ratio_estimate(
+        np.bincount(source, holds.T[sample.graphs.nodes].min(1).max(1)), np.bincount(source)
+    )
+
+
+def _discriminator(generator: Generator, graphs: Graphs) -> Estimate | None:
+    if not generator.model.rounds:
+        return None
+    from counterplay.graphs.learn.stored import stored_critic
+
+    return stored_critic(generator.model, generator.material.space).mean_reward(graphs)

@@ -1,0 +1,184 @@
+"""The paper's training: rounds of Q-learning against a discriminator, over a grid of settings if asked."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import product
+from typing import Any
+
+import msgspec
+
+from counterplay.core.chunks import run_sweep
+from counterplay.core.cluster.run import Cluster, connected
+from counterplay.core.errors import InputError
+from counterplay.core.progress import Progress, silent
+from counterplay.core.training.checkpoints import Checkpoint, Checkpoints, DeviceName, Resumable, fingerprint
+from counterplay.core.training.device import arrays_of, choose_device
+from counterplay.core.training.state import packed, unpacked, with_own_threads
+from counterplay.graphs.floor import detection_floor
+from counterplay.graphs.learn.trials import Outcome, Place, Setup, Trainer, finish_trial
+from counterplay.graphs.material import Material
+from counterplay.graphs.model import Gcdq, GraphModel, RewardTerm, Round, SweepPoint
+from counterplay.graphs.results import Incident
+from counterplay.knowledge.coverage import Coverage
+
+GRID = {
+    "learning_rate": (0.01, 0.003, 0.001, 0.0003, 0.0001),
+    "final_temperature": (0.01, 0.005, 0.0025, 0.001),
+    "detection_weight": (1.0, 0.5, 0.25),
+}
+SAVE_EVERY = 250
+
+
+def train_gcdq(
+    coverage: Coverage,
+    settings: Gcdq = Gcdq(),  # noqa: B008
+    *,
+    incidents: Sequence[Incident] = (),
+    terms: Sequence[RewardTerm] = (),
+    device: DeviceName = "auto",
+    checkpoints: Checkpoints | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> GraphModel:
+    """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped.
+
+    `scheduler` is the address of a Dask cluster, on which the trials of the grid then run.
+    """
+    if scheduler is not None and not settings.grid:
+        raise InputError("a cluster shares out the trials of the grid. Add --grid, or leave out --scheduler.")
+    material = Material.for_training(coverage.attack, settings, incidents)
+    space, detection = material.space, material.space.by_node(coverage.detection)
+    floor = detection_floor(space, detection, settings.nodes)
+    real, held_out = (material.examples(part, settings.nodes).graphs for part in ("training", "validation"))
+    run = _Run(
+        Setup(space, detection, real, held_out, settings, _grid(settings), terms, choose_device(device))
+    )
+    kept = Resumable(checkpoints, run.fingerprint())
+    if kept.saved:
+        run.restore(kept.saved)
+    with connected(scheduler, learn_modules=("torch", "sklearn")) as cluster:
+        for is_worth_saving in run.steps(cluster):
+            if is_worth_saving:
+                kept.save(lambda: packed(run.state()))
+            progress(
+                f"Round {min(len(run.rounds) + 1, settings.rounds)} of {settings.rounds}", run.share_done
+            )
+    return GraphModel(
+        settings=settings,
+        attack=coverage.attack.title,
+        order=material.order,
+        incidents=material.incidents,
+        seconds=kept.seconds,
+        weights=arrays_of(run.trainer.weights),
+        notes=material.notes(settings.nodes),
+        nodes=tuple(space.nodes),
+        detection=tuple(detection.tolist()),
+        floor=floor,
+        terms={term.name: term.weight for term in terms},
+        rounds=tuple(run.rounds),
+    )
+
+
+def _grid(settings: Gcdq) -> list[Gcdq]:
+    points = product(*GRID.values()) if settings.grid else [[getattr(settings, name) for name in GRID]]
+    return [msgspec.structs.replace(settings, **dict(zip(GRID, at, strict=True))) for at in points]
+
+
+class _Run:
+    """Takes the trials' outcomes in the grid's order, so the result is the same whichever ends first."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.settings, self.trainer = setup, setup.settings, Trainer(setup)
+        self.rounds: list[Round] = []
+        self.tried: Round | None = None  # the present round's trials so far, with the best one's curves
+        self.ahead: dict[int, Outcome] = {}  # trials that ended before an earlier one
+
+    @property
+    def place(self) -> Place:
+        """The first trial that has not ended."""
+        return Place(len(self.rounds), len(self.tried.trials) if self.tried else 0)
+
+    @property
+    def share_done(self) -> float:
+        trials = self.place.trial + len(self.ahead) + self.trainer.epoch / self.settings.epochs
+        return (len(self.rounds) + trials / len(self.setup.grid)) / self.settings.rounds
+
+    def steps(self, cluster: Cluster | None) -> Iterator[bool]:
+        """Train to the end. After each epoch here, or trial elsewhere, yields whether to save the state."""
+        while len(self.rounds) < self.settings.rounds:
+            # All the trials need the judge of the round's first epoch, so that one always runs here.
+            if cluster and (self.tried or self.trainer.learner):
+                yield from self._finish_round(cluster)
+                continue
+            if outcome := self.trainer.advance(self.place):
+                self._take(self.place.trial, outcome)
+            yield self.trainer.epoch % SAVE_EVERY == 0
+
+    def fingerprint(self) -> str:
+        space, real = self.setup.space, self.trainer.judge.training
+        probes = real.take(slice(2000))
+        terms = [
+            (
+                term.name,
+                term.weight,
+                [term.reward(at, at.nodes[-1].technique) for at in space.records(probes)],
+            )
+            for term in self.setup.terms
+        ]
+        facts = msgspec.json.encode([self.settings, space.nodes, terms], enc_hook=float)
+        return fingerprint(facts, self.setup.detection, space.rules.weights, *real)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "records": msgspec.json.encode([self.rounds, self.tried]).decode(),
+            "ahead": {
+                trial: [msgspec.json.encode(alone).decode(), *networks]
+                for trial, (alone, *networks) in self.ahead.items()
+            },
+            **self.trainer.state(),
+        }
+
+    def restore(self, saved: Checkpoint) -> None:
+        with unpacked(saved) as state:
+            self.rounds, self.tried = msgspec.json.decode(
+                state["records"], type=tuple[list[Round], Round | None]
+            )
+            self.ahead = {
+                trial: Outcome(msgspec.json.decode(alone, type=Round), *networks)
+                for trial, (alone, *networks) in state["ahead"].items()
+            }
+            self.trainer.restore(state, self.place)
+
+    def _finish_round(self, cluster: Cluster) -> Iterator[bool]:
+        begun, count = self.place, len(self.setup.grid)
+        left = [Place(begun.round, trial) for trial in range(begun.trial, count) if trial not in self.ahead]
+        finish = with_own_threads(partial(finish_trial, self.setup, self.trainer.state(), begun))
+        with closing(run_sweep(finish, left, cluster=cluster, progress=silent)) as sweep:
+            for at, outcome in sweep:
+                self._take(at.trial, outcome)
+                yield True
+
+    def _take(self, trial: int, outcome: Outcome) -> None:
+        self.ahead[trial] = outcome
+        while self.place.trial in self.ahead:
+            self._end_trial(self.ahead.pop(self.place.trial))
+
+    def _end_trial(self, outcome: Outcome) -> None:
+        if self.tried and _merit(self.tried.knee) >= _merit(outcome.alone.knee):
+            self.tried = msgspec.structs.replace(self.tried, trials=self.tried.trials + outcome.alone.trials)
+        else:
+            others = self.tried.trials if self.tried else ()
+            self.tried = msgspec.structs.replace(outcome.alone, trials=outcome.alone.trials + others)
+            self.trainer.weights |= {
+                f"{len(self.rounds) + 1}.{key}": at for key, at in outcome.weights.items()
+            }
+        self.trainer.learner = None
+        self.trainer.judge.load_state_dict(outcome.judge)  # The next round's optimiser goes on from here.
+        if len(self.tried.trials) == len(self.setup.grid):
+            self.rounds, self.tried = [*self.rounds, self.tried], None
+
+
+def _merit(point: SweepPoint) -> tuple[bool, float]:
+    """The detection reward and the discriminator's together, as the paper chooses. A collapse comes last."""
+    return point.diversity > 0.5, 1 - point.detection.mean + point.discriminator.mean

@@ -1,0 +1,1 @@
+"""Playing a net: its arrays, the firing rule and the episodes."""

@@ -1,0 +1,136 @@
+"""The experiments of Bearss and Petty: three nets, both players, both costs and every method."""
+
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import numpy as np
+
+from counterplay.core import defaults
+from counterplay.core.chunks import run_sweep
+from counterplay.core.cluster.run import connected
+from counterplay.core.errors import InputError, listed
+from counterplay.core.extras import require_extra
+from counterplay.core.io.files import StrPath
+from counterplay.core.io.outputs import check_outputs, write_atomically
+from counterplay.core.io.seals import Kind
+from counterplay.core.progress import Progress, silent
+from counterplay.formats.nets.files import read_net
+from counterplay.nets.model.match import controllers
+from counterplay.nets.model.net import ChangeCost, Net
+from counterplay.reproduce.nets.runs import METHODS, PAPER_PPO, Case, Finished, KeptRun, Run, Sweep
+from counterplay.reproduce.saving import figure_file, save_results
+
+NETS = ("capec63", "capec66", "capec163")
+HEADLINE = ("capec63", "Attacker")  # the only case that the paper reports
+SEEDS = 3
+QUICK_SHARE = 0.05  # of the training steps and of the episodes
+CHECKPOINTS = np.unique(np.geomspace(100, 100_000, 60).astype(int) // 10 * 10)
+
+
+class Published(msgspec.Struct, frozen=True):
+    """The paper plots its rewards and does not print them."""
+
+    cost: str
+    method: str
+    steps: int
+    minutes: int | None
+    finding: str
+
+
+PUBLISHED = (
+    Published("linear", "monte-carlo", 4_500_000, None, "taken as the upper bound"),
+    Published("linear", "dqn", 200_000, 121, "between static and Monte Carlo"),
+    Published("linear", "ppo", 1_500_000, 478, "between static and Monte Carlo"),
+    Published("exponential", "dqn", 500_000, None, "not reliably above static"),
+    Published("exponential", "ppo", 1_000_000, None, "clearly above static"),
+)
+
+
+class NetsReproduction(msgspec.Struct, frozen=True):
+    runs: tuple[Run, ...]
+    published: tuple[Published, ...]
+    checkpoints: tuple[int, ...]
+    is_quick: bool
+    figures: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def reproduce_nets(
+    nets: StrPath,
+    out: StrPath = defaults.REPRODUCE_OUT,
+    *,
+    quick: bool = False,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Progress = silent,
+) -> NetsReproduction:
+    """`nets` is a folder with the authors' three nets. A stopped sweep goes on from `out`.
+
+    `quick` keeps to the paper's own case, with one seed and a twentieth of the training.
+    `scheduler` is the address of a Dask cluster, on which the runs then take place.
+    """
+    require_extra("learn", "stable_baselines3")
+    from counterplay.reproduce.nets.figures import running_means
+
+    paths = {name: Path(nets) / f"{name}.json" for name in (NETS[:1] if quick else NETS)}
+    if missing := [path.name for path in paths.values() if not path.is_file()]:
+        raise InputError(
+            f"{nets} does not hold {listed(missing)}. The authors' nets are not included: take the "
+            "folder `nets` of github.com/mbearss/pnpsc_gym, and name it with --nets."
+        )
+    models, folder = {name: read_net(path) for name, path in paths.items()}, Path(out)
+    sweep = Sweep(models, QUICK_SHARE if quick else 1.0, tuple(CHECKPOINTS.tolist()), workers)
+    kept = {case: KeptRun(folder / "runs", case, sweep.key(case)) for case in _cases(models, quick, seed)}
+    finished = {case: loaded for case, file in kept.items() if (loaded := file.load())}
+    figures = {cost: folder / f"nets-{cost}.svg" for cost in get_args(ChangeCost)}
+    check_outputs([folder / "nets.json", *figures.values()], Kind.REPRODUCTION, paths.values(), force=force)
+    strategies = [at for case in kept for at in (folder / "strategies").glob(f"{case.name}.*")]
+    check_outputs(strategies, Kind.STRATEGY, paths.values(), force=force)
+
+    notes = ["A quick run trains too briefly to judge DQN and PPO by."] * quick
+    if finished:
+        notes.append(
+            f"{len(finished)} of {len(kept)} runs are taken from {folder / 'runs'}. Delete it to repeat them."
+        )
+
+    def report(task: str, _share: float) -> None:
+        progress(task, len(finished) / len(kept))
+
+    def save(new: dict[Case, Finished]) -> NetsReproduction:
+        runs = tuple(finished[case].run for case in kept if case in finished)
+        result = NetsReproduction(
+            runs, PUBLISHED, sweep.checkpoints, quick, tuple(map(str, figures.values())), tuple(notes)
+        )
+        files = {folder / "strategies" / f"{case.name}.{at.ending}": at.strategy for case, at in new.items()}
+        save_results(result, folder / "nets.json", files)
+        return result
+
+    if finished:
+        # A sweep with other settings may have written over their strategies since.
+        result = save(finished)
+    with connected(scheduler, learn_modules=("stable_baselines3",)) as cluster:
+        left = [case for case in kept if case not in finished]
+        for case, ended in run_sweep(sweep.run, left, cluster=cluster, progress=report):
+            kept[case].save(ended)
+            finished[case] = ended
+            result = save({case: ended})
+            report("Finding strategies", 1)
+    write_atomically({path: figure_file(running_means(result, cost)) for cost, path in figures.items()})
+    return result
+
+
+def _cases(models: dict[str, Net], quick: bool, seed: int) -> Iterator[Case]:
+    for name, net in models.items():
+        players = controllers(net)[:1] if quick else controllers(net)
+        for player, cost in product(players, get_args(ChangeCost)):
+            is_headline = (name, player) == HEADLINE and not quick
+            for method in METHODS:
+                seeds = SEEDS if is_headline and method in ("dqn", "ppo") else 1
+                yield from (Case(name, player, cost, method, seed + at) for at in range(seeds))
+            if is_headline:
+                yield Case(name, player, cost, PAPER_PPO, seed)
