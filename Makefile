@@ -34,7 +34,7 @@ attack-table: .venv/has-dev
 	$(BIN)/python scripts/build_attack_table.py
 
 generator: .venv/has-dev
-	OMP_NUM_THREADS=1 $(BIN)/counterplay chains train --device cpu --out src/counterplay/chains/graphs/generator.safetensors
+	OMP_NUM_THREADS=1 $(BIN)/counterplay chains train --device cpu --out src/counterplay/graphs/generator.safetensors
 
 .venv/pyvenv.cfg: .python-version
 	$(or $(PYTHON),$(error Counterplay needs Python 3.14 or later. Install it, or name it with PYTHON=)) -m venv --clear .venv

@@ -2,8 +2,7 @@ import itertools
 
 import msgspec
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from tests.support.decoys import brute_force_value, network, random_network

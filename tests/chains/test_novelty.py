@@ -5,6 +5,7 @@ import pytest
 import counterplay as cp
 from counterplay.chains.profile import inferred_techniques
 from counterplay.knowledge import likeness
+from counterplay.knowledge.likeness import likeness_of
 from counterplay.reproduce.chains.holdout import weighted_factors
 from tests.support.chains import plain_unseen
 from tests.support.graphs import two_families
@@ -25,7 +26,7 @@ def test_an_actor_gains_the_techniques_of_its_own_family():
 
 def test_an_actor_is_scored_as_if_the_fit_had_left_it_out(monkeypatch):
     monkeypatch.setattr(likeness, "RECENCY", 0)
-    fitted = two_families().likeness
+    fitted = likeness_of(two_families())
     kernel = (fitted.traits @ fitted.traits.T) ** likeness.SHARPNESS
     refitted = kernel[0, 1:] @ np.linalg.solve(kernel[1:, 1:] + likeness.RIDGE * np.eye(79), fitted.used[1:])
     np.testing.assert_allclose(fitted.of_known([0])[0], refitted, atol=1e-9)

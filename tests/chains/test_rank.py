@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import counterplay as cp
 from tests.support.chains import make_attack, plain_unseen, random_attack

@@ -10,8 +10,7 @@ import pytest
 
 import counterplay as cp
 from counterplay.core import chunks
-from counterplay.core.cluster import link as cluster_link
-from counterplay.core.cluster import roster as cluster_roster
+from counterplay.core.cluster import link as cluster_link, roster as cluster_roster
 from counterplay.core.cluster.run import connected
 from counterplay.core.progress import silent
 from tests.support.cluster import Processes, nap

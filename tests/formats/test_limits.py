@@ -9,8 +9,7 @@ import zipfile
 
 import pytest
 import yaml
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 import counterplay as cp
 from counterplay.core.io.markup import parse_yaml

@@ -2,8 +2,7 @@ import copy
 
 import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import counterplay as cp
 from counterplay.formats.nets.native import net_from_toml, net_to_toml

@@ -3,8 +3,7 @@ import random
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from counterplay.graphs.completion import holding

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import counterplay as cp
 from counterplay.knowledge.coverage import Row, build_coverage

@@ -7,8 +7,7 @@ from defusedxml.ElementTree import parse
 
 import counterplay as cp
 from counterplay.core.training import device
-from counterplay.reproduce.decoys import run as decoys
-from counterplay.reproduce.decoys import timing as decoys_timing
+from counterplay.reproduce.decoys import run as decoys, timing as decoys_timing
 
 
 def test_a_quick_run_writes_its_results_and_reuses_its_models(cli, monkeypatch):

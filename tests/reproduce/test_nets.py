@@ -8,8 +8,7 @@ from defusedxml.ElementTree import parse
 
 import counterplay as cp
 from counterplay.cli import run
-from counterplay.reproduce.nets import run as nets
-from counterplay.reproduce.nets import runs as nets_runs
+from counterplay.reproduce.nets import run as nets, runs as nets_runs
 
 
 def test_a_quick_run_writes_results_plots_and_strategies(tmp_path, examples, monkeypatch, capsys):

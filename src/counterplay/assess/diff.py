@@ -7,6 +7,7 @@ import msgspec
 
 from counterplay.assess.results import Assessment
 from counterplay.chains.model import build_model
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.knowledge.attack import Attack, built_in_attack
 from counterplay.knowledge.releases import default_attack
@@ -48,6 +49,7 @@ class Diff(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+@checked
 def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = None) -> Diff:
     """`attack` is the new one's release, where that is neither built in nor downloaded."""
     releases = [attack] if attack else [default_attack(), built_in_attack()]
@@ -65,7 +67,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
     # A saved chance does not say how much of it is the score's and how much the scale's.
     is_rescaled = old.coverage.scale == new.coverage.scale and any(item.name == "scale" for item in settings)
     effects = _effects(new, changed, release) if release and not is_rescaled else None
-    why = "use the same --scale in both" if is_rescaled else f"pass {new.coverage.attack} with --attack"
+    why = "use the same `scale=` in both" if is_rescaled else f"pass {new.coverage.attack} with `attack=`"
     total = new.chains.unseen - old.chains.unseen
     by_coverage = effects[""] if effects else None
     techniques = [

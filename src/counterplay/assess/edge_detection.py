@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.errors import listed, quoted
 from counterplay.decoys.network import Network
@@ -13,6 +14,7 @@ from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.remap import live_ids
 
 
+@checked
 def with_coverage(network: Network, coverage: Coverage) -> Network:
     """Each edge with a technique, and no detection of its own, takes that technique's chance of an alert."""
     return EdgeTechniques(network, coverage).network_under(coverage.detection)

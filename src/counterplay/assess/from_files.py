@@ -11,6 +11,7 @@ from counterplay.assess.results import Assessment, Prices, read_assessment
 from counterplay.assess.run import run_assessment
 from counterplay.builders.settings import PlaySettings
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, quoted
 from counterplay.core.io.archives import without_part
 from counterplay.core.io.files import StrPath, parse_json, parse_toml, read_text
@@ -27,17 +28,18 @@ def recipe_file(path: StrPath) -> Path:
     return next((file for file in inside if file.exists()), Path(path))
 
 
+@checked
 def read_recipe(path: StrPath) -> Recipe:
     """From `assess.toml`, or the one that a saved assessment records. A folder may hold either."""
     with in_file(path := recipe_file(path)):
         if not looks_like_json(text := read_text(path)):
             if not re.search(r"^[\w\"' .-]+=", text, re.MULTILINE):
-                raise InputError(
-                    "this is no assess.toml: it sets nothing. Pass coverage with --coverage FILE."
-                )
+                raise InputError("this is no assess.toml: it sets nothing. Pass coverage with `coverage=`.")
             return recipe_from_toml(parse_toml(text), path.parent)
         if but_it_is(document := parse_json(text)) and "format" not in document:
-            raise InputError(f"this is no recipe{but_it_is(document)}. Pass it with --coverage or --network.")
+            raise InputError(
+                f"this is no recipe{but_it_is(document)}. Pass it with `coverage=` or `network=`."
+            )
         if recipe := read_assessment(path).recipe:
             if lost := [name for name in recipe.coverage if not without_part(Path(name))[0].exists()]:
                 raise InputError(
@@ -45,10 +47,11 @@ def read_recipe(path: StrPath) -> Recipe:
                 )
             return recipe
         raise InputError(
-            "this assessment does not record its files. Name them with --coverage and --network."
+            "this assessment does not record its files. Name them with `coverage=` and `network=`."
         )
 
 
+@checked
 def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress = silent) -> Assessment:
     """Read the recipe's files and assess them. The result records the recipe, and each input's hash."""
     _check(recipe)
@@ -90,6 +93,7 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
     )
 
 
+@checked
 def run_demo(
     *, seed: int = defaults.SEED, workers: int | None = None, progress: Progress = silent
 ) -> Assessment:
@@ -105,11 +109,12 @@ def run_demo(
 def _check(recipe: Recipe) -> None:
     if not recipe.coverage:
         raise InputError(
-            "name your coverage with --coverage FILE, or in an assess.toml. Or try: counterplay demo"
+            "name your coverage with `coverage=`, or in an assess.toml. Or try: counterplay demo"
         )
     if not recipe.network and (recipe.entry or recipe.target or recipe.attackers or recipe.undirected):
         raise InputError(
-            "--entry, --target, --attackers and --undirected describe a network. Pass it with --network."
+            "`entries=`, `targets=`, `attackers=` and `undirected=` describe a network. "
+            "Pass it with `network=`."
         )
     if recipe.spend is None and (recipe.detection_cost, recipe.decoy_cost) != (1, 1):
-        raise InputError("--detection-cost and --decoy-cost share out a budget. Give it with --spend.")
+        raise InputError("`detection_cost=` and `decoy_cost=` share out a budget. Give it with `spend=`.")

@@ -8,10 +8,11 @@ import msgspec
 from counterplay.assess.recipe import Input, Recipe
 from counterplay.builders.settings import PlaySettings
 from counterplay.chains.results import FixPlan, Ranking
-from counterplay.core.arguments import Checked
+from counterplay.core.arguments import Checked, checked
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.io.files import StrPath, check_format, convert, parse_json, read_text, stamped
 from counterplay.core.io.seals import BLANK, Kind, sealed
+from counterplay.core.results import Result
 from counterplay.decoys.network import MAX_VALUE, Edge, Node
 from counterplay.decoys.results import DecoyPlan, LossPoint, Placement
 from counterplay.graphs.results import SyntheticGraph
@@ -141,7 +142,7 @@ class Prices(Checked, frozen=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_range("the budget (--spend)", self.budget, 0, MAX_VALUE)
+        require_range("the budget (`spend=`)", self.budget, 0, MAX_VALUE)
         for name, price in (("a detection", self.detection), ("a decoy", self.decoy)):
             require_range(f"the cost of {name}", price, 0, MAX_VALUE)
             if price == 0 or self.budget / price > MAX_VALUE:
@@ -169,7 +170,7 @@ class Spend(msgspec.Struct, frozen=True):
         return max(len(placement.descriptions) for placement in self.placements)
 
 
-class Spending(msgspec.Struct, frozen=True):
+class Spending(Result, frozen=True):
     prices: Prices
     loss_today: float
     best: Spend
@@ -246,6 +247,7 @@ def assessment_file(path: StrPath) -> Path:
     return path.with_name("assessment.json") if path.name == "report.html" else path
 
 
+@checked
 def read_assessment(path: StrPath) -> Assessment:
     """Open a saved `assessment.json`, or the one in a folder or beside a report."""
     with in_file(path := assessment_file(path)):

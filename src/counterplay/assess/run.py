@@ -20,6 +20,7 @@ from counterplay.chains.model import build_model
 from counterplay.chains.rank import rank_chains
 from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.curve import loss_curve
@@ -33,6 +34,7 @@ from counterplay.knowledge.coverage import Coverage
 DECOY_WORK_SECONDS, MORE_AN_EDGE = 1.0, 3e-4
 
 
+@checked
 def run_assessment(
     coverage: Coverage,
     network: Network | None = None,
@@ -60,7 +62,7 @@ def run_assessment(
     """
     require_range("monitoring", monitoring, 0, 1e6)
     if prices and not network:
-        raise InputError("--spend lowers the loss on a network. Pass one with --network.")
+        raise InputError("`spend=` lowers the loss on a network. Pass one with `network=`.")
     threats, platforms, exclude = tuple(threats), tuple(platforms), tuple(exclude)
     profile: dict[str, Any] = {
         "threats": threats,

@@ -9,6 +9,7 @@ from counterplay.assess.edge_detection import EdgeTechniques
 from counterplay.assess.results import Detection, Prices, Spend, Spending
 from counterplay.chains.fix import reachable_chances
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import in_file
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.place import Interception
@@ -22,6 +23,7 @@ from counterplay.knowledge.coverage import Coverage
 WORK_SECONDS = 3.0
 
 
+@checked
 def share_budget(
     coverage: Coverage,
     network: Network,

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from counterplay.builders.settings import PlaySettings
 from counterplay.builders.stages import Branch, Stage, staged_net
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import (
     InputError,
     Problems,
@@ -68,6 +69,7 @@ class Assumptions(msgspec.Struct, frozen=True):
         )
 
 
+@checked
 def net_from_capec(
     pattern: int | str,
     *,
@@ -89,7 +91,11 @@ def net_from_capec(
     found = capec.find(pattern)
     if not found.steps:
         near = [capec.patterns[at].title for at in found.relatives if capec.patterns[at].steps]
-        mend = f"Related patterns have one: {listed(near, 5)}." if near else "--all lists those with one."
+        mend = (
+            f"Related patterns have one: {listed(near, 5)}."
+            if near
+            else "The catalogue lists those with one."
+        )
         lacks = "is deprecated, and has" if found.is_deprecated else "has"
         raise InputError(f"{found.title} {lacks} no execution flow to build a net from. {mend}")
     nets, notes = build_nets([found], assumed, coverage, rates)

@@ -10,6 +10,7 @@ import numpy as np
 from counterplay.builders.capec import FROM_COVERAGE, Assumptions, Steps, build_nets
 from counterplay.builders.stages import ATTACKER, DEFENDER
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.chunks import StopFlag, run_each
 from counterplay.core.cluster.run import connected
 from counterplay.core.errors import InputError, require_seed
@@ -47,6 +48,7 @@ class Catalogue(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+@checked
 def simulate_catalogue(
     capec: Capec | None = None,
     *,

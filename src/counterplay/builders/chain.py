@@ -11,6 +11,7 @@ from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import rank_chains
 from counterplay.chains.results import RankedActor, Ranking
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.knowledge.attack import Tactic, Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.model.net import Net
@@ -26,6 +27,7 @@ class Phase(NamedTuple):
         return "/".join([self.stage.key, *parts])
 
 
+@checked
 def net_from_chain(
     coverage: Coverage,
     *,

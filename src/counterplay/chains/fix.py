@@ -11,6 +11,7 @@ from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.rank import reach_by_awareness
 from counterplay.chains.results import Alternative, FixPlan, Pick
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import listed, require_range
 from counterplay.core.progress import Progress, silent
@@ -23,6 +24,7 @@ from counterplay.knowledge.remap import named_techniques
 PARTNER_REACH = 10
 
 
+@checked
 def fix_first(
     coverage: Coverage,
     *,
@@ -72,7 +74,7 @@ def fix_first(
 
 def reachable_chances(coverage: Coverage, to: float, exclude: Iterable[str]) -> dict[str, float]:
     """What a new detection would raise each technique to."""
-    require_range("the chance to raise to (--to)", to, 0, 1)
+    require_range("the chance to raise to (`to=`)", to, 0, 1)
     excluded = _excluded(coverage.attack, exclude)
     return {
         id_: now if id_ in excluded else max(now, min(to, coverage.ceiling.get(id_, 1.0)))

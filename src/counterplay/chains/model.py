@@ -9,10 +9,7 @@ import numpy as np
 from counterplay.chains.profile import inferred_techniques, threat_notes, threat_profile
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed, require_range
-from counterplay.knowledge.attack import Actor, Attack, Tactic, Threat, find_platforms
-
-# Nobody sees the first two, and an alert in the last two is too late.
-UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
+from counterplay.knowledge.attack import UNSCORED_TACTICS, Actor, Attack, Tactic, Threat, find_platforms
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,7 @@ def build_model(
         (
             any(widened),
             f"Repertoires are {novelty:.0%} wider than documented, with techniques inferred from similar "
-            "actors. --novelty 0 leaves those out.",
+            "actors. `novelty=0` leaves those out.",
         ),
     ]
     return ChainModel(

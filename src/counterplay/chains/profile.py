@@ -7,6 +7,7 @@ import numpy as np
 from counterplay.core.errors import InputError, did_you_mean, listed, quoted, require_range
 from counterplay.core.text import name_key
 from counterplay.knowledge.attack import Actor, Attack, Threat, ThreatLayer
+from counterplay.knowledge.likeness import likeness_of
 from counterplay.knowledge.remap import live_ids
 
 FEWEST_TECHNIQUES = 10
@@ -27,7 +28,7 @@ def threat_profile(attack: Attack, threats: Iterable[Threat]) -> list[Actor]:
     if not profile:
         raise InputError(
             f"{attack.title} has no group or campaign with {FEWEST_TECHNIQUES} techniques. "
-            "Name the threats with --threat."
+            "Name the threats with `threats=`."
         )
     return profile
 
@@ -46,7 +47,7 @@ def _actor_of(attack: Attack, layer: ThreatLayer) -> Actor:
     if not uses or layer.domain not in ("", attack.domain):
         raise InputError(
             f"{layer.id}: the threat layer has no technique of {attack.title}. "
-            "For another domain, pass its STIX bundle with --attack."
+            "For another domain, pass its STIX bundle with `attack=`."
         )
     return Actor(layer.id, layer.name, "layer", uses=tuple(uses))
 
@@ -80,7 +81,7 @@ def inferred_techniques(attack: Attack, actors: Sequence[Actor], novelty: float)
     known = [actor.id for actor in actors if actor.kind != "layer"]  # A layer is taken as it is drawn.
     if not novelty or not known:
         return [()] * len(actors)
-    likeness, order = attack.likeness, list(attack.actors)
+    likeness, order = likeness_of(attack), list(attack.actors)
     rows = [order.index(id_) for id_ in known]
     used, by_anyone, found = likeness.used[rows], likeness.used.any(0), {}
     for id_, own, scores in zip(known, used, likeness.of_known(rows), strict=True):

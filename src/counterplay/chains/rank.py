@@ -7,6 +7,7 @@ import numpy as np
 from counterplay.chains.model import ChainModel, build_model
 from counterplay.chains.results import RankedActor, Ranking, Reach, Step
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.attack import Threat
 from counterplay.knowledge.coverage import Coverage
@@ -14,6 +15,7 @@ from counterplay.knowledge.coverage import Coverage
 AWARENESS_LEVELS = (0.0, 0.5, 1.0)
 
 
+@checked
 def rank_chains(
     coverage: Coverage,
     *,

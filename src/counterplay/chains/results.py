@@ -2,6 +2,7 @@
 
 import msgspec
 
+from counterplay.core.results import Result
 from counterplay.knowledge.attack import Tactic, Threat, ThreatLayer
 
 
@@ -34,7 +35,7 @@ class Reach(msgspec.Struct, frozen=True):
     still_unseen: tuple[float, ...]  # after each stage
 
 
-class Ranking(msgspec.Struct, frozen=True):
+class Ranking(Result, frozen=True):
     """Exact under the model, so it has no error bar."""
 
     unseen: float
@@ -46,6 +47,8 @@ class Ranking(msgspec.Struct, frozen=True):
     exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
     notes: tuple[str, ...]
     novelty: float = 0.0
+
+    _table = "actors"
 
 
 class Alternative(msgspec.Struct, frozen=True):
@@ -72,7 +75,7 @@ class Pick(msgspec.Struct, frozen=True):
     inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
 
 
-class FixPlan(msgspec.Struct, frozen=True):
+class FixPlan(Result, frozen=True):
     unseen_before: float
     unseen_after: float
     gap: float  # no plan within the budget beats `unseen_after` by more than this
@@ -84,6 +87,8 @@ class FixPlan(msgspec.Struct, frozen=True):
     to: float
     excluded: tuple[str, ...]
     notes: tuple[str, ...]
+
+    _table = "picks"
 
     @property
     def chances(self) -> dict[str, float]:

@@ -5,6 +5,7 @@ Rich is imported where it is used, which keeps `--help` quick.
 
 import json
 import logging
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,10 +18,29 @@ from counterplay.core.text import printable
 
 QUIET_SECONDS, SECONDS_BETWEEN_LINES = 2.0, 5.0
 PIPED_WIDTH = 140
+KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
+OPTION_OF = {
+    "threats": "threat",
+    "platforms": "platform",
+    "entries": "entry",
+    "targets": "target",
+    "incidents": "flows",
+}
+
+
+def with_options(message: str) -> str:
+    """The API's messages name keyword arguments, as in `scale='count'`. Here that is --scale count."""
+
+    def option(found: re.Match[str]) -> str:
+        value = found[2].strip("'")
+        name = "--" + OPTION_OF.get(found[1], found[1]).replace("_", "-")
+        return name if value in ("", "True") else f"{name} {value}"
+
+    return KEYWORD.sub(option, message)
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(with_options(text)), file=sys.stderr, flush=True)
 
 
 def line(text: str = "") -> None:
@@ -78,8 +98,7 @@ def progress_shown() -> Iterator[Progress]:
     try:
         if sys.stderr.isatty():
             from rich.console import Console
-            from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-            from rich.progress import Progress as ProgressBar
+            from rich.progress import BarColumn, Progress as ProgressBar, TextColumn, TimeElapsedColumn
 
             columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
             with ProgressBar(

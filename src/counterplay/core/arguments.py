@@ -12,7 +12,7 @@ from counterplay.core.shapes import Shape, shape_of
 
 
 def checked[Function: Callable[..., Any]](function: Function) -> Function:
-    """`core.lazy` does this to every public function. Methods and constructors ask for it."""
+    """Every public function has this decorator."""
 
     @wraps(function)
     def call(*positional: object, **named: object) -> object:

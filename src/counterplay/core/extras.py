@@ -11,6 +11,11 @@ def require_extra(extra: str, module: str) -> None:
         raise InputError(f"this needs {module}. {how_to_install(extra)}")
 
 
+def importable(names: list[str], **needs: str) -> list[str]:
+    """`import *` and `help` load every listed name, so one that needs a missing module must not be listed."""
+    return [name for name in names if name not in needs or find_spec(needs[name])]
+
+
 def how_to_install(extra: str) -> str:
     """Someone who installed a wheel has no source folder, so the extra's packages are named too."""
     from importlib.metadata import PackageNotFoundError, requires

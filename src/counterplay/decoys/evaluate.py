@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import in_file, require_seed
 from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import Progress, silent
@@ -26,6 +27,7 @@ from counterplay.decoys.sites import SiteMap
 RANDOM_DRAWS = 30
 
 
+@checked
 def evaluate_decoys(
     network: Network,
     own: OwnDecoys | None = None,

@@ -78,7 +78,7 @@ def require_a_route(network: Network, entries: Ints) -> None:
         mend = (
             ""
             if is_derived
-            else " Edges run from source to target; check their direction, or pass --undirected."
+            else " Edges run from source to target; check their direction, or pass `undirected=True`."
         )
         raise InputError(
             f"no entry ({names_of(network, is_entry)}) reaches any target ({names_of(network, is_target)})."

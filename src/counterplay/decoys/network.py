@@ -156,9 +156,9 @@ def validate_network(network: Network) -> None:
     entries = [node for node in network.nodes if node.is_entry]
     with Problems() as problems:
         if not entries:
-            problems.add("nodes", "there is no entry. Give a node the role entry, or pass --entry NODE.")
+            problems.add("nodes", "there is no entry. Give a node the role entry, or pass `entries=`.")
         if not any(node.is_target for node in network.nodes):
-            problems.add("nodes", "there is no target. Give a node the role target, or pass --target NODE.")
+            problems.add("nodes", "there is no target. Give a node the role target, or pass `targets=`.")
         if len(network.index) < len(network.nodes):
             problems.add("nodes", "two nodes have the same ID.")
         unweighted = [node.name for node in entries if node.weight is None]

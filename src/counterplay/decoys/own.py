@@ -8,7 +8,7 @@ from functools import cached_property
 
 import msgspec
 
-from counterplay.core.arguments import Checked
+from counterplay.core.arguments import Checked, checked
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.text import spelling
 from counterplay.decoys.network import Network, NodeId
@@ -35,6 +35,7 @@ class OwnDecoys(Checked, frozen=True):
             raise InputError("the placement is for another network.")
 
 
+@checked
 def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
     finder, edges = SpotFinder(network), list[int]()
     with Problems() as problems:

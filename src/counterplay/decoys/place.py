@@ -5,6 +5,7 @@ from typing import Literal, get_args
 import msgspec
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, require_choice, require_range, require_seed
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.interception.place import interception_plan
@@ -20,6 +21,7 @@ GameName = Literal["interception", "path-reward"]
 MAX_PERIODS = 100_000
 
 
+@checked
 def place_decoys(
     network: Network,
     decoys: int | None = None,
@@ -46,13 +48,13 @@ def place_decoys(
     require_seed(seed)
     require_choice("the method", method, get_args(Method))
     if game == "interception" and method != "lp":
-        raise InputError("--method belongs to --game path-reward.")
+        raise InputError("`method=` belongs to `game='path-reward'`.")
     if game == "path-reward" and fixed:
-        raise InputError("--fixed belongs to --game interception.")
+        raise InputError("`fixed=` belongs to `game='interception'`.")
     if fixed and periods:
-        raise InputError("a fixed placement has no schedule. Give --fixed or --periods, not both.")
+        raise InputError("a fixed placement has no schedule. Give `fixed=` or `periods=`, not both.")
     if method != "lp" and time_limit is not None:
-        raise InputError("fictitious play runs a fixed number of rounds. Drop --time-limit.")
+        raise InputError("fictitious play runs a fixed number of rounds. Drop `time_limit=`.")
     count = defaults.DECOYS if decoys is None else decoys
     with in_file(network.source):
         if game == "interception":
@@ -77,8 +79,10 @@ def check_game_options(
     require_range("the budget", budget or 0, 0, MAX_VALUE)
     require_range("the time limit", time_limit or 0, 0)
     if decoys is not None and budget is not None:
-        raise InputError("give --decoys or --budget, not both. A budget buys as many decoys as it pays for.")
+        raise InputError(
+            "give `decoys=` or `budget=`, not both. A budget buys as many decoys as it pays for."
+        )
     if game == "path-reward" and budget is not None:
-        raise InputError("--budget belongs to --game interception. Path reward has --placement-cost.")
+        raise InputError("`budget=` belongs to `game='interception'`. Path reward has `placement_cost=`.")
     if payoffs and game == "interception":
-        raise InputError("capture, escape, attack cost and placement cost belong to --game path-reward.")
+        raise InputError("capture, escape, attack cost and placement cost belong to `game='path-reward'`.")

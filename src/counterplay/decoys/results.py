@@ -3,6 +3,7 @@
 import msgspec
 import numpy as np
 
+from counterplay.core.results import Result
 from counterplay.decoys.mix import Mix
 from counterplay.decoys.network import NodeId
 
@@ -32,7 +33,7 @@ class Cover(msgspec.Struct, frozen=True):
     uncoverable: tuple[AttackRoute, ...]  # the worst from each entry that has one
 
 
-class DecoyPlan(msgspec.Struct, frozen=True):
+class DecoyPlan(Result, frozen=True):
     decoys: int
     value: float  # the expected loss or, in path reward, pay-off; no attacker who knows the mix does better
     gap: float  # no mix beats `value` by more than this
@@ -47,6 +48,8 @@ class DecoyPlan(msgspec.Struct, frozen=True):
     schedule: tuple[Placement, ...] = ()  # a draw for each period; the first is `deploy`
     cover: Cover | None = None
     rotating_value: float | None = None  # beside a fixed placement: the loss of the best mix
+
+    _table = "placements"
 
     def edge_chances(self) -> dict[int, float]:
         """Of holding a decoy, by position in `Network.edges`."""
@@ -64,7 +67,7 @@ class Contender(msgspec.Struct, frozen=True):
     placement: Placement | None = None  # where there is just one
 
 
-class DecoyEvaluation(msgspec.Struct, frozen=True):
+class DecoyEvaluation(Result, frozen=True):
     game: str
     decoys: int | None
     budget: float | None
@@ -75,6 +78,8 @@ class DecoyEvaluation(msgspec.Struct, frozen=True):
     contenders: tuple[Contender, ...]
     cost_of_not_rotating: float | None
     notes: tuple[str, ...]
+
+    _table = "contenders"
 
 
 class LossPoint(msgspec.Struct, frozen=True):
@@ -96,7 +101,7 @@ class Scores(msgspec.Struct, frozen=True):
     tied: float  # the share of labels with more than one likeliest action
 
 
-class ModelScore(msgspec.Struct, frozen=True):
+class ModelScore(Result, frozen=True):
     model: Scores
     mean_mix: Scores  # of always giving the mean label of the topology's scored games
     games: int

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import require_range
 from counterplay.core.estimates import Estimate, estimate_of, pair_estimate, ratio_estimate
 from counterplay.core.progress import Progress, silent
@@ -30,6 +31,7 @@ PAIRED = defaults.PAIRED_GRAPHS
 MOST_COMPARED = 10_000
 
 
+@checked
 def evaluate_generator(
     coverage: Coverage,
     count: int = defaults.EVALUATED_GRAPHS,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from counterplay.chains.model import UNSCORED_TACTICS
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, require_range
 from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import Progress, silent
@@ -20,12 +20,13 @@ from counterplay.graphs.results import Generated, SyntheticGraph
 from counterplay.graphs.sources import FIFTHS
 from counterplay.graphs.space import Space, detection_rates
 from counterplay.graphs.sweep import diversity_of
-from counterplay.knowledge.attack import find_platforms, parent_of
+from counterplay.knowledge.attack import UNSCORED_TACTICS, find_platforms, parent_of
 from counterplay.knowledge.coverage import Coverage
 
 MOST_GRAPHS = 1_000_000
 
 
+@checked
 def generate_graphs(
     coverage: Coverage,
     count: int = defaults.GRAPHS,
@@ -61,7 +62,7 @@ def generate_graphs(
     check_size(size)
     given = seen_techniques(space, seen)
     if len(given) > size:
-        raise InputError(f"{len(given)} techniques were seen, and a graph has {size} nodes. Raise --nodes.")
+        raise InputError(f"{len(given)} techniques were seen, and a graph has {size} nodes. Raise `nodes=`.")
     floor = detection_floor(space, generator.detection, size, given)
     graphs = grow_many(
         space.rules, generator.policy(size, FIFTHS, given), count, size, seed, workers, progress

@@ -66,18 +66,18 @@ class Generator:
         if isinstance(model.settings, Gcdq):
             if stealth is not None or platforms or without:
                 raise InputError(
-                    "a model of the preset paper takes --temperature, not --stealth or --platform."
+                    "a model of the preset paper takes `temperature=`, not `stealth=` or `platforms=`."
                 )
             if tuple(space.nodes) != model.nodes:
                 raise InputError(
-                    f"the model knows the techniques of {model.attack} alone. Pass that with --attack."
+                    f"the model knows the techniques of {model.attack} alone. Pass that with `attack=`."
                 )
             if not np.allclose(detection, model.detection):
                 notes.append("The model was trained against another coverage, and evades that one.")
             temperature = model.rounds[-1].knee.temperature if temperature is None else temperature
             require_range("the temperature", temperature, 1e-6, 1e30)
         elif temperature is not None:
-            raise InputError("--temperature is for a model of the preset paper. Use --stealth.")
+            raise InputError("`temperature=` is for a model of the preset paper. Use `stealth=`.")
         else:
             stealth = defaults.STEALTH if stealth is None else stealth
             require_range("the stealth", stealth, 0, 1)

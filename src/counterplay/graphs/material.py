@@ -29,7 +29,7 @@ class Material:
         cls, attack: Attack, settings: Conditioned | Gcdq, incidents: Sequence[Incident]
     ) -> Material:
         if settings.order == "learned" and not incidents:
-            raise InputError("a learned order needs incidents to learn from. Pass them with --flows.")
+            raise InputError("a learned order needs incidents to learn from. Pass them with `incidents=`.")
         order = learn_order(incidents, attack).order if settings.order == "learned" else None
         return cls(build_space(attack, order), order, tuple(incidents), settings.thinning)
 
@@ -48,7 +48,7 @@ class Material:
         software = [actor for actor in self._software(later, parts) if actor.id not in known.actors]
         if later.domain != known.domain or not software:
             raise InputError(
-                f"{later.title} is no later release of {known.title}. Pass an earlier one with --attack."
+                f"{later.title} is no later release of {known.title}. Pass an earlier one with `attack=`."
             )
         return self._thinned(dense_graphs(self.space, software), size)
 
@@ -62,7 +62,7 @@ class Material:
             len(used) < FEW_SOURCES
         )
         if fitting < drawn:
-            mend = "" if self.order else " More would under --order learned."
+            mend = "" if self.order else " More would under `order='learned'`."
             notes.append(f"{fitting} of {drawn} incidents give valid graphs of {size} nodes.{mend}")
         return tuple(notes)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import InputError
 from counterplay.core.estimates import ratio_estimate
@@ -26,6 +27,7 @@ def matrix_order(attack: Attack) -> Order:
     return _order(attack, np.vstack([steps, np.where(at < FIRST_TACTICS, ONE_FURTHER**at, 0.0)]))
 
 
+@checked
 def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> LearnedOrder:
     """Learn which tactic follows which, and score that by leaving one incident out at a time."""
     attack = attack or default_attack()

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.estimates import Estimate
+from counterplay.core.results import Result
 
 
 class NoGraphs(InputError):
@@ -37,6 +39,7 @@ class MergedGraph(AttackGraph, frozen=True):
     edge_shares: tuple[float, ...]
 
 
+@checked
 def merge_graphs(graphs: Sequence[AttackGraph]) -> MergedGraph:
     """One dense graph that holds every node and edge of `graphs`."""
     nodes = Counter(node for graph in graphs for node in dict.fromkeys(graph.nodes))
@@ -60,7 +63,7 @@ class SyntheticGraph(AttackGraph, frozen=True):
     synthetic: bool = True
 
 
-class Generated(msgspec.Struct, frozen=True):
+class Generated(Result, frozen=True):
     graphs: tuple[SyntheticGraph, ...]
     detection: Estimate
     floor: float  # no valid graph of this size, with what was seen, is detected less often
@@ -70,6 +73,8 @@ class Generated(msgspec.Struct, frozen=True):
     seen: tuple[str, ...]
     names: dict[str, str]  # of the techniques in the graphs
     notes: tuple[str, ...]
+
+    _table = "graphs"
 
 
 class Likeness(msgspec.Struct, frozen=True):
@@ -86,7 +91,7 @@ class Likeness(msgspec.Struct, frozen=True):
     auc: Estimate | None  # a fresh classifier's; None with too few sources
 
 
-class GraphEvaluation(msgspec.Struct, frozen=True):
+class GraphEvaluation(Result, frozen=True):
     count: int
     nodes: int
     stealth: float | None
@@ -126,7 +131,7 @@ class OrderScore(msgspec.Struct, frozen=True):
     pairs_allowed: float  # the share of all pairs of tactics that it allows
 
 
-class LearnedOrder(msgspec.Struct, frozen=True):
+class LearnedOrder(Result, frozen=True):
     order: Order
     incidents: int
     steps: int
@@ -134,3 +139,5 @@ class LearnedOrder(msgspec.Struct, frozen=True):
     backward: float
     scores: tuple[OrderScore, ...]  # on each incident in turn, fitted to the others
     notes: tuple[str, ...]
+
+    _table = "scores"

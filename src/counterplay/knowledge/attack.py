@@ -5,15 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 from importlib import resources
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 
 from counterplay.core.errors import InputError, did_you_mean, quoted
 from counterplay.core.text import name_key
-
-if TYPE_CHECKING:
-    from counterplay.knowledge.likeness import Likeness
 
 # A sub-technique as people type it: T1003.001, T1003-001, and lists or ranges such as T1003.001/.002.
 TECHNIQUE_ID = re.compile(
@@ -32,7 +29,8 @@ MITRE_NOTICE = (
 DOMAINS = ("enterprise", "ics", "mobile")
 
 ActorKind = Literal["group", "campaign", "software", "layer"]
-Threat = str | ThreatLayer
+# Nobody sees the first two, and an alert in the last two is too late.
+UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
 
 
 class Tactic(msgspec.Struct, frozen=True):
@@ -71,6 +69,9 @@ class ThreatLayer(msgspec.Struct, frozen=True):
     techniques: tuple[str, ...]
     domain: str = ""
     notes: tuple[str, ...] = ()
+
+
+Threat = str | ThreatLayer
 
 
 class AttackSummary(msgspec.Struct, frozen=True):
@@ -135,12 +136,6 @@ class Attack(msgspec.Struct, frozen=True, dict=True):
             if parent_of(technique) != technique and parent_of(technique) in self.techniques:
                 found[parent_of(technique)].append(technique)
         return dict(found)
-
-    @cached_property
-    def likeness(self) -> Likeness:
-        from counterplay.knowledge.likeness import Likeness
-
-        return Likeness(self)
 
     def repertoire(self, actor: Actor) -> set[str]:
         """What an actor uses, itself or in the campaigns attributed to it."""

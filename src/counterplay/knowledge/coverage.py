@@ -6,6 +6,7 @@ from statistics import fmean
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, require_range
 from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
 from counterplay.knowledge.releases import default_attack
@@ -83,6 +84,7 @@ class Coverage(msgspec.Struct, frozen=True):
         )
 
 
+@checked
 def coverage_from_scores(
     scores: Mapping[str, float], *, scale: str = "probability", attack: Attack | None = None
 ) -> Coverage:
@@ -97,7 +99,7 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
     if targets and not any(targets.values()):
         raise InputError(
             f"none of its IDs ({listed(targets, 5)}) is a live technique of {attack.title}. "
-            "For another domain or release, pass its STIX bundle with --attack."
+            "For another domain or release, pass its STIX bundle with `attack=`."
         )
 
     doubts: list[str] = []

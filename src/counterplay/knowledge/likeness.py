@@ -5,6 +5,7 @@ Enterprise v12.1 alone, by hiding techniques of its newest actors.
 """
 
 from collections.abc import Collection, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -68,3 +69,10 @@ class Likeness:
 
     def _kernel(self, traits: Floats) -> Floats:
         return np.asarray((traits @ self.traits.T) ** SHARPNESS)
+
+
+def likeness_of(attack: Attack) -> Likeness:
+    """Fitted once for each release, and kept with it."""
+    if "likeness" not in (kept := vars(attack)):
+        kept["likeness"] = Likeness(attack)
+    return cast(Likeness, kept["likeness"])

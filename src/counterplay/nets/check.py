@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
@@ -31,6 +32,7 @@ MESSAGES = {
 }
 
 
+@checked
 def check_net(
     net: Net,
     *,
@@ -51,7 +53,9 @@ def check_net(
         graph = build_graph(Match(bare, {}), max_states, free=controllers(net), progress=progress)
     except OutOfReach:
         graph = None
-        notes.append(f"The net has over {max_states:,} states (--max-states), so only its arcs were checked.")
+        notes.append(
+            f"The net has over {max_states:,} states (`max_states=`), so only its arcs were checked."
+        )
     findings = [*_dead_parts(net, flow, graph), *_loose_ends(net, flow)]
     findings += (
         _found("unbounded-place", _unbounded(graph), together=True)
@@ -70,7 +74,7 @@ def check_net(
                 Match(bare, {}), max_states, free=controllers(net), reduce=False, progress=progress
             ).states
         except OutOfReach:
-            notes.append(f"The count of markings stopped at the limit of {max_states:,} (--max-states).")
+            notes.append(f"The count of markings stopped at the limit of {max_states:,} (`max_states=`).")
     can_run = all(finding.severity == "warning" for finding in findings)
     return NetCheck(*size, tuple(findings), can_run, markings, graph is not None, tuple(notes))
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from counterplay.core.results import Result
 from counterplay.nets.model.match import AnyStrategy
 from counterplay.nets.model.net import Strategy
 
@@ -16,7 +17,7 @@ class PlayerOutcome(msgspec.Struct, frozen=True):
     goal_interval: tuple[float, float]  # 95%
 
 
-class Simulation(msgspec.Struct, frozen=True):
+class Simulation(Result, frozen=True):
     players: dict[str, PlayerOutcome]
     episodes: int
     stuck: int  # episodes that ended with nothing left to fire
@@ -29,13 +30,15 @@ class Simulation(msgspec.Struct, frozen=True):
     seed: int
     notes: tuple[str, ...]
 
+    _table = "players"
+
 
 class ExactOutcome(msgspec.Struct, frozen=True):
     reward: float
     goal_probability: float
 
 
-class Solution(msgspec.Struct, frozen=True):
+class Solution(Result, frozen=True):
     players: dict[str, ExactOutcome]
     states: int
     duration: float | None  # the mean model time of an episode; None if some never end
@@ -43,6 +46,8 @@ class Solution(msgspec.Struct, frozen=True):
     endless: float  # the chance of never ending
     residual: float  # how far the chances of all endings are from adding up to 1
     notes: tuple[str, ...]
+
+    _table = "players"
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -52,7 +57,7 @@ class Finding(msgspec.Struct, frozen=True):
     message: str
 
 
-class NetCheck(msgspec.Struct, frozen=True):
+class NetCheck(Result, frozen=True):
     places: int
     transitions: int
     findings: tuple[Finding, ...]
@@ -60,6 +65,8 @@ class NetCheck(msgspec.Struct, frozen=True):
     markings: int | None  # if asked for, and if finite and within the limit
     is_complete: bool  # False where the graph was too large, and only the arcs were read
     notes: tuple[str, ...]
+
+    _table = "findings"
 
 
 class Influence(msgspec.Struct, frozen=True):
@@ -72,11 +79,13 @@ class Influence(msgspec.Struct, frozen=True):
     effect: dict[str, float]  # of a rate 10% higher, to first order
 
 
-class Sensitivity(msgspec.Struct, frozen=True):
+class Sensitivity(Result, frozen=True):
     rates: tuple[Influence, ...]  # the largest effect first
     is_exact: bool
     seed: int
     notes: tuple[str, ...]
+
+    _table = "rates"
 
 
 class RateChange(msgspec.Struct, frozen=True):
@@ -91,7 +100,7 @@ class Move(msgspec.Struct, frozen=True):
     changes: tuple[RateChange, ...]
 
 
-class Optimized(msgspec.Struct, frozen=True):
+class Optimized(Result, frozen=True):
     strategy: AnyStrategy
     player: str
     method: str
@@ -111,6 +120,8 @@ class Optimized(msgspec.Struct, frozen=True):
     seed: int
     notes: tuple[str, ...]
 
+    _table = "players"
+
 
 class Side(msgspec.Struct, frozen=True):
     reward: float  # over fresh episodes
@@ -122,7 +133,7 @@ class Side(msgspec.Struct, frozen=True):
     moves: tuple[Move, ...]
 
 
-class Equilibrium(msgspec.Struct, frozen=True):
+class Equilibrium(Result, frozen=True):
     strategies: tuple[Strategy, ...]
     players: dict[str, Side]
     is_settled: bool  # No response that was found gains over 0.05% of the prize.
@@ -131,3 +142,5 @@ class Equilibrium(msgspec.Struct, frozen=True):
     seconds: float
     seed: int
     notes: tuple[str, ...]
+
+    _table = "players"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError
 from counterplay.core.progress import Progress, silent
@@ -20,6 +21,7 @@ from counterplay.nets.simulation.sampling import Sampler
 BATCHES, FIRINGS_A_BATCH = 40, 2_000_000
 
 
+@checked
 def sensitivity(
     net: Net,
     *,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import write_atomically
 from counterplay.core.io.seals import Kind, sealed, with_comment
@@ -57,6 +58,7 @@ class Panel(NamedTuple):
     arcs: list[Arc]
 
 
+@checked
 def draw_net(
     net: Net,
     path: StrPath,

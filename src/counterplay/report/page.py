@@ -7,6 +7,7 @@ from jinja2 import TemplateError
 
 from counterplay.assess.results import Assessment, Share
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import remove_if_ours, write_atomically
@@ -27,6 +28,7 @@ from counterplay.report.network_drawing import draw_network
 from counterplay.report.rendering import template_environment
 
 
+@checked
 def write_report(assessment: Assessment, out: StrPath, *, exports_for: Attack | None = None) -> Path:
     """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path.
 
@@ -65,6 +67,7 @@ def _tickets(assessment: Assessment) -> str:
     return tickets_text(*rows)
 
 
+@checked
 def draw_report(assessment: Assessment, path: StrPath) -> None:
     """Write the page alone."""
     try:

@@ -4,8 +4,7 @@ import typer
 
 import counterplay
 from counterplay.cli import guards, loading, options
-from counterplay.cli.chains import graphs as chain_graphs
-from counterplay.cli.chains import training as chain_training
+from counterplay.cli.chains import graphs as chain_graphs, training as chain_training
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import listed

@@ -5,8 +5,7 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import guards, loading, options
-from counterplay.cli.decoys import models as decoy_models
-from counterplay.cli.decoys import options as decoy
+from counterplay.cli.decoys import models as decoy_models, options as decoy
 from counterplay.cli.decoys.printing import print_evaluation, print_plan
 from counterplay.cli.terminal import progress_shown, show
 from counterplay.core import defaults

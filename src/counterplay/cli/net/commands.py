@@ -6,8 +6,7 @@ import typer
 
 import counterplay
 from counterplay.cli import loading, options
-from counterplay.cli.net import building as net_building
-from counterplay.cli.net import strategies as net_strategies
+from counterplay.cli.net import building as net_building, strategies as net_strategies
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import in_file

@@ -41,7 +41,7 @@ def check_outputs(paths: Iterable[Path], kind: Kind, inputs: Inputs = (), *, for
             if not is_ours and not force:
                 raise InputError(
                     f"this file exists, and it is not {kind} just as Counterplay wrote it. "
-                    "Choose another place, or pass --force to replace it."
+                    "Choose another place, or pass `force=True` to replace it."
                 )
 
 

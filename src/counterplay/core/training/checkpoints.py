@@ -58,4 +58,4 @@ class Resumable:
 
 def require_finite(loss: float) -> None:
     if not math.isfinite(loss):
-        raise InputError("the training has diverged. Lower --learning-rate, and delete any checkpoint.")
+        raise InputError("the training has diverged. Lower `learning_rate=`, and delete any checkpoint.")

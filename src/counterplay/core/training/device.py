@@ -13,7 +13,7 @@ from counterplay.core.training.checkpoints import DeviceName, Tensors
 def choose_device(name: DeviceName) -> torch.device:
     require_choice("the device", name, get_args(DeviceName))
     if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("PyTorch finds no CUDA device. Use --device cpu, or install its CUDA build.")
+        raise InputError("PyTorch finds no CUDA device. Use `device='cpu'`, or install its CUDA build.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 

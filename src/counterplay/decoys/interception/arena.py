@@ -110,7 +110,7 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
         notes.append(f"Nodes whose value is no loss, as they are not targets: {names_of(network, idle)}.")
     stated = [at for at, edge in enumerate(network.edges) if edge.cost is not None]
     if stated and not is_priced:
-        notes.append("The edges' costs count only under --budget.")
+        notes.append("The edges' costs count only under `budget=`.")
     elif stated and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
         more = f" and {len(unpriced) - 1:,} more" * (len(unpriced) > 1)
         notes.append(f"Decoys with no stated cost, taken to cost 1: {sites.describe(unpriced[0])}{more}.")

@@ -185,7 +185,7 @@ def _notes(game: Interception, solution: Solution, limit: float, is_fixed: bool)
         return [
             f"This {'placement' if is_fixed else 'mix'} is not proved best: the best loses between "
             f"{amount(solution.lower_bound)} and {amount(solution.value)}. "
-            "A longer --time-limit may narrow that."
+            "A longer `time_limit=` may narrow that."
         ]
     if used == 0 < limit:
         return ["No fixed placement lowers the loss: an attacker who knows it has a way round."]

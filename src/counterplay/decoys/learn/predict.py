@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import torch
 
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file, require_seed
 from counterplay.core.progress import Progress, silent
@@ -47,7 +48,7 @@ class Predictor:
         if self.model.topology not in (None, shape_of(board.topology)):
             raise InputError(
                 "the model was trained on another topology, or on its nodes and edges in another order. "
-                "One trained with --features responses serves any."
+                "One trained with `features='responses'` serves any."
             )
         arcs, parts = len(board.topology.tails), []
         size = max(ARCS_A_BATCH[self.device.type] // arcs, 1)
@@ -61,6 +62,7 @@ class Predictor:
         return np.asarray(chances[:, :arcs] / chances.sum(1, keepdims=True))
 
 
+@checked
 def predict_decoy(
     model: DecoyModel,
     network: Network,
@@ -85,6 +87,7 @@ def predict_decoy(
     return msgspec.structs.replace(plan, deploy=draws_from(plan.placements, 1, seed)[0])
 
 
+@checked
 def score_decoy_model(
     model: DecoyModel,
     games: DecoyGames | Sequence[DecoyGames],

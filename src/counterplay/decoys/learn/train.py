@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.optim import lr_scheduler
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError
 from counterplay.core.progress import Progress, silent
@@ -45,6 +46,7 @@ EARLY_GUESSES = 0.3  # their weight in the loss, all together
 PAYOFF_TEMPERATURE = 2  # which of the soft responses the pay-off is taken against
 
 
+@checked
 def train_decoy_model(
     games: DecoyGames | Sequence[DecoyGames],
     design: Design = Design(),  # noqa: B008

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
 from counterplay.core.chunks import StopFlag, run_chunks
 from counterplay.core.cluster.run import connected
@@ -81,6 +82,7 @@ def solve_exactly(games: Game) -> Answers:
     return Answers(profile.coverage, certificate, len(failed))
 
 
+@checked
 def decoy_games(
     network: Network,
     games: int,
@@ -108,7 +110,7 @@ def decoy_games(
     if games > (most := MAX_BYTES // (8 * (nodes + edges + 1))):
         raise InputError(
             f"a data set holds at most {MAX_BYTES // 2**30} GB, which is {most:,} games of this network. "
-            "Make several, each with its own --seed."
+            "Make several, each with its own `seed=`."
         )
     label = partial(_label, topology, own_values, payoffs, decoys, (low, high))
     values, coverage, value = np.empty((games, nodes)), np.zeros((games, edges)), np.empty(games)
@@ -159,5 +161,5 @@ def sets_for_a_model(games: DecoyGames | Sequence[DecoyGames]) -> list[DecoyGame
     if not sets or not all(map(len, sets)):
         raise InputError("there are no games.")
     if any(item.decoys != 1 for item in sets):
-        raise InputError("a model places one decoy. Make the data set with --decoys 1.")
+        raise InputError("a model places one decoy. Make the data set with `decoys=1`.")
     return sets

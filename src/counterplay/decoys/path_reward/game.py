@@ -83,7 +83,7 @@ def build_topology(network: Network) -> tuple[Topology, list[str]]:
     validate_network(network)
     if network.attackers:
         raise InputError(
-            "path reward has one kind of attacker. Drop --attackers, or use --game interception."
+            "path reward has one kind of attacker. Drop `attackers=`, or use `game='interception'`."
         )
     reach = reach_of(network, arcs_of(network), network.kinds()[0])
     require_a_route(network, reach.entries)

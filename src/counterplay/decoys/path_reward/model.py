@@ -39,7 +39,7 @@ class Design(Checked, frozen=True, forbid_unknown_fields=True):
         if self.width % ATTENTION_HEADS:
             raise InputError(f"the width is {self.width}; it must be a multiple of {ATTENTION_HEADS}.")
         if self.architecture != "transformer" and self.features in ("matrix", "responses"):
-            raise InputError(f"{self.architecture} takes no edge features. Use --features roles or values.")
+            raise InputError(f"{self.architecture} takes no edge features. Use `features='roles'` or values.")
 
 
 class Training(Checked, frozen=True, forbid_unknown_fields=True):

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.chunks import StopFlag, run_each
 from counterplay.core.cluster.run import connected
 from counterplay.core.errors import require_range, require_seed
@@ -43,6 +44,7 @@ def random_topology(
     )
 
 
+@checked
 def random_games(
     topologies: int,
     games: int,

@@ -32,7 +32,7 @@ def read_book(sheets: Book, given: Scale | None, attack: Attack, wanted: str) ->
     are_rules = all(row.is_rule for item in readings.values() for row in item.rows)
     scales = {item.scale for item in readings.values() if any(row.score for row in item.rows)}
     if len(scales) > 1:
-        raise InputError(f"its sheets seem to have different scales ({listed(scales)}). Pass --scale.")
+        raise InputError(f"its sheets seem to have different scales ({listed(scales)}). Pass `scale=`.")
     if not are_rules and not {name_key(tactic.name) for tactic in attack.tactics}.issuperset(
         map(name_key, names)
     ):

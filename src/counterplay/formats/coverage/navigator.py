@@ -84,7 +84,7 @@ def _presence_if_stated(layer: Layer, found: list[Listed]) -> Scale:
     # These two are no UnexplainedScores, so that a scale which is meant for other files does not reach them.
     if unstated and lists_a_threat(layer):
         raise InputError(
-            "this layer lists the techniques that a threat uses, not your detections. Pass it with --threat."
+            "this layer lists the techniques that a threat uses, not your detections. Pass it as `threats=`."
         )
     if marked and not counting:
         raise InputError("this layer lists gaps, and no detection. Pass a layer of what you do detect.")
@@ -94,7 +94,8 @@ def _presence_if_stated(layer: Layer, found: list[Listed]) -> Scale:
         seen = f" The colours {listed(colours)} have no legend that we know." if len(colours) > 1 else ""
         raise UnexplainedScores(
             f"the layer does not say that the techniques which it marks are detected.{seen} If they all are, "
-            "pass --scale presence. Pass a threat's techniques with --threat; a list of gaps is no coverage."
+            "pass `scale='presence'`. Pass a threat's techniques with `threats=`; "
+            "a list of gaps is no coverage."
         )
     return scale
 

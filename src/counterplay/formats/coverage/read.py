@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import (
     Member,
@@ -47,6 +48,7 @@ class _Source(NamedTuple):
     rules: list[Member] | None = None
 
 
+@checked
 def read_coverage(
     path: Paths, *, scale: str | Sequence[str] | None = None, attack: Attack | None = None
 ) -> Coverage:
@@ -58,7 +60,7 @@ def read_coverage(
     paths, attack = one_or_more(path), attack or default_attack()
     texts = [scale] if isinstance(scale, str) else list(scale or ["auto"])
     if len(texts) not in (1, len(paths)):
-        raise InputError(f"--scale is given {len(texts)} times. Give it once, or once for each file.")
+        raise InputError(f"`scale=` is given {len(texts)} times. Give it once, or once for each file.")
     scales = [None if text.strip().casefold() in ("", "auto") else Scale.parse(text) for text in texts]
     sources = _with_rules_pooled(
         [_source(each, scales[at % len(scales)], attack) for at, each in enumerate(paths)], attack
@@ -87,7 +89,7 @@ def _with_rules_pooled(sources: list[_Source], attack: Attack) -> list[_Source]:
     if len(with_rules := [source for source in sources if source.rules]) < 2:
         return sources
     if len({source.scale for source in with_rules}) > 1:
-        raise InputError("Sigma rules from several places add up, so they take one --scale.")
+        raise InputError("Sigma rules from several places add up, so they take one `scale=`.")
     rules = [file for source in with_rules for file in source.rules or ()]
     pooled = _Source("Sigma rules", partial(sigma.read_sigma, rules, attack=attack), with_rules[0].scale)
     return [*(source for source in sources if not source.rules), pooled]
@@ -124,7 +126,7 @@ def _reader(sheet: Sheet, attack: Attack, part: str) -> Callable[[Scale | None],
     if keys & {"logsource", "correlation"}:
         return None
     if "subnets" in keys:
-        raise InputError("this is a NASim scenario, which is a network. Pass it with --network.")
+        raise InputError("this is a NASim scenario, which is a network. Pass it with `network=`.")
     if len(documents := parse_yaml(text)) != 1:
         raise InputError(f"the file holds {len(documents)} YAML documents. Save each as a file of its own.")
     return partial(read_dettect, documents[0], attack=attack, system=part)

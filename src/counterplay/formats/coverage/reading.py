@@ -32,7 +32,7 @@ def require_domain(stated: object, attack: Attack) -> None:
     if domain_of(stated) not in ("", attack.domain):
         raise InputError(
             f"domain: the file is for {quoted(stated)}, but {attack.title} is in use. "
-            "Pass that domain's STIX bundle with --attack."
+            "Pass that domain's STIX bundle with `attack=`."
         )
 
 
@@ -52,6 +52,6 @@ def ask_for_scale(scores: Collection[float]) -> NoReturn:
     shown = listed(f"{score:g}" for score in distinct)
     span = f"run from {distinct[0]:g} to {distinct[-1]:g} ({shown})" if distinct[1:] else f"are all {shown}"
     raise UnexplainedScores(
-        f"the file does not say what its scores mean. They {span}. Pass --scale with probability (0 to 1), "
+        f"the file does not say what its scores mean. They {span}. Pass `scale=` with probability (0 to 1), "
         "percent (0 to 100), count (of rules), dettect (-1 to 5) or presence (any score above 0)."
     )

@@ -64,7 +64,7 @@ def without_rule(table: Table, columns: list[int]) -> list[Line]:
 
 
 def require_rules(table: Table, rules: list[int]) -> None:
-    """Without --scale, the sheet itself must show that its rows are rules."""
+    """With no scale given, the sheet itself must show that its rows are rules."""
     switched = (switches.SWITCH.fullmatch(column_key(heading)) for heading in table.header)
     # Dettectinator reads and writes an ID and an alert's name, with no header.
     alerts = sum(bool(ALERT_WORDS.search(cells.folded(line.cell(1)))) for line in table.rows)
@@ -72,7 +72,7 @@ def require_rules(table: Table, rules: list[int]) -> None:
     if not (rules or has_alerts or any(switch and switch["on"] for switch in switched)):
         raise UnexplainedScores(
             "the sheet lists techniques, and there is no detection column to say that they are detected: "
-            f"they could be gaps or threats. {MEND} If all are detected, pass --scale presence."
+            f"they could be gaps or threats. {MEND} If all are detected, pass `scale='presence'`."
         )
 
 

@@ -184,7 +184,9 @@ def _unnamed_score_column(
         return None
     found = listed(map(quoted, table.header)) if table.header else f"{len(ratings)} columns of ratings"
     otherwise = (
-        "" if ratings and not is_list else ", or pass --scale presence to count every listed technique alike"
+        ""
+        if ratings and not is_list
+        else ", or pass `scale='presence'` to count every listed technique alike"
     )
     raise UnexplainedScores(
         f"there is no detection column, only {found}. Name the columns technique and detection{otherwise}."
@@ -226,7 +228,7 @@ def _score_or_chance(cell: str, given: Scale | None) -> tuple[float | None, floa
     if cells.folded(cell) in GRADES:
         raise InputError(
             f"detection is {quoted(cell)}, which is not a number. Write a chance such as 80%, or read low, "
-            f"medium and high with --scale {Scale.parse('legend')}."
+            f"medium and high with `scale='{Scale.parse('legend')}'`."
         )
     return cells.number("detection", cell), None
 

@@ -57,7 +57,7 @@ def coverage_table(sheet: Sheet, score_columns: tuple[str, ...]) -> Table:
         if sum(map(bool, line.cells)) > 1 and not _has_id(line.cells) and any(map(_heads_ids, line.cells)):
             raise InputError(f"{line.place}: {SECOND_TABLE}")
     if {"source", "target"} <= set(map(column_key, table.header)):
-        raise InputError("this is a network, with the columns source and target. Pass it with --network.")
+        raise InputError("this is a network, with the columns source and target. Pass it with `network=`.")
     return table
 
 

@@ -23,7 +23,7 @@ SUFFIXES = (".yml", ".yaml")
 def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Reading:
     scale = given or Scale.parse("count")
     if not scale.is_tally:
-        raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop --scale.")
+        raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop `scale=`.")
     left_out: dict[str, list[str]] = defaultdict(list)
     rules = _rules_in(files, left_out)
     parts = {

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from counterplay.chains.rank import rank_chains
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import check_outputs, write_atomically
@@ -18,6 +19,7 @@ from counterplay.knowledge.releases import default_attack
 HEADER = ("technique", "detection", "ceiling", "effort", "name", "tactics", "importance")
 
 
+@checked
 def write_template(
     path: StrPath,
     *,

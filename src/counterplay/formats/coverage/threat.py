@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath, parse_json, read_text
 from counterplay.formats.coverage.layer import parse_layers, rows_of
@@ -20,6 +21,7 @@ def read_threats(names: Iterable[str]) -> list[str | ThreatLayer]:
     return [read_threat(name) if names_a_layer(name) else name for name in names]
 
 
+@checked
 def read_threat(path: StrPath) -> ThreatLayer:
     """One actor that uses the techniques which the layer marks, by a score above 0 or by a colour."""
     notes: list[str] = []

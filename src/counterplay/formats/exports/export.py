@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from counterplay.chains.results import FixPlan, Ranking
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import write_atomically
@@ -26,6 +27,7 @@ GRAPH_TEXTS = {"graphml": (graphml_text, "<!-- {} -->"), "dot": (dot_text, "// {
 KINDS = {Ranking: Kind.RANKING, FixPlan: Kind.FIXES, Generated: Kind.GRAPHS, DecoyPlan: Kind.DECOYS}
 
 
+@checked
 def export(result: Result, source: Coverage | Network, **files: StrPath | None) -> None:
     """Write a result for other tools, as in `export(plan, coverage, layer="fix.json", tickets="fix.csv")`.
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import one_or_more
 from counterplay.core.io.files import StrPath, convert, opening, parse_json, read_text
@@ -66,6 +67,7 @@ class _Flow(NamedTuple):
     blocks: dict[str, _Block]
 
 
+@checked
 def read_flows(paths: StrPath | Iterable[StrPath], attack: Attack | None = None) -> list[Incident]:
     """From files, and from the files directly in folders. One that gives no steps has a note on why."""
     attack, incidents, done = attack or default_attack(), list[tuple[str, Incident]](), set[Path]()

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.io.files import StrPath, convert, parse_json, read_text
 from counterplay.knowledge.attack import DOMAINS, Actor, ActorKind, Attack, Tactic, Technique, built_in_attack
@@ -73,6 +74,7 @@ class _Bundle(msgspec.Struct):
     objects: list[_Object]
 
 
+@checked
 def read_attack(path: StrPath | None = None) -> Attack:
     """ATT&CK from a STIX bundle, plain or gzipped, or by a name: "built-in", or a downloaded domain's.
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, in_file
 from counterplay.core.io.files import StrPath, convert, parse_json, read_text
 from counterplay.formats.kinds import but_it_is, looks_like_json, looks_like_xml
@@ -44,11 +45,12 @@ class _Pattern(msgspec.Struct):
         return [str(at.external_id) for at in references if folded(at.source_name) in sources]
 
 
+@checked
 def read_capec(path: StrPath | None = None) -> Capec:
     """Read a STIX bundle of CAPEC, plain or gzipped; by default the one that `attack update` downloaded."""
     if path is None and not downloaded("capec").exists():
         raise InputError(
-            "CAPEC is not at hand. Give its STIX bundle with --capec FILE, "
+            "CAPEC is not at hand. Give its STIX bundle with `capec=`, "
             "or download it once with `counterplay attack update capec`."
         )
     with in_file(path := path or downloaded("capec")):
@@ -97,7 +99,7 @@ def _patterns_in(document: Any) -> list[_Pattern]:
     patterns = [source for source in sources if not source.ids_in(*ID_SOURCES) or source.x_capec_version]
     if not any(source.ids_in("capec") for source in patterns):
         kind = (
-            "is ATT&CK, which goes with --attack"
+            "is ATT&CK, which goes with `attack=`"
             if len(patterns) < len(sources)
             else "holds no CAPEC pattern"
         )

@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 import msgspec
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed, quoted, require_choice
 from counterplay.core.io.files import MAX_FILE_BYTES, convert, decode, parse_json, stamped
 from counterplay.core.io.outputs import require_writable, write_atomically
@@ -40,6 +41,7 @@ class _Index(msgspec.Struct):
     collections: list[_Collection]
 
 
+@checked
 def update_attack(
     domain: str = "enterprise",
     *,
@@ -56,7 +58,7 @@ def update_attack(
     require_writable(file := downloaded(domain if domain == "capec" else f"{domain}-attack"))
     if domain == "capec":
         if release:
-            raise InputError("MITRE publishes only the newest CAPEC as STIX. Drop --release.")
+            raise InputError("MITRE publishes only the newest CAPEC as STIX. Drop `release=`.")
         with in_file(url := url or defaults.CAPEC_URL):
             capec_from_bundle(parse_json(text := _fetch(url, progress)))
         write_atomically({file: text})
@@ -96,7 +98,7 @@ def _fetch(url: str, progress: Progress) -> str:
     data = bytearray()
     try:
         if urlsplit(url).scheme not in ("http", "https"):
-            raise InputError("this is no http or https address. Pass a file with --attack or --capec.")
+            raise InputError("this is no http or https address. Pass a file with `attack=` or `capec=`.")
         with urllib.request.urlopen(url, timeout=PATIENCE_SECONDS) as response:
             size = int(response.headers.get("Content-Length", 0))
             while max(size, len(data)) <= MAX_FILE_BYTES and (block := response.read(BLOCK_BYTES)):

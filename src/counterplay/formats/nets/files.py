@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, require_choice
 from counterplay.core.io.files import StrPath, decode, parse_json, read_bytes, read_text
 from counterplay.core.io.markup import parse_xml
@@ -30,6 +31,7 @@ COMMENTS = {"toml": "# {}", "pnml": "<!-- {} -->"}
 ZIP_OR_PICKLE = (b"PK\x03\x04", b"\x80\x04\x95", b"\x80\x05\x95")
 
 
+@checked
 def read_net(path: StrPath, *, validate: bool = True) -> Net:
     """Read a net in Counterplay's TOML, in PNML, or in the JSON of the PNPSC paper's authors."""
     with in_file(path):
@@ -43,6 +45,7 @@ def read_net(path: StrPath, *, validate: bool = True) -> Net:
         return net
 
 
+@checked
 def write_net(
     net: Net, path: StrPath, *, format: NetFormat = "toml", kind: Kind = Kind.NET
 ) -> tuple[str, ...]:
@@ -61,6 +64,7 @@ def net_file(net: Net, kind: Kind, format_: NetFormat = "toml") -> bytes:
     return sealed(with_comment(text, COMMENTS[format_]) if format_ in COMMENTS else text, kind)
 
 
+@checked
 def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
     """Read one player's strategy, as rules or as a neural network, and refuse it if it does not fit `net`."""
     with in_file(path):
@@ -76,6 +80,7 @@ def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
         return strategy
 
 
+@checked
 def write_strategy(strategy: Strategy | Policy, path: StrPath) -> None:
     """Save rules as TOML, and a neural network as safetensors."""
     write_atomically({Path(path): strategy_file(strategy)})

@@ -4,6 +4,7 @@ from itertools import chain, repeat
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
 from counterplay.core.io.files import StrPath, convert, parse_json, read_bytes
 from counterplay.decoys.network import Network, NodeId
@@ -28,6 +29,7 @@ class _Plan(msgspec.Struct):
     placements: list[_Listed]
 
 
+@checked
 def read_placement(path: StrPath, network: Network) -> OwnDecoys:
     """Rows with different values under `placement` or `period` are placements that rotate, each as often."""
     with in_file(path):
@@ -39,7 +41,7 @@ def read_placement(path: StrPath, network: Network) -> OwnDecoys:
 
 def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
     if not isinstance(document, dict) or "placements" not in document:
-        raise InputError(f"this is not a plan from `decoys place --json`{but_it_is(document)}.")
+        raise InputError(f"this is not a plan of decoys in JSON{but_it_is(document)}.")
     placements = convert(document, _Plan).placements
     found = []
     with Problems() as problems:

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import Paths, members_of, name_of, one_or_more
-from counterplay.core.io.files import StrPath, read_bytes
-from counterplay.core.io.files import parse_json as parse_json
+from counterplay.core.io.files import StrPath, parse_json as parse_json, read_bytes
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Network, NodeId, validate_network
-from counterplay.formats.kinds import looks_like_json as looks_like_json
-from counterplay.formats.kinds import looks_like_xml as looks_like_xml
+from counterplay.formats.kinds import looks_like_json as looks_like_json, looks_like_xml as looks_like_xml
 from counterplay.formats.networks.attackers import attacker_kinds
 from counterplay.formats.networks.attributes import build_network
 from counterplay.formats.networks.graphml import graphml_items as graphml_items
@@ -23,6 +22,7 @@ from counterplay.formats.tables.workbook import only_sheet
 Roles = Iterable[NodeId] | Mapping[NodeId, float | None]
 
 
+@checked
 def read_network(
     path: Paths,
     *,
@@ -38,7 +38,7 @@ def read_network(
     value, or a list of texts such as "db=100". A file of `attackers` replaces them with several kinds.
     """
     if attackers and (entries or targets):
-        raise InputError("--attackers names the entries and targets. Drop --entry and --target.")
+        raise InputError("`attackers=` names the entries and targets. Drop `entries=` and `targets=`.")
 
     def with_roles(network: Network) -> Network:
         network = network.with_roles(_numbered(network, entries), _numbered(network, targets))
@@ -57,6 +57,7 @@ def read_network(
     return msgspec.structs.replace(network, source=listed(map(name_of, paths), 3))
 
 
+@checked
 def network_from_node_link(document: Mapping[str, object]) -> Network:
     """A network from what `networkx.node_link_data` returns."""
     return build_network(node_link_items(document), undirected=False)

@@ -133,4 +133,4 @@ def _in_tables(texts: dict[str, Sheet], undirected: bool) -> tuple[Network, set[
 
 def _refuse_undirected(undirected: bool, format_: str) -> None:
     if undirected:
-        raise InputError(f"{format_} says which way each step runs. Drop --undirected.")
+        raise InputError(f"{format_} says which way each step runs. Drop `undirected=`.")

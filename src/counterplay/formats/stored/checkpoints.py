@@ -29,7 +29,7 @@ class CheckpointFile:
             if saved.run != run:
                 raise InputError(
                     "this is the checkpoint of a run with other data or settings. Repeat that run's "
-                    "command to finish it, delete this file, or choose another --out."
+                    "command to finish it, delete this file, or choose another `out=`."
                 )
             return saved
 

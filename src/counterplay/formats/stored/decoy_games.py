@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import (
     MAX_FILE_BYTES,
@@ -39,6 +40,7 @@ class _Header(msgspec.Struct):
     seconds: float
 
 
+@checked
 def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     header = _Header(*(getattr(games, name) for name in _Header.__struct_fields__))
     document = json.dumps(stamped(FORMAT, VERSION, header))
@@ -49,6 +51,7 @@ def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     write_atomically({Path(path): sealed(packed.getvalue(), Kind.GAMES)})
 
 
+@checked
 def read_decoy_games(path: StrPath) -> DecoyGames:
     with in_file(path), opening():
         try:

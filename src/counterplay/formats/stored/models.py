@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.seals import Kind
@@ -14,10 +15,12 @@ GRAPH_FORMAT, GRAPH_VERSION = "counterplay-graph-model", 1
 DECOY_FORMAT, DECOY_VERSION = "counterplay-decoy-model", 1
 
 
+@checked
 def write_graph_model(model: GraphModel, path: StrPath) -> None:
     write_weighted(model, path, GRAPH_FORMAT, GRAPH_VERSION, Kind.GRAPH_MODEL)
 
 
+@checked
 def read_graph_model(path: StrPath) -> GraphModel:
     with in_file(path):
         model = read_weighted(path, GRAPH_FORMAT, GRAPH_VERSION, GraphModel)
@@ -40,10 +43,12 @@ def _holds_together(model: GraphModel) -> bool:
     return {name: array.shape for name, array in model.weights.items()} == SHAPES and not model.rounds
 
 
+@checked
 def write_decoy_model(model: DecoyModel, path: StrPath) -> None:
     write_weighted(model, path, DECOY_FORMAT, DECOY_VERSION, Kind.DECOY_MODEL)
 
 
+@checked
 def read_decoy_model(path: StrPath) -> DecoyModel:
     with in_file(path):
         return read_weighted(path, DECOY_FORMAT, DECOY_VERSION, DecoyModel)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, in_file, listed, quoted
 from counterplay.core.io.files import StrPath, read_bytes
 from counterplay.formats.tables.cells import non_negative
@@ -16,6 +17,7 @@ from counterplay.knowledge.remap import named_techniques
 TECHNIQUE_COLUMNS = ("technique", "techniqueid", "id")
 
 
+@checked
 def read_reward_terms(
     path: StrPath, weights: Mapping[str, float], attack: Attack | None = None
 ) -> list[RewardTerm]:

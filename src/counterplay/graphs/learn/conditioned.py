@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training.checkpoints import (
@@ -39,6 +40,7 @@ OTHER_SIZES = 0.2  # the share of batches whose graphs have any size, and not th
 SAVE_EVERY = 100
 
 
+@checked
 def train_generator(
     attack: Attack | None = None,
     settings: Conditioned = Conditioned(),  # noqa: B008

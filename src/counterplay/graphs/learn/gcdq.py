@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster.run import Cluster, connected
 from counterplay.core.errors import InputError
@@ -30,6 +31,7 @@ GRID = {
 SAVE_EVERY = 250
 
 
+@checked
 def train_gcdq(
     coverage: Coverage,
     settings: Gcdq = Gcdq(),  # noqa: B008
@@ -46,7 +48,9 @@ def train_gcdq(
     `scheduler` is the address of a Dask cluster, on which the trials of the grid then run.
     """
     if scheduler is not None and not settings.grid:
-        raise InputError("a cluster shares out the trials of the grid. Add --grid, or leave out --scheduler.")
+        raise InputError(
+            "a cluster shares out the trials of the grid. Add `grid=True`, or leave out `scheduler=`."
+        )
     material = Material.for_training(coverage.attack, settings, incidents)
     space, detection = material.space, material.space.by_node(coverage.detection)
     floor = detection_floor(space, detection, settings.nodes)

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
-from pettingzoo import ParallelEnv
 
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, quoted
+from counterplay.core.extras import require_extra
 from counterplay.nets.envs.arena import Arena, Credit
 from counterplay.nets.envs.seat import ABSOLUTE_RATES, Seat
 from counterplay.nets.envs.seeding import Seeded
@@ -17,6 +17,11 @@ from counterplay.nets.model.match import AnyStrategy, controllers, set_up
 from counterplay.nets.model.net import ChangeCost, Net
 
 Infos = dict[str, dict[str, Any]]
+
+
+require_extra("pettingzoo", "pettingzoo")
+
+from pettingzoo import ParallelEnv  # noqa: E402
 
 
 class NetParallelEnv(Seeded, ParallelEnv[str, Weights, Any]):  # type: ignore[misc]

@@ -154,7 +154,7 @@ def _explore(
         if counts["nodes"] > max_states or is_wide:
             raise OutOfReach(
                 f"the net is too large to solve exactly: it passes the limit of {max_states:,} states "
-                "(--max-states), or the memory that goes with it. Estimate it with `net simulate`."
+                "(`max_states=`), or the memory that goes with it. Estimate it with `net simulate`."
             )
         progress(f"Listing states ({counts['nodes']:,} so far)", counts["nodes"] / max_states)
         store = _grown(store, net, max_states)

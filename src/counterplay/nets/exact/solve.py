@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import quoted
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
@@ -16,6 +17,7 @@ from counterplay.nets.results import ExactOutcome, Solution
 from counterplay.nets.simulation.simulate import require_finite
 
 
+@checked
 def solve(
     net: Net,
     *,

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, quoted, require_choice
 from counterplay.core.text import name_key
 from counterplay.nets.model.match import find_player
@@ -34,6 +35,7 @@ class _Joined(NamedTuple):
     seen: tuple[str, ...]  # by the lead, beyond what it sees in the parts
 
 
+@checked
 def compose_nets(
     nets: Sequence[Net],
     how: How = "sequence",
@@ -91,7 +93,7 @@ def _lead(net: Net, wanted: str | None) -> str:
     usual = min(with_goals, key=lambda name: name_key(name) != "attacker")
     lead = find_player(net, usual if wanted is None else wanted)
     if lead not in with_goals:
-        raise InputError(f"{quoted(lead)} has no goal in it. Add one, or choose another --player.")
+        raise InputError(f"{quoted(lead)} has no goal in it. Add one, or choose another `player=`.")
     goals = {goal for each in net.players for goal in each.goals}
     if marked := [quoted(place.name) for place in net.places if place.tokens and place.name in goals]:
         raise InputError(f"the goal {listed(marked)} is marked at the start. Take its tokens away.")

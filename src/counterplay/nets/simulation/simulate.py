@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.chunks import StopFlag, run_chunks
 from counterplay.core.cluster.run import Cluster, connected
 from counterplay.core.errors import InputError, require_range
@@ -27,6 +28,7 @@ TRIAL_EPISODES, ENDLESS_EPISODES = 32, 1_000
 NOTHING_FIRED = "Nothing fired: at the start a goal is marked, or no transition has its tokens and a rate."
 
 
+@checked
 def simulate(
     net: Net,
     *,
@@ -49,7 +51,7 @@ def simulate(
         play = partial(play_match, match, max_steps=max_steps, seed=seed, workers=workers, cluster=cluster)
         if episodes is None and play(TRIAL_EPISODES, progress=silent).truncated == TRIAL_EPISODES:
             result = play(ENDLESS_EPISODES, progress=progress)
-            fewer = f"No trial episode ended, so only {ENDLESS_EPISODES:,} were played (--episodes)."
+            fewer = f"No trial episode ended, so only {ENDLESS_EPISODES:,} were played (`episodes=`)."
             return msgspec.structs.replace(result, notes=(*result.notes, fewer))
         return play(defaults.EPISODES if episodes is None else episodes, progress=progress)
 
@@ -86,7 +88,7 @@ def play_match(
 
     fired = {item.name: count for item, count in zip(transitions, total.fired.tolist(), strict=True)}
     truncated = int(total.endings[firing.TRUNCATED])
-    cut = f"{truncated:,} episodes were cut at {max_steps:,} firings (--max-steps); nobody wins them."
+    cut = f"{truncated:,} episodes were cut at {max_steps:,} firings (`max_steps=`); nobody wins them."
     duration, duration_stderr = mean_and_stderr(total.duration[0], total.duration[1], episodes)
     return Simulation(
         players={player.name: _outcome(total, index, episodes) for index, player in enumerate(net.players)},

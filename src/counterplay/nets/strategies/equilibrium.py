@@ -5,6 +5,7 @@ import time
 import msgspec
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.nets.model.match import Match, controllers, find_player, set_up
@@ -28,6 +29,7 @@ class _Response(msgspec.Struct, frozen=True):
     room: float | None  # the most that any response gains
 
 
+@checked
 def find_equilibrium(
     net: Net,
     *,

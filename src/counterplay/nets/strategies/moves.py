@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Ints
 from counterplay.nets.model.match import AnyStrategy, Match, find_player, set_up
 from counterplay.nets.model.net import Net
@@ -16,6 +17,7 @@ TRACED_STEPS = 300_000
 SMALLEST_SHOWN = 1e-3  # of a rate's range
 
 
+@checked
 def moves_of(
     net: Net,
     player: str,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, get_args
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, quoted, require_choice, require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.nets.envs.arena import Credit
@@ -38,6 +39,7 @@ class Range(NamedTuple):
     bound: float
 
 
+@checked
 def optimize(
     net: Net,
     player: str,

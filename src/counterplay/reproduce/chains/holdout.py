@@ -14,7 +14,7 @@ from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.knowledge.attack import Actor, Attack
-from counterplay.knowledge.likeness import newness, usage
+from counterplay.knowledge.likeness import likeness_of, newness, usage
 
 HIDDEN, GUESSES, FEWEST_TECHNIQUES, REPEATS = 0.2, 20, 5, 10
 NEWEST = 0.25  # the share of the earlier release's actors on which settings are chosen
@@ -156,5 +156,5 @@ METHODS: dict[str, tuple[Callable[..., Floats], dict[str, tuple[float, ...]]]] =
     "popularity": (lambda quiz: quiz.known.sum(0), {}),
     "EASE": (_ease, {"ridge": (30, 60, 100, 200, 400)}),
     "WALS": (_wals, {"rank": (4, 8, 16, 32), "unused": (0.01, 0.1, 0.3, 0.6), "ridge": (0.1, 3, 10, 20)}),
-    "likeness": (lambda quiz: quiz.attack.likeness.of_newcomers(quiz.shown, quiz.actors), {}),
+    "likeness": (lambda quiz: likeness_of(quiz.attack).of_newcomers(quiz.shown, quiz.actors), {}),
 }

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, require_seed
 from counterplay.core.extras import require_extra
 from counterplay.core.io.files import StrPath
@@ -65,6 +66,7 @@ class ChainsReproduction(msgspec.Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
+@checked
 def reproduce_chains(
     attack: StrPath,
     out: StrPath = defaults.REPRODUCE_OUT,

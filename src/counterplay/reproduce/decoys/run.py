@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 import msgspec
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.errors import require_choice, require_seed
 from counterplay.core.extras import require_extra
 from counterplay.core.io.files import StrPath
@@ -35,7 +36,7 @@ TEST_TOPOLOGIES = 200  # of each range of sizes
 UNSEEN_NODES = (46, 80)
 NOTES = {
     "quick": ("A quick run trains too briefly to judge the models by.",),
-    "hour": ("This is what an hour of CPU allows. The paper trains for 100 epochs, as --scale full does.",),
+    "hour": ("This is what an hour of CPU allows. The paper trains for 100 epochs, as `scale='full'` does.",),
 }
 QUICK_SHARE = 0.05  # of the games
 FULL_EPOCHS, FULL_BATCH = 100, 1024
@@ -62,6 +63,7 @@ class DecoysReproduction(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+@checked
 def reproduce_decoys(
     out: StrPath = defaults.REPRODUCE_OUT,
     *,

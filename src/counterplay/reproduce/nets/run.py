@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster.run import connected
 from counterplay.core.errors import InputError, listed
@@ -58,6 +59,7 @@ class NetsReproduction(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
 
 
+@checked
 def reproduce_nets(
     nets: StrPath,
     out: StrPath = defaults.REPRODUCE_OUT,
@@ -81,7 +83,7 @@ def reproduce_nets(
     if missing := [path.name for path in paths.values() if not path.is_file()]:
         raise InputError(
             f"{nets} does not hold {listed(missing)}. The authors' nets are not included: take the "
-            "folder `nets` of github.com/mbearss/pnpsc_gym, and name it with --nets."
+            "folder `nets` of github.com/mbearss/pnpsc_gym, and name it with `nets=`."
         )
     models, folder = {name: read_net(path) for name, path in paths.items()}, Path(out)
     sweep = Sweep(models, QUICK_SHARE if quick else 1.0, tuple(CHECKPOINTS.tolist()), workers)

@@ -99,7 +99,7 @@ def _require_entries(directory: Directory, network: Network) -> None:
             else "it has no users"
         )
         raise InputError(
-            f"the collection has no entry: {cause}. Pass its whole zip or folder, or --entry NODE."
+            f"the collection has no entry: {cause}. Pass its whole zip or folder, or `entries=`."
         )
 
 
