@@ -1,3 +1,4 @@
+from . import learn as learn
 from .assess.diff import Diff as Diff, diff_assessments as diff_assessments
 from .assess.edge_detection import with_coverage as with_coverage
 from .assess.from_files import read_recipe as read_recipe, run_demo as run_demo, run_recipe as run_recipe
