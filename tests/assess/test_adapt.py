@@ -8,6 +8,8 @@ import pytest
 import counterplay as cp
 from counterplay.assess.adapt import adapt
 from counterplay.builders.chain import phases_of
+from counterplay.chains.model import build_model
+from counterplay.chains.profile import AttackerProfile
 
 PLAY = cp.PlaySettings(branches=3, give_up=0)
 
@@ -17,13 +19,18 @@ def coverage(examples):
     return cp.read_coverage(examples / "coverage.csv")
 
 
+def phases(coverage, play):
+    return phases_of(
+        coverage, build_model(coverage.attack, AttackerProfile(("APT29",))), "G0016", play.branches
+    )
+
+
 def adapted(coverage, budget=5, excluded=(), play=PLAY):
-    return adapt(coverage, cp.rank_chains(coverage, threats="APT29"), play, budget, excluded)
+    return adapt(coverage, phases(coverage, play), play, budget, excluded)
 
 
 def best_order(coverage, detection):
     """With no giving up, the attacker tries each stage's techniques in the best of all orders."""
-    ranking = cp.rank_chains(coverage, threats="APT29")
 
     def passing(order):
         chance = 0
@@ -32,8 +39,9 @@ def best_order(coverage, detection):
             chance = unblocked * (PLAY.success + (1 - PLAY.success) * chance)
         return chance
 
-    phases = phases_of(coverage, ranking.actors[0], ranking, PLAY.branches)
-    return math.prod(max(map(passing, itertools.permutations(phase.habit))) for phase in phases)
+    return math.prod(
+        max(map(passing, itertools.permutations(phase.habit))) for phase in phases(coverage, PLAY)
+    )
 
 
 def test_it_agrees_with_every_order_of_attempts(coverage):

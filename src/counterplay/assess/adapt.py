@@ -9,10 +9,9 @@ import highspy
 import numpy as np
 
 from counterplay.assess.results import Adaptation, StageShift, Watch
-from counterplay.builders.chain import Phase, build_chain_net, phases_of
+from counterplay.builders.chain import Phase, net_of
 from counterplay.builders.settings import PlaySettings
-from counterplay.builders.stages import ATTACKER, DEFENDER, alert_rate
-from counterplay.chains.results import RankedActor, Ranking
+from counterplay.builders.stages import ATTACKER, DEFENDER, alert_rate, stage_chances
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.coverage import Coverage
@@ -28,10 +27,9 @@ SMALLEST_ADDED = 1e-3
 
 
 class _Stage:
-    def __init__(
-        self, coverage: Coverage, actor: RankedActor, phase: Phase, play: PlaySettings, techniques: list[str]
-    ) -> None:
-        net = build_chain_net(coverage, actor, [phase], play)
+    def __init__(self, coverage: Coverage, phase: Phase, play: PlaySettings, techniques: list[str]) -> None:
+        net = net_of(coverage, [phase], play)
+        self.by_habit, _ = stage_chances(phase.as_stage(coverage), play)
         self.graph = graph = build_graph(Match(net, {}), defaults.MAX_STATES, free=[ATTACKER, DEFENDER])
         self.phase, self.passing = phase, graph.levels.goal_of(ATTACKER)
         self.columns = np.array([techniques.index(technique) for technique in phase.habit], np.int32)
@@ -64,21 +62,20 @@ class _Stage:
             )
             return tuple(first), play.value(self.passing)
 
-        by_habit = Markov(graph, graph.levels.values).value(self.passing)
         before, after = outcome(self.best_play(0 * added)), outcome(self.best_play(added))
-        return StageShift(self.phase.stage.key, max(habit, key=habit.__getitem__), by_habit, *before, *after)
+        return StageShift(
+            self.phase.stage.key, max(habit, key=habit.__getitem__), self.by_habit, *before, *after
+        )
 
 
 def adapt(
-    coverage: Coverage, ranking: Ranking, play: PlaySettings, budget: float, excluded: tuple[str, ...]
+    coverage: Coverage, phases: list[Phase], play: PlaySettings, budget: float, excluded: tuple[str, ...]
 ) -> Adaptation | None:
     """None where a stage has too many branches, or where no attempt can work."""
-    actor = ranking.actors[0]
-    phases = phases_of(coverage, actor, ranking, play.branches)
     if max(len(phase.habit) for phase in phases) > MOST_BRANCHES or play.success < 1e-9:
         return None
     techniques = list(dict.fromkeys(technique for phase in phases for technique in phase.habit))
-    stages = [_Stage(coverage, actor, phase, play, techniques) for phase in phases]
+    stages = [_Stage(coverage, phase, play, techniques) for phase in phases]
     rates = np.array([alert_rate(coverage.detection[technique]) for technique in techniques])
     highest = [
         0.0 if technique in excluded else alert_rate(coverage.ceiling.get(technique, 1.0))

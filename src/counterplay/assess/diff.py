@@ -7,8 +7,10 @@ import msgspec
 
 from counterplay.assess.results import Assessment
 from counterplay.chains.model import build_model
+from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
+from counterplay.core.results import Result
 from counterplay.knowledge.attack import Attack, built_in_attack
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids
@@ -31,27 +33,48 @@ class TechniqueChange(msgspec.Struct, frozen=True):
     effect: float | None  # on the unseen chance, if this were the last of the changes
 
 
-class Diff(msgspec.Struct, frozen=True):
-    """Exact under the model. Each effect is below 0 where the defender gains."""
+class Diff(Result, frozen=True):
+    """What changed between two assessments. Each effect is exact, and below 0 where the defender gains.
+
+    Attributes:
+        unseen_old, unseen_new: The unseen shares.
+        by_coverage: The part of the change that detections made.
+        by_assumptions: The part that the settings and the release made.
+        techniques: Each changed chance, the largest effect first.
+        settings, inputs, losses: The options, the files' hashes and the network's losses that differ.
+        actors: The unseen chances that differ, the largest move first.
+        fixes_done: The old advice that is now detected as well as it asked.
+        fixes_dropped: The old advice that is neither done nor still advised.
+        fixes_new: The advice that is new.
+        notes: Why an effect is missing.
+    """
 
     unseen_old: float
     unseen_new: float
-    by_coverage: float | None  # the part of the change that detections made
-    by_assumptions: float | None  # the part that the settings and the release made
-    techniques: tuple[TechniqueChange, ...]  # the largest effect first
+    by_coverage: float | None
+    by_assumptions: float | None
+    techniques: tuple[TechniqueChange, ...]
     settings: tuple[Change, ...]
-    inputs: tuple[Change, ...]  # hashes
-    actors: tuple[Change, ...]  # unseen chances, the largest move first
-    fixes_done: tuple[str, ...]  # of the old advice, now detected as well as it asked
-    fixes_dropped: tuple[str, ...]  # of the old advice, neither done nor still advised
+    inputs: tuple[Change, ...]
+    actors: tuple[Change, ...]
+    fixes_done: tuple[str, ...]
+    fixes_dropped: tuple[str, ...]
     fixes_new: tuple[str, ...]
-    losses: tuple[Change, ...]  # on the network
+    losses: tuple[Change, ...]
     notes: tuple[str, ...]
+
+    _table = "techniques"
 
 
 @checked
 def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = None) -> Diff:
-    """`attack` is the new one's release, where that is neither built in nor downloaded."""
+    """Explain what changed between two assessments.
+
+    Args:
+        old: The earlier assessment.
+        new: The later one.
+        attack: The later one's ATT&CK release, where that is neither built in nor downloaded.
+    """
     releases = [attack] if attack else [default_attack(), built_in_attack()]
     release = next(
         (item for item in releases if item.techniques.keys() == new.coverage.detection.keys()), None
@@ -115,19 +138,16 @@ def _effects(new: Assessment, changed: dict[str, float], attack: Attack) -> dict
     """Of each change, and under "" of all. None where `attack` does not give the assessment's own figure."""
     chains, now = new.chains, new.coverage.detection
     try:
+        threats = tuple(actor.threat for actor in chains.actors)
         model = build_model(
-            attack, [actor.threat for actor in chains.actors], chains.platforms, chains.novelty
+            attack, AttackerProfile(threats, chains.platforms, chains.awareness, chains.novelty)
         )
     except InputError:
         return None
-    if not math.isclose(
-        unseen := model.unseen(model.miss(now), chains.awareness), chains.unseen, rel_tol=1e-6
-    ):
+    if not math.isclose(unseen := model.unseen(model.miss(now)), chains.unseen, rel_tol=1e-6):
         return None
     undone = {"": changed} | {id_: {id_: chance} for id_, chance in changed.items()}
-    return {
-        key: unseen - model.unseen(model.miss(now | old), chains.awareness) for key, old in undone.items()
-    }
+    return {key: unseen - model.unseen(model.miss(now | old)) for key, old in undone.items()}
 
 
 def _rounded(difference: float, size: float) -> float:

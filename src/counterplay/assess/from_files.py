@@ -7,9 +7,8 @@ from pathlib import Path
 import msgspec
 
 from counterplay.assess.recipe import Recipe, inputs_of, recipe_from_toml
-from counterplay.assess.results import Assessment, Prices, read_assessment
-from counterplay.assess.run import run_assessment
-from counterplay.builders.settings import PlaySettings
+from counterplay.assess.results import Assessment, read_assessment
+from counterplay.assess.run import assess
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, quoted
@@ -30,7 +29,11 @@ def recipe_file(path: StrPath) -> Path:
 
 @checked
 def read_recipe(path: StrPath) -> Recipe:
-    """From `assess.toml`, or the one that a saved assessment records. A folder may hold either."""
+    """Read a team's inputs and assumptions.
+
+    Args:
+        path: An `assess.toml`, a saved assessment, or a folder that holds either.
+    """
     with in_file(path := recipe_file(path)):
         if not looks_like_json(text := read_text(path)):
             if not re.search(r"^[\w\"' .-]+=", text, re.MULTILINE):
@@ -53,9 +56,14 @@ def read_recipe(path: StrPath) -> Recipe:
 
 @checked
 def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress = silent) -> Assessment:
-    """Read the recipe's files and assess them. The result records the recipe, and each input's hash."""
+    """Read the recipe's files and assess them. The result records the recipe, and each input's hash.
+
+    Args:
+        recipe: The files and assumptions.
+        workers: The threads to use; all cores by default.
+        progress: Called with what is being done, and the share of it that is done.
+    """
     _check(recipe)
-    prices = None if recipe.spend is None else Prices(recipe.spend, recipe.detection_cost, recipe.decoy_cost)
     attack, network = read_attack(recipe.attack), None
     coverage = read_coverage(recipe.coverage, scale=recipe.scale, attack=attack)
     if recipe.network:
@@ -68,25 +76,7 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
             progress=progress,
         )
     threats, inputs = read_threats(recipe.threat), inputs_of(recipe, attack)
-    assessment = run_assessment(
-        coverage,
-        network,
-        threats=threats,
-        platforms=recipe.platform,
-        awareness=recipe.awareness,
-        novelty=recipe.novelty,
-        budget=recipe.budget,
-        to=recipe.to,
-        exclude=recipe.exclude,
-        play=PlaySettings(recipe.branches, recipe.success, recipe.give_up, recipe.block),
-        monitoring=recipe.monitoring,
-        decoys=recipe.decoys,
-        prices=prices,
-        time_limit=recipe.time_limit,
-        seed=recipe.seed,
-        workers=workers,
-        progress=progress,
-    )
+    assessment = assess(coverage, network, tuple(threats), recipe, workers, progress)
     # Where it was written is no part of the result.
     return msgspec.structs.replace(
         assessment, recipe=msgspec.structs.replace(recipe, out=defaults.OUT, exports=False), inputs=inputs
@@ -97,7 +87,13 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
 def run_demo(
     *, seed: int = defaults.SEED, workers: int | None = None, progress: Progress = silent
 ) -> Assessment:
-    """Assess the built-in example, an invented mid-size company."""
+    """Assess the built-in example, an invented mid-size company.
+
+    Args:
+        seed: Fixes today's draw of decoys, and the synthetic graphs.
+        workers: The threads to use; all cores by default.
+        progress: Called with what is being done, and the share of it that is done.
+    """
     with resources.as_file(resources.files("counterplay.assess") / "example" / "assess.toml") as path:
         recipe = msgspec.structs.replace(read_recipe(path), seed=seed)
         assessment = run_recipe(recipe, workers=workers, progress=progress)
@@ -116,5 +112,3 @@ def _check(recipe: Recipe) -> None:
             "`entries=`, `targets=`, `attackers=` and `undirected=` describe a network. "
             "Pass it with `network=`."
         )
-    if recipe.spend is None and (recipe.detection_cost, recipe.decoy_cost) != (1, 1):
-        raise InputError("`detection_cost=` and `decoy_cost=` share out a budget. Give it with `spend=`.")

@@ -21,13 +21,25 @@ CHANCES = ("awareness", "to", "success", "block", "fail_above")
 PLURALS = {"threats": "threat", "platforms": "platform", "targets": "target", "entries": "entry"}
 
 
-class Recipe(Checked, frozen=True, kw_only=True):
-    """Each field is the option of `assess` that has its name."""
+class Options(Checked, frozen=True, kw_only=True):
+    """The assumptions of an assessment. Each is the option of `assess` that has its name.
 
-    coverage: tuple[str, ...] = ()
-    scale: tuple[str, ...] = ()
-    attack: str | None = None
-    threat: tuple[str, ...] = ()
+    Attributes:
+        platform: Keep only the techniques of these platforms.
+        awareness: The chance that the attacker knows the coverage.
+        novelty: Widen each repertoire by this share, with techniques that similar actors use.
+        budget: The total effort for new detections.
+        to: The chance that a new detection reaches.
+        exclude: Techniques never to recommend.
+        branches, success, give_up, block: As in `PlaySettings`.
+        monitoring: The added detection rate to spread over the worst chain.
+        decoys: How many decoys to place.
+        spend: One budget to share between detections and decoys.
+        detection_cost, decoy_cost: Their prices under that budget.
+        time_limit: The most seconds to search for a plan of decoys.
+        seed: Fixes today's draw of decoys. Every other figure repeats without it.
+    """
+
     platform: tuple[str, ...] = ()
     awareness: float = defaults.AWARENESS
     novelty: float = defaults.NOVELTY
@@ -39,17 +51,38 @@ class Recipe(Checked, frozen=True, kw_only=True):
     give_up: float = defaults.GIVE_UP
     block: float = defaults.BLOCK
     monitoring: float = defaults.MONITORING
-    network: tuple[str, ...] = ()
-    entry: tuple[str, ...] = ()
-    target: tuple[str, ...] = ()
-    attackers: str | None = None
-    undirected: bool = False
     decoys: int = defaults.DECOYS
     spend: float | None = None
     detection_cost: float = 1.0
     decoy_cost: float = 1.0
     time_limit: float | None = None
     seed: int | None = None
+
+
+class Recipe(Options, frozen=True, kw_only=True):
+    """A team's files, together with the fields of `Options`, as `assess.toml` holds them.
+
+    Attributes:
+        coverage: The files of coverage.
+        scale: What their scores mean: one for all files, or one for each.
+        attack: A STIX bundle, "built-in", or a downloaded domain.
+        threat: Actors by ID, name or alias, or files of threat layers.
+        network: The files of the network.
+        entry, target: Nodes that replace the network's own, such as "db=100".
+        attackers: A sheet of kinds of attacker.
+        undirected: Let every edge run both ways.
+        fail_above, exports, out: What the command does with the result.
+    """
+
+    coverage: tuple[str, ...] = ()
+    scale: tuple[str, ...] = ()
+    attack: str | None = None
+    threat: tuple[str, ...] = ()
+    network: tuple[str, ...] = ()
+    entry: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    attackers: str | None = None
+    undirected: bool = False
     fail_above: float | None = None
     exports: bool = False
     out: str = defaults.OUT

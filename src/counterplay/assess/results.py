@@ -10,9 +10,9 @@ from counterplay.builders.settings import PlaySettings
 from counterplay.chains.results import FixPlan, Ranking
 from counterplay.core.arguments import Checked, checked
 from counterplay.core.errors import InputError, in_file, require_range
-from counterplay.core.io.files import StrPath, check_format, convert, parse_json, read_text, stamped
+from counterplay.core.io.files import StrPath, check_format, convert, parse_json, read_bytes, stamped
 from counterplay.core.io.seals import BLANK, Kind, sealed
-from counterplay.core.results import Result
+from counterplay.core.results import Result, html_table
 from counterplay.decoys.network import MAX_VALUE, Edge, Node
 from counterplay.decoys.results import DecoyPlan, LossPoint, Placement
 from counterplay.graphs.results import SyntheticGraph
@@ -23,7 +23,7 @@ FORMAT, VERSION = "counterplay-assessment", 1
 
 
 class Share(msgspec.Struct, frozen=True):
-    """A share of the simulated attacks, with its 95% interval."""
+    """A share of the attacks. Where they were simulated, `low` and `high` are its 95% interval."""
 
     value: float
     low: float
@@ -48,7 +48,7 @@ class Outcome(msgspec.Struct, frozen=True):
 class Play(msgspec.Struct, frozen=True):
     actor: str
     name: str
-    episodes: int
+    episodes: int  # 0 where it is exact. Only assessments of release 0.2 and earlier simulated it.
     today: Outcome  # The attacker leads with its likeliest unseen chain,
     after_fixes: Outcome  # and moves to a new one once the fixes are in.
     today_by_habit: Outcome
@@ -134,11 +134,17 @@ class NetworkView(msgspec.Struct, frozen=True):
 
 
 class Prices(Checked, frozen=True):
-    """In any one unit, such as days or euros."""
+    """One budget for detections and decoys, in any one unit, such as days or euros.
+
+    Attributes:
+        budget: What there is to spend.
+        detection: The price of a detection. It is multiplied by the technique's effort.
+        decoy: The price of a decoy. It is multiplied by the edge's cost.
+    """
 
     budget: float
-    detection: float = 1.0  # times a technique's effort
-    decoy: float = 1.0  # times an edge's cost
+    detection: float = 1.0
+    decoy: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -171,12 +177,25 @@ class Spend(msgspec.Struct, frozen=True):
 
 
 class Spending(Result, frozen=True):
+    """The best use of one budget, beside spending it all on one kind of defence.
+
+    Attributes:
+        prices: The budget and the prices.
+        loss_today: The expected loss with nothing bought.
+        best: The best mix of detections and decoys.
+        detections_only, decoys_only: The best of each alone.
+        techniques: How many techniques on the attacker's routes could be detected better.
+    """
+
     prices: Prices
     loss_today: float
     best: Spend
     detections_only: Spend
     decoys_only: Spend
-    techniques: int  # on the attacker's routes, whose detection can be raised
+    techniques: int
+
+    def _repr_html_(self) -> str:
+        return html_table({name: getattr(self, name) for name in ("best", "detections_only", "decoys_only")})
 
 
 class MatrixColumn(msgspec.Struct, frozen=True):
@@ -200,6 +219,21 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Everything that the report shows. `write_report` saves it, and `read_assessment` opens it again.
+
+    Attributes:
+        coverage: The coverage as it was understood.
+        chains: The actors, the least seen first.
+        fixes: The detections to add.
+        play: How the worst chain plays out.
+        adaptation: How that attacker adapts, and where monitoring pays.
+        synthetic: Generated attack graphs.
+        robustness: Whether the advice survives other readings of the scores.
+        decoys: The plan of decoys, where there is a network.
+        spending: The best use of one budget, where one was given.
+        recipe, inputs: The options and each file's hash, where it was made from files.
+    """
+
     created: str  # the date
     counterplay: str  # the version that made it
     is_example: bool
@@ -220,6 +254,9 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def __repr__(self) -> str:
         return f"<Assessment of {self.coverage.source or 'coverage'}, {self.created}>"
+
+    def _repr_html_(self) -> str:
+        return self.fixes._repr_html_() + (self.decoys.plan._repr_html_() if self.decoys else "")
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -249,6 +286,10 @@ def assessment_file(path: StrPath) -> Path:
 
 @checked
 def read_assessment(path: StrPath) -> Assessment:
-    """Open a saved `assessment.json`, or the one in a folder or beside a report."""
+    """Open a saved assessment.
+
+    Args:
+        path: An `assessment.json`, its folder, or the report beside it.
+    """
     with in_file(path := assessment_file(path)):
-        return convert(check_format(parse_json(read_text(path)), FORMAT, VERSION), Assessment)
+        return convert(check_format(parse_json(read_bytes(path)), FORMAT, VERSION), Assessment)

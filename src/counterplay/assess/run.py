@@ -1,24 +1,28 @@
 """Run all three engines on a team's coverage and network."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import date
-from functools import partial
 from importlib import metadata
 from typing import Any
+
+import msgspec
 
 from counterplay.assess.adapt import adapt
 from counterplay.assess.edge_detection import with_coverage
 from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
+from counterplay.assess.recipe import Options
 from counterplay.assess.results import Assessment, Decoys, MatrixColumn, Prices, Settings
 from counterplay.assess.robustness import robustness
 from counterplay.assess.spending import share_budget
 from counterplay.assess.synthetic import synthetic_graphs
-from counterplay.builders.settings import DEFAULT_PLAY, PlaySettings
-from counterplay.chains.fix import fix_first
+from counterplay.builders.chain import phases_of
+from counterplay.builders.settings import PlaySettings
+from counterplay.chains.fix import plan_fixes
 from counterplay.chains.model import build_model
-from counterplay.chains.rank import rank_chains
-from counterplay.chains.results import FixPlan, Ranking
+from counterplay.chains.profile import AttackerProfile
+from counterplay.chains.rank import ranking_of
+from counterplay.chains.results import Ranking
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, require_range
@@ -41,42 +45,59 @@ def run_assessment(
     *,
     threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
-    awareness: float = defaults.AWARENESS,
-    novelty: float = defaults.NOVELTY,
-    budget: float = defaults.FIX_BUDGET,
-    to: float = defaults.FIX_TO,
-    exclude: Iterable[str] = (),
-    play: PlaySettings = DEFAULT_PLAY,
-    monitoring: float = defaults.MONITORING,
-    decoys: int = defaults.DECOYS,
+    play: PlaySettings | None = None,
     prices: Prices | None = None,
-    time_limit: float | None = None,
-    seed: int | None = None,
     workers: int | None = None,
     progress: Progress = silent,
+    **options: Any,
 ) -> Assessment:
     """Rank the chains, choose detections, play the worst chain and place decoys.
 
-    With `prices`, also share one budget between detections and decoys.
-    With no `seed`, every number is still the same from run to run; only today's draw of decoys is fresh.
+    Args:
+        coverage: The team's chance of an alert for each technique.
+        network: Where decoys are placed. Without it, the assessment has none.
+        threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
+            campaign with at least ten techniques.
+        platforms: Keep only the techniques of these platforms.
+        play: The assumptions about how an attempt plays out.
+        prices: One budget to share between detections and decoys.
+        workers: The threads to use; all cores by default.
+        progress: Called with what is being done, and the share of it that is done.
+        **options: Any of `awareness`, `novelty`, `budget`, `to`, `exclude`, `monitoring`, `decoys`,
+            `time_limit` and `seed`, which `Recipe` describes.
     """
-    require_range("monitoring", monitoring, 0, 1e6)
+    if play:
+        options |= msgspec.structs.asdict(play)
+    if prices:
+        options |= {"spend": prices.budget, "detection_cost": prices.detection, "decoy_cost": prices.decoy}
+    return assess(
+        coverage, network, tuple(threats), Options(platform=tuple(platforms), **options), workers, progress
+    )
+
+
+def assess(
+    coverage: Coverage,
+    network: Network | None,
+    threats: tuple[Threat, ...],
+    options: Options,
+    workers: int | None,
+    progress: Progress,
+) -> Assessment:
+    """Each section of the report is a field of the assessment, and a module of this package works it out."""
+    require_range("monitoring", options.monitoring, 0, 1e6)
+    play, prices = (
+        PlaySettings(options.branches, options.success, options.give_up, options.block),
+        _prices(options),
+    )
     if prices and not network:
         raise InputError("`spend=` lowers the loss on a network. Pass one with `network=`.")
-    threats, platforms, exclude = tuple(threats), tuple(platforms), tuple(exclude)
-    profile: dict[str, Any] = {
-        "threats": threats,
-        "platforms": platforms,
-        "awareness": awareness,
-        "novelty": novelty,
-    }
-    fix: Callable[[Coverage], FixPlan] = partial(
-        fix_first, budget=budget, to=to, exclude=exclude, progress=progress, **profile
-    )
-    ranking, fixes = rank_chains(coverage, **profile), fix(coverage)
-    model = build_model(coverage.attack, threats, platforms, novelty)
-    play_seed = defaults.SEED if seed is None else seed
-    synthetic, synthetic_notes = synthetic_graphs(coverage, ranking.platforms, play_seed, workers)
+    profile = AttackerProfile(threats, options.platform, options.awareness, options.novelty)
+    model = build_model(coverage.attack, profile)
+    ranking = ranking_of(coverage, model)
+    fixes = plan_fixes(coverage, model, options.budget, options.to, options.exclude, progress)
+    worst, seed = ranking.actors[0], options.seed
+    synthetic, synthetic_notes = synthetic_graphs(coverage, ranking.platforms, seed or defaults.SEED, workers)
+    phases = phases_of(coverage, model, worst.id, play.branches)
     return Assessment(
         created=date.today().isoformat(),
         counterplay=metadata.version("counterplay"),
@@ -86,29 +107,38 @@ def run_assessment(
         matrix=_matrix(coverage.attack, ranking),
         chains=ranking,
         fixes=fixes,
-        play=play_worst_chain(
-            coverage, ranking, fixes, settings=play, seed=play_seed, workers=workers, progress=progress
-        ),
-        decoys=_decoys(with_coverage(network, coverage), decoys, seed, time_limit, progress)
-        if network
-        else None,
-        adaptation=adapt(coverage, ranking, play, monitoring, fixes.excluded),
+        play=play_worst_chain(coverage, model, worst, fixes, play),
+        decoys=_decoys(with_coverage(network, coverage), options, progress) if network else None,
+        adaptation=adapt(coverage, phases, play, options.monitoring, fixes.excluded),
         synthetic=synthetic,
         synthetic_notes=synthetic_notes,
-        robustness=robustness(
-            coverage, fixes, fix, lambda other: model.unseen(model.miss(other.detection), awareness)
-        ),
-        spending=share_budget(coverage, network, prices, to=to, exclude=exclude, seed=seed, progress=progress)
+        robustness=robustness(coverage, model, fixes, progress),
+        spending=share_budget(
+            coverage, network, prices, to=options.to, exclude=options.exclude, seed=seed, progress=progress
+        )
         if network and prices
         else None,
     )
 
 
-def _decoys(
-    network: Network, count: int, seed: int | None, time_limit: float | None, progress: Progress
-) -> Decoys:
+def _prices(options: Options) -> Prices | None:
+    if options.spend is not None:
+        return Prices(options.spend, options.detection_cost, options.decoy_cost)
+    if (options.detection_cost, options.decoy_cost) != (1, 1):
+        raise InputError("`detection_cost=` and `decoy_cost=` share out a budget. Give it with `spend=`.")
+    return None
+
+
+def _decoys(network: Network, options: Options, progress: Progress) -> Decoys:
     work = min(DECOY_WORK_SECONDS + MORE_AN_EDGE * len(network.edges), WORK_SECONDS)
-    plan = place_decoys(network, count, seed=seed, time_limit=time_limit, work=work, progress=progress)
+    plan = place_decoys(
+        network,
+        options.decoys,
+        seed=options.seed,
+        time_limit=options.time_limit,
+        work=work,
+        progress=progress,
+    )
     return Decoys(
         network.source, plan, loss_curve(network, plan, work, progress), view_network(network, plan)
     )

@@ -38,6 +38,16 @@ def share_budget(
     """Share one budget between new detections, which the attacker knows, and decoys, which rotate.
 
     A detection raises one technique to `to`, or to its ceiling, on each edge that takes it from the coverage.
+
+    Args:
+        coverage: The team's chance of an alert for each technique.
+        network: The network whose expected loss is to be lowered.
+        prices: The budget, and what a detection and a decoy cost.
+        to: The chance that a new detection reaches.
+        exclude: Techniques never to buy.
+        seed: Fixes today's draw of decoys.
+        work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.
+        progress: Called with what is being done, and the share of it that is done.
     """
     edges, reachable = EdgeTechniques(network, coverage), reachable_chances(coverage, to, exclude)
     is_priced = any(edge.cost is not None for edge in network.edges)

@@ -6,12 +6,19 @@ from counterplay.core.errors import require_range
 
 
 class PlaySettings(Checked, frozen=True):
-    """What ATT&CK does not say about how an attack plays out. Each is an assumption."""
+    """What ATT&CK does not say about how an attack plays out. Each is an assumption.
 
-    branches: int = defaults.BRANCHES  # techniques on offer at a stage; 0 keeps them all
-    success: float = defaults.SUCCESS  # the chance that an attempt works, if it is not blocked
-    give_up: float = defaults.GIVE_UP  # the rate of giving up; the attempts at a stage have rate 1 in all
-    block: float = defaults.BLOCK  # the chance that an alert ends the attack
+    Attributes:
+        branches: The techniques on offer at a stage. 0 keeps them all.
+        success: The chance that an attempt works, if it is not blocked.
+        give_up: The rate of giving up. The attempts at a stage have rate 1 in all.
+        block: The chance that an alert ends the attack.
+    """
+
+    branches: int = defaults.BRANCHES
+    success: float = defaults.SUCCESS
+    give_up: float = defaults.GIVE_UP
+    block: float = defaults.BLOCK
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
+from counterplay.builders.settings import PlaySettings
 from counterplay.nets.model.net import MAX_RATE, Net, Place, Player, Transition
 
 ATTACKER, DEFENDER = "Attacker", "Defender"
@@ -78,6 +80,29 @@ def staged_net(
         Player(DEFENDER, observes=tuple(flags("alerted")), goals=(BLOCKED,)),
     )
     return Net(tuple(places), tuple(transitions), players)
+
+
+def stage_chances(stage: Stage, play: PlaySettings) -> tuple[float, dict[str, float]]:
+    """The chance of passing a stage of `staged_net` at its own rates, and of being blocked in each branch.
+
+    The net has a state for each set of failed branches, too many to list when every technique is on offer.
+    Instead, give each attempt and giving up an exponential clock. A branch is tried if, when its clock rings,
+    the attacker has not given up and each other branch is still waiting or has failed. That is one integral.
+    """
+    attempts = np.array([branch.attempt for branch in stage.branches])
+    blocked = play.block * np.minimum([branch.detection for branch in stage.branches], HIGHEST_DETECTION)
+    failed = (1 - blocked) * (1 - play.success)
+    # Over the log of time, the trapezoid rule is exact to rounding at this step.
+    slowest, step = attempts[attempts > 0].min() + play.give_up, 0.1
+    times = np.exp(np.arange(np.log(1e-18 / (attempts.sum() + play.give_up)), np.log(45 / slowest), step))
+    waiting = np.exp(-np.outer(attempts, times))
+    open_ = np.maximum(waiting + (1 - waiting) * failed[:, None], 1e-300)
+    rings = attempts[:, None] * waiting * np.exp(-play.give_up * times)
+    tried = rings * (open_.prod(0) / open_) @ times * step
+    blocks = zip(stage.branches, (tried * blocked).tolist(), strict=True)
+    return min(float(tried @ (1 - blocked)) * play.success, 1.0), {
+        branch.key: chance for branch, chance in blocks
+    }
 
 
 def _move(name: str, rate: float, description: str, start: str, *ends: str) -> Transition:

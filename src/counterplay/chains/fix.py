@@ -7,7 +7,8 @@ import numpy as np
 
 from counterplay.chains.fix_kernels import Problem, unseen_with_each
 from counterplay.chains.fix_search import SLACK, greedy, make_problem, open_picks, search
-from counterplay.chains.model import ChainModel, build_model
+from counterplay.chains.model import AttackerModel, build_model
+from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import reach_by_awareness
 from counterplay.chains.results import Alternative, FixPlan, Pick
 from counterplay.core import defaults
@@ -37,18 +38,37 @@ def fix_first(
     novelty: float = defaults.NOVELTY,
     progress: Progress = silent,
 ) -> FixPlan:
-    """Choose techniques to raise to the chance `to`, or to their ceiling, for a total effort of `budget`.
+    """Choose the new detections that lower the unseen chance most, with a proved gap.
 
-    A technique's effort is 1 unless the coverage says otherwise. Excluding a parent excludes its
-    sub-techniques too.
+    Args:
+        coverage: The team's chance of an alert for each technique.
+        budget: The total effort. A technique's effort is 1 unless the coverage says otherwise.
+        to: The chance that a new detection reaches, or the technique's ceiling if that is lower.
+        exclude: Techniques never to recommend. A parent stands for its sub-techniques too.
+        threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
+            campaign with at least ten techniques.
+        platforms: Keep only the techniques of these platforms.
+        awareness: The chance that the attacker knows the coverage.
+        novelty: Widen each repertoire by this share, with techniques that similar actors use.
+        progress: Called with what is being done, and the share of it that is done.
     """
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
+    return plan_fixes(coverage, build_model(coverage.attack, profile), budget, to, tuple(exclude), progress)
+
+
+def plan_fixes(
+    coverage: Coverage,
+    model: AttackerModel,
+    budget: float,
+    to: float,
+    exclude: tuple[str, ...],
+    progress: Progress,
+) -> FixPlan:
     require_range("the budget", budget, 0)
-    model = build_model(coverage.attack, threats, platforms, novelty)
-    exclude = list(exclude)
     excluded, reachable = _excluded(coverage.attack, exclude), reachable_chances(coverage, to, exclude)
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
-    problem = make_problem(model, awareness, model.miss(coverage.detection), model.miss(reachable), effort)
-    plans = _Plans(coverage, reachable, model, problem, awareness, budget)
+    problem = make_problem(model, model.miss(coverage.detection), model.miss(reachable), effort)
+    plans = _Plans(coverage, reachable, model, problem, budget)
 
     found = search(problem, budget, progress)
     order = plans.best_order(plans.without_idle_picks(np.flatnonzero(found.raised).tolist()))
@@ -88,9 +108,8 @@ class _Plans:
 
     coverage: Coverage
     reachable: dict[str, float]
-    model: ChainModel
+    model: AttackerModel
     problem: Problem
-    awareness: float
     budget: float
 
     def mask(self, plan: list[int]) -> Bools:
@@ -102,7 +121,7 @@ class _Plans:
         return np.where(self.mask(plan), self.problem.after, self.problem.before)
 
     def unseen(self, plan: list[int]) -> float:
-        return self.model.unseen(self.miss(plan), self.awareness)
+        return self.model.unseen(self.miss(plan))
 
     def without_idle_picks(self, plan: list[int]) -> list[int]:
         reached = self.unseen(plan)
@@ -124,7 +143,7 @@ class _Plans:
     def explain(self, order: list[int], position: int) -> Pick:
         attack, model, pick = self.coverage.attack, self.model, order[position]
         technique = attack.techniques[model.techniques[pick]]
-        unseen_by_actor = model.survival(self.problem.before, self.awareness).prod(axis=1)
+        unseen_by_actor = model.survival(self.problem.before).prod(axis=1)
         rows = np.argsort(-unseen_by_actor, kind="stable")
         by_threat = [model.actors[row] for row in rows]
         after = self.unseen(order[: position + 1])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterplay.chains.fix_kernels import Problem, relax, unseen_with_each
-from counterplay.chains.model import ChainModel
+from counterplay.chains.model import AttackerModel
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.progress import Progress
 
@@ -26,10 +26,8 @@ class Found(NamedTuple):
     lower_bound: float | None  # None where the plan is proved best
 
 
-def make_problem(
-    model: ChainModel, awareness: float, before: Floats, after: Floats, effort: Floats
-) -> Problem:
-    aware = model.menu_awareness(awareness)
+def make_problem(model: AttackerModel, before: Floats, after: Floats, effort: Floats) -> Problem:
+    aware = model.menu_awareness
     by_habit = (1 - aware[model.menu_of_option]) * model.habit
     by_technique = np.argsort(model.options, kind="stable")
     return Problem(

@@ -1,21 +1,23 @@
 """The exact attacker model: what each actor can choose at each stage, and its chance of passing unseen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from counterplay.chains.profile import inferred_techniques, threat_notes, threat_profile
+from counterplay.chains.profile import AttackerProfile, inferred_techniques, threat_actors, threat_notes
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
-from counterplay.core.errors import InputError, listed, require_range
-from counterplay.knowledge.attack import UNSCORED_TACTICS, Actor, Attack, Tactic, Threat, find_platforms
+from counterplay.core.errors import InputError, listed
+from counterplay.knowledge.attack import UNSCORED_TACTICS, Actor, Attack, Tactic, find_platforms
 
 
 @dataclass(frozen=True)
-class ChainModel:
+class AttackerModel:
     """A menu is the set of techniques open to an actor at a stage. Actors with equal menus share one."""
 
+    awareness: float
+    novelty: float
     actors: list[Actor]
     stages: list[Tactic]
     platforms: tuple[str, ...]
@@ -39,13 +41,13 @@ class ChainModel:
         """1 - d of each technique."""
         return np.array([1 - detection[technique] for technique in self.techniques])
 
-    def menu_awareness(self, awareness: float) -> Floats:
-        require_range("awareness", awareness, 0, 1)
-        return np.where(self.inferred, 0.0, float(awareness))
+    @cached_property
+    def menu_awareness(self) -> Floats:
+        return np.where(self.inferred, 0.0, float(self.awareness))
 
-    def contributions(self, miss: Floats, awareness: float) -> Floats:
+    def contributions(self, miss: Floats) -> Floats:
         """What each option adds to its menu's s(a, k)."""
-        aware = self.menu_awareness(awareness)
+        aware = self.menu_awareness
         missed = miss[self.options]
         added: Floats = (1 - aware[self.menu_of_option]) * self.habit * missed
         stealthiest = self.first_largest(missed)
@@ -58,23 +60,25 @@ class ChainModel:
         tied = np.flatnonzero(values >= largest[self.menu_of_option] * (1 - 1e-14))
         return tied[np.searchsorted(tied, self.starts[:-1])]
 
-    def survival(self, miss: Floats, awareness: float) -> Floats:
+    def likeliest(self, miss: Floats) -> Ints:
+        """[menu]: the technique by which most of its unseen attacks pass."""
+        return self.options[self.first_largest(self.contributions(miss))]
+
+    def survival(self, miss: Floats) -> Floats:
         """s(a, k), as [actor, stage]."""
-        by_menu = np.add.reduceat(self.contributions(miss, awareness), self.starts[:-1])
+        by_menu = np.add.reduceat(self.contributions(miss), self.starts[:-1])
         return np.minimum(by_menu, 1.0)[self.menu_of]
 
-    def unseen(self, miss: Floats, awareness: float) -> float:
-        return float(self.survival(miss, awareness).prod(axis=1).mean())
+    def unseen(self, miss: Floats) -> float:
+        return float(self.survival(miss).prod(axis=1).mean())
 
 
-def build_model(
-    attack: Attack, threats: Iterable[Threat] = (), platforms: Iterable[str] = (), novelty: float = 0
-) -> ChainModel:
-    threats = list(threats)
-    actors = threat_profile(attack, threats)
+def build_model(attack: Attack, profile: AttackerProfile) -> AttackerModel:
+    threats, novelty = profile.threats, profile.novelty
+    actors = threat_actors(attack, threats)
     # A layer may name a technique that no actor is documented to use.
     users = {id_: 1 for actor in actors for id_ in actor.uses} | attack.prevalence
-    chosen = find_platforms(attack, platforms)
+    chosen = find_platforms(attack, profile.platforms)
     techniques = sorted(
         (id_ for id_ in users if attack.techniques[id_].runs_on(chosen)),
         key=lambda id_: (-users[id_], id_),
@@ -127,7 +131,9 @@ def build_model(
             "actors. `novelty=0` leaves those out.",
         ),
     ]
-    return ChainModel(
+    return AttackerModel(
+        awareness=profile.awareness,
+        novelty=novelty,
         actors=actors,
         stages=stages,
         platforms=chosen,

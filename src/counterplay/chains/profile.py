@@ -1,9 +1,11 @@
-"""The threat profile: which actors to defend against, and on which platforms."""
+"""Who the attacker is: which actors, on which platforms, and what they know."""
 
 from collections.abc import Iterable, Sequence
 
+import msgspec
 import numpy as np
 
+from counterplay.core import defaults
 from counterplay.core.errors import InputError, did_you_mean, listed, quoted, require_range
 from counterplay.core.text import name_key
 from counterplay.knowledge.attack import Actor, Attack, Threat, ThreatLayer
@@ -13,7 +15,20 @@ from counterplay.knowledge.remap import live_ids
 FEWEST_TECHNIQUES = 10
 
 
-def threat_profile(attack: Attack, threats: Iterable[Threat]) -> list[Actor]:
+class AttackerProfile(msgspec.Struct, frozen=True):
+    """The attacker as a user describes it. `rank_chains` says what each field means."""
+
+    threats: tuple[Threat, ...] = ()
+    platforms: tuple[str, ...] = ()
+    awareness: float = defaults.AWARENESS
+    novelty: float = defaults.NOVELTY
+
+    def __post_init__(self) -> None:
+        require_range("awareness", self.awareness, 0, 1)
+        require_range("the novelty", self.novelty, 0, 1000)
+
+
+def threat_actors(attack: Attack, threats: Iterable[Threat]) -> list[Actor]:
     """The named actors or, with none named, every well-documented group and campaign."""
     named: dict[str, Actor] = {}
     for threat in threats:
@@ -77,7 +92,6 @@ def find_actor(attack: Attack, threat: str) -> Actor:
 
 def inferred_techniques(attack: Attack, actors: Sequence[Actor], novelty: float) -> list[tuple[str, ...]]:
     """For each actor, `novelty` times as many techniques as it is known to use, the likeliest first."""
-    require_range("the novelty", novelty, 0, 1000)
     known = [actor.id for actor in actors if actor.kind != "layer"]  # A layer is taken as it is drawn.
     if not novelty or not known:
         return [()] * len(actors)

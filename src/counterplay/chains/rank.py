@@ -1,10 +1,12 @@
 """Actors ranked by their chance of crossing every stage with no alert."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from counterplay.chains.model import ChainModel, build_model
+from counterplay.chains.model import AttackerModel, build_model
+from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import RankedActor, Ranking, Reach, Step
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
@@ -24,16 +26,25 @@ def rank_chains(
     awareness: float = defaults.AWARENESS,
     novelty: float = defaults.NOVELTY,
 ) -> Ranking:
-    """Rank the threat profile. `awareness` is the chance that the attacker knows the coverage.
+    """Rank actors by their chance of crossing every stage with no alert.
 
-    `novelty` widens each repertoire by that share, with techniques that similar actors use.
+    Args:
+        coverage: The team's chance of an alert for each technique.
+        threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
+            campaign with at least ten techniques.
+        platforms: Keep only the techniques of these platforms.
+        awareness: The chance that the attacker knows the coverage.
+        novelty: Widen each repertoire by this share, with techniques that similar actors use.
     """
-    model = build_model(coverage.attack, threats, platforms, novelty)
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
+    return ranking_of(coverage, build_model(coverage.attack, profile))
+
+
+def ranking_of(coverage: Coverage, model: AttackerModel) -> Ranking:
     miss = model.miss(coverage.detection)
-    survival = model.survival(miss, awareness)
+    survival = model.survival(miss)
     unseen = survival.prod(axis=1)
-    added = model.contributions(miss, awareness)
-    likeliest = model.options[model.first_largest(added)]
+    likeliest = model.likeliest(miss)
 
     def ranked(row: int) -> RankedActor:
         steps = []
@@ -59,25 +70,27 @@ def rank_chains(
 
     return Ranking(
         unseen=float(unseen.mean()),
-        awareness=awareness,
+        awareness=model.awareness,
         platforms=model.platforms,
         stages=tuple(model.stages),
         reach=reach_by_awareness(model, miss),
         actors=tuple(ranked(row) for row in np.argsort(-unseen, kind="stable").tolist()),
-        exposure=_exposure(model, added, unseen),
+        exposure=_exposure(model, model.contributions(miss), unseen),
         notes=model.notes,
-        novelty=novelty,
+        novelty=model.novelty,
     )
 
 
-def reach_by_awareness(model: ChainModel, miss: Floats) -> tuple[Reach, ...]:
+def reach_by_awareness(model: AttackerModel, miss: Floats) -> tuple[Reach, ...]:
     return tuple(
-        Reach(level, tuple(model.survival(miss, level).cumprod(axis=1).mean(axis=0).tolist()))
+        Reach(
+            level, tuple(replace(model, awareness=level).survival(miss).cumprod(axis=1).mean(axis=0).tolist())
+        )
         for level in AWARENESS_LEVELS
     )
 
 
-def _exposure(model: ChainModel, added: Floats, unseen: Floats) -> dict[str, dict[str, float]]:
+def _exposure(model: AttackerModel, added: Floats, unseen: Floats) -> dict[str, dict[str, float]]:
     shares = np.zeros((len(model.stages), len(model.techniques)))
     for row in np.flatnonzero(unseen):
         for column, menu in enumerate(model.menu_of[row]):

@@ -36,15 +36,25 @@ class Reach(msgspec.Struct, frozen=True):
 
 
 class Ranking(Result, frozen=True):
-    """Exact under the model, so it has no error bar."""
+    """The actors by their chance of going unseen. It is exact under the model, so it has no error bar.
+
+    Attributes:
+        unseen: The mean chance of crossing every stage with no alert.
+        awareness, platforms, novelty: The attacker that was assumed.
+        stages: The tactics that an attack must cross.
+        reach: The share still unseen after each stage, at awareness 0, 0.5 and 1.
+        actors: The least seen first, each with its likeliest unseen chain.
+        exposure: By stage, the share of unseen attacks that uses each technique.
+        notes: What was assumed or left out.
+    """
 
     unseen: float
     awareness: float
     platforms: tuple[str, ...]
     stages: tuple[Tactic, ...]
-    reach: tuple[Reach, ...]  # at awareness 0, 0.5 and 1
-    actors: tuple[RankedActor, ...]  # the worst first
-    exposure: dict[str, dict[str, float]]  # by stage: the share of unseen attacks that use each technique
+    reach: tuple[Reach, ...]
+    actors: tuple[RankedActor, ...]
+    exposure: dict[str, dict[str, float]]
     notes: tuple[str, ...]
     novelty: float = 0.0
 
@@ -76,11 +86,24 @@ class Pick(msgspec.Struct, frozen=True):
 
 
 class FixPlan(Result, frozen=True):
+    """The detections to add, and what they buy.
+
+    Attributes:
+        unseen_before, unseen_after: The unseen share without and with the plan.
+        gap: No plan within the budget beats `unseen_after` by more than this.
+        unseen_greedy: What taking the best single pick each time would reach.
+        techniques: The IDs, in the order to do them.
+        picks: The same, each with its gain, its log sources and the next best choice.
+        reach_after: As `Ranking.reach`, with the plan in place.
+        budget, to, excluded: What was asked for.
+        notes: What was assumed or left out.
+    """
+
     unseen_before: float
     unseen_after: float
-    gap: float  # no plan within the budget beats `unseen_after` by more than this
-    unseen_greedy: float  # what taking the best single pick each time would reach
-    techniques: tuple[str, ...]  # in the order to do them
+    gap: float
+    unseen_greedy: float
+    techniques: tuple[str, ...]
     picks: tuple[Pick, ...]
     reach_after: tuple[Reach, ...]
     budget: float

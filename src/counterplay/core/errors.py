@@ -10,7 +10,14 @@ MOST_PROBLEMS_SHOWN = 10
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the place, the cause and, where known, the mend."""
+    """Bad input. The message names the file, the place, the cause and, where known, the mend.
+
+    A message writes a keyword argument in backticks, with its equals sign. The CLI prints that as its option.
+
+    Attributes:
+        problems: Each thing that is wrong.
+        file: The file that they are in, if any.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)

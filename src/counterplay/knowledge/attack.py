@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 
 from counterplay.core.errors import InputError, did_you_mean, quoted
+from counterplay.core.results import Result
 from counterplay.core.text import name_key
 
 # A sub-technique as people type it: T1003.001, T1003-001, and lists or ranges such as T1003.001/.002.
@@ -74,7 +75,7 @@ class ThreatLayer(msgspec.Struct, frozen=True):
 Threat = str | ThreatLayer
 
 
-class AttackSummary(msgspec.Struct, frozen=True):
+class AttackSummary(Result, frozen=True):
     domain: str
     release: str | None
     tactics: tuple[str, ...]
@@ -88,16 +89,30 @@ class AttackSummary(msgspec.Struct, frozen=True):
 
 
 class Attack(msgspec.Struct, frozen=True, dict=True):
-    domain: str  # such as "enterprise-attack"
-    release: str | None  # None for a bundle that does not state it
-    tactics: tuple[Tactic, ...]  # in the matrix's order
+    """One release of one ATT&CK domain, from `read_attack`.
+
+    Attributes:
+        domain: Such as "enterprise-attack".
+        release: Such as "18.1", or None for a bundle that does not state it.
+        tactics: In the matrix's order.
+        techniques, actors: The live ones, by ID.
+        revoked: Each revoked ID, and the ID that directly replaced it.
+        deprecated: The IDs of techniques that were retired with no replacement.
+    """
+
+    domain: str
+    release: str | None
+    tactics: tuple[Tactic, ...]
     techniques: dict[str, Technique]
     actors: dict[str, Actor]
-    revoked: dict[str, str]  # each revoked ID, and the ID that directly replaced it
-    deprecated: tuple[str, ...]  # technique IDs retired with no replacement
+    revoked: dict[str, str]
+    deprecated: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<{self.title}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
     def summary(self) -> AttackSummary:
         kinds = Counter(actor.kind for actor in self.actors.values())

@@ -8,6 +8,7 @@ import msgspec
 
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, require_range
+from counterplay.core.results import Result, html_table
 from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids, why_not_live
@@ -28,7 +29,7 @@ class Row(msgspec.Struct, frozen=True):
     is_rule: bool = False  # whether it rates one of the technique's rules, and not the technique
 
 
-class CoverageSummary(msgspec.Struct, frozen=True):
+class CoverageSummary(Result, frozen=True):
     """What we understood of a coverage file, as it is printed and saved."""
 
     source: str | None
@@ -45,19 +46,37 @@ class CoverageSummary(msgspec.Struct, frozen=True):
 
 
 class Coverage(msgspec.Struct, frozen=True):
+    """A team's chance of an alert for each technique, from `read_coverage` or `coverage_from_scores`.
+
+    Attributes:
+        attack: The ATT&CK release that the IDs belong to.
+        scale: How the scores became chances.
+        detection: The chance for every live technique.
+        listed: The techniques with a value of their own.
+        ceiling: The best chance that a new detection can reach, where that is limited.
+        effort: What a new detection costs, where that is not 1.
+        remapped: Each old ID, and the live ones that took its score.
+        not_understood: Each ID that was not used, and why.
+        notes: What was assumed or passed over.
+        source: The file's name.
+    """
+
     attack: Attack
     scale: Scale
-    detection: dict[str, float]  # every live technique
-    listed: frozenset[str]  # those with a value of their own
-    ceiling: dict[str, float]  # the best chance that a new detection can reach, where limited
-    effort: dict[str, float]  # what a new detection costs, where it is not 1
+    detection: dict[str, float]
+    listed: frozenset[str]
+    ceiling: dict[str, float]
+    effort: dict[str, float]
     remapped: dict[str, tuple[str, ...]]
-    not_understood: dict[str, str]  # each ID, and why
+    not_understood: dict[str, str]
     notes: tuple[str, ...]
-    source: str | None = None  # the file's name
+    source: str | None = None
 
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
+
+    def _repr_html_(self) -> str:
+        return html_table({id_: self.detection[id_] for id_ in sorted(self.listed)})
 
     def with_detection(self, detection: dict[str, float]) -> Coverage:
         return msgspec.structs.replace(self, detection=detection)
@@ -88,7 +107,13 @@ class Coverage(msgspec.Struct, frozen=True):
 def coverage_from_scores(
     scores: Mapping[str, float], *, scale: str = "probability", attack: Attack | None = None
 ) -> Coverage:
-    """Coverage from a mapping such as `{"T1059.001": 0.6}`, by the rules that apply to files."""
+    """Build coverage without a file, by the rules that apply to files.
+
+    Args:
+        scores: A score for each technique ID, such as `{"T1059.001": 0.6}`.
+        scale: What the scores mean: "probability", "percent", "count", "dettect" or "presence".
+        attack: The ATT&CK release, from `read_attack`. By default, the one that every command uses.
+    """
     rows = [Row(key, id_, score) for key, score in scores.items() for id_ in technique_ids_in(key) or [key]]
     return build_coverage(rows, Scale.parse(scale), attack or default_attack())
 

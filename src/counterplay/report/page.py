@@ -32,8 +32,11 @@ from counterplay.report.rendering import template_environment
 def write_report(assessment: Assessment, out: StrPath, *, exports_for: Attack | None = None) -> Path:
     """Write `report.html` and `assessment.json` into the folder `out`. Returns the page's path.
 
-    Given the assessment's ATT&CK release as `exports_for`, it also writes layers, a flow and tickets.
-    Without it, it removes those of an earlier assessment, unless they were edited.
+    Args:
+        assessment: What to show.
+        out: The folder, which is made if need be.
+        exports_for: The assessment's ATT&CK release, to write layers, a flow and tickets too. Without it,
+            those of an earlier assessment are removed, unless they were edited.
     """
     page = Path(out) / "report.html"
     exports = [page.with_name(name) for name in defaults.EXPORTS]
@@ -69,7 +72,12 @@ def _tickets(assessment: Assessment) -> str:
 
 @checked
 def draw_report(assessment: Assessment, path: StrPath) -> None:
-    """Write the page alone."""
+    """Write the page alone.
+
+    Args:
+        assessment: What to show.
+        path: The HTML file.
+    """
     try:
         page = _page_file(assessment)
     except (LookupError, ArithmeticError, ValueError, TemplateError) as error:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import msgspec
-from bs4 import UnicodeDammit
 
 from counterplay.core.errors import InputError, quoted
 
@@ -76,6 +75,8 @@ def decode(data: bytes) -> str:
 
 def decode_with_notes(data: bytes) -> tuple[str, tuple[str, ...]]:
     """The text, and a note where its encoding had to be assumed."""
+    from bs4 import UnicodeDammit  # It takes as long to load as NumPy, and our own JSON does not need it.
+
     # A byte-order mark, then UTF-8, then Excel's default. Statistical guessing misreads short, valid UTF-8.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
@@ -91,15 +92,17 @@ def decode_with_notes(data: bytes) -> tuple[str, tuple[str, ...]]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), (note,) * is_assumed
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
         cause = (
             "the JSON ends early: the file is truncated" if cut else f"this is not valid JSON ({error.msg})"
         )
         raise InputError(f"line {error.lineno}, column {error.colno}: {cause}.") from None
+    except UnicodeError:
+        raise InputError("this is not JSON, nor any text in UTF-8.") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply (the limit is about 900 levels).") from None
     except ValueError:

@@ -52,10 +52,13 @@ class _Source(NamedTuple):
 def read_coverage(
     path: Paths, *, scale: str | Sequence[str] | None = None, attack: Attack | None = None
 ) -> Coverage:
-    """Read a layer, a DeTT&CT file, a folder of Sigma rules or a sheet; of several, each technique's best.
+    """Read a layer, a DeTT&CT file, a folder of Sigma rules or a sheet.
 
-    `scale` says what the scores mean, as "count" or, to replace its figures, "presence=0.5". It is needed
-    only where a file does not say. Several files may have one each, with "auto" for those that say.
+    Args:
+        path: One source or several. Of several, each technique takes its best chance.
+        scale: What the scores mean, as "count" or, to replace its figures, "presence=0.5". It is needed only
+            where a file does not say. Several files may have one each, with "auto" for those that say.
+        attack: The ATT&CK release, from `read_attack`. By default, the one that every command uses.
     """
     paths, attack = one_or_more(path), attack or default_attack()
     texts = [scale] if isinstance(scale, str) else list(scale or ["auto"])

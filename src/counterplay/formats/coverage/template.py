@@ -31,7 +31,12 @@ def write_template(
     """Write a CSV with a row for each technique, and return their IDs, the most important first.
 
     A technique's importance is how often it is used in 100 attacks by the threats, acting by habit.
-    Only `force` replaces a file that may have been filled in.
+
+    Args:
+        path: The file to write.
+        threats, platforms: As in `rank_chains`.
+        attack: The ATT&CK release, from `read_attack`. By default, the one that every command uses.
+        force: Replace a file that may have been filled in.
     """
     with in_file(path):
         if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):

@@ -23,7 +23,11 @@ def read_threats(names: Iterable[str]) -> list[str | ThreatLayer]:
 
 @checked
 def read_threat(path: StrPath) -> ThreatLayer:
-    """One actor that uses the techniques which the layer marks, by a score above 0 or by a colour."""
+    """Read one actor, for `threats=`.
+
+    Args:
+        path: A Navigator layer. The actor uses the techniques that it marks, by a score above 0 or a colour.
+    """
     notes: list[str] = []
     with in_file(path):
         layers = parse_layers(parse_json(read_text(path)))

@@ -31,7 +31,10 @@ KINDS = {Ranking: Kind.RANKING, FixPlan: Kind.FIXES, Generated: Kind.GRAPHS, Dec
 def export(result: Result, source: Coverage | Network, **files: StrPath | None) -> None:
     """Write a result for other tools, as in `export(plan, coverage, layer="fix.json", tickets="fix.csv")`.
 
-    `source` is what it was worked out from. The formats are layer, flow, graphml, dot and tickets.
+    Args:
+        result: A ranking, a plan of detections or of decoys, or generated graphs.
+        source: The coverage or network that it was worked out from.
+        **files: A path for any of `layer`, `flow`, `graphml`, `dot` and `tickets`.
     """
     paths = {format_: Path(path) for format_, path in files.items() if path is not None}
     if len({path.resolve() for path in paths.values()}) < len(paths):

@@ -76,9 +76,11 @@ class _Bundle(msgspec.Struct):
 
 @checked
 def read_attack(path: StrPath | None = None) -> Attack:
-    """ATT&CK from a STIX bundle, plain or gzipped, or by a name: "built-in", or a downloaded domain's.
+    """Read a release of ATT&CK.
 
-    With no path, the downloaded Enterprise release or else the built-in one.
+    Args:
+        path: A STIX bundle, plain or gzipped; "built-in"; or the name of a downloaded domain. By default, the
+            downloaded Enterprise release, or else the built-in one.
     """
     name = "enterprise" if path is None else "" if Path(path).is_file() else str(path)
     if name == "built-in":

@@ -49,10 +49,13 @@ def update_attack(
     url: str | None = None,
     progress: Progress = silent,
 ) -> Download:
-    """Download a release of an ATT&CK domain, the newest by default, or the domain "capec".
+    """Download ATT&CK or CAPEC. What was there stays until the new data is whole and has been read.
 
-    `url` names a mirror of MITRE's index.json, or of CAPEC's bundle. What was there stays until the new
-    data is whole and has been read.
+    Args:
+        domain: "enterprise", "ics", "mobile" or "capec".
+        release: Such as "18.1". By default, the newest.
+        url: A mirror of MITRE's index.json, or of CAPEC's bundle.
+        progress: Called with what is being done, and the share of it that is done.
     """
     require_choice("the domain", domain, (*DOMAINS, "capec"))
     require_writable(file := downloaded(domain if domain == "capec" else f"{domain}-attack"))

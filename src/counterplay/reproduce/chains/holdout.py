@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from counterplay.chains.model import build_model
-from counterplay.chains.profile import threat_profile
+from counterplay.chains.profile import threat_actors
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
@@ -97,7 +97,7 @@ def novelty_errors(attack: Attack, seed: int) -> list[NoveltyError]:
 
 
 def _with_techniques_hidden(attack: Attack, draw: np.random.Generator) -> Iterator[tuple[Attack, list[str]]]:
-    profile = threat_profile(attack, ())
+    profile = threat_actors(attack, ())
     for fold in range(min(FOLDS, len(profile))):
         thinned = {}
         for actor in profile[fold::FOLDS]:
