@@ -90,7 +90,7 @@ def test_anything_else_is_refused_with_its_mend(call, message):
 def test_no_parameter_of_a_public_function_goes_unchecked(home, name):
     function = getattr(home, name)
     parameters = inspect.signature(function).parameters
-    for parameter in parameters:
+    for parameter in parameters.keys() - {"options"}:  # The record that takes those checks them.
         with pytest.raises(cp.InputError, match=f"^{parameter} is an object; it must be"):
             function(**{parameter: object()})
 

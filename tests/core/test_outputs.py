@@ -14,7 +14,7 @@ from counterplay.core.io.seals import BLANK, Kind, is_unedited, sealed
 KILLED_AT = """
 import os, signal, sys
 from pathlib import Path
-from counterplay.core.outputs import write_atomically
+from counterplay.core.io.outputs import write_atomically
 os.{} = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 write_atomically({{Path(sys.argv[1]): "new"}})
 """

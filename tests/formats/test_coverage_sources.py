@@ -46,7 +46,7 @@ def test_older_dettect_has_flat_scores(write):
         ("score: 4", "score: 7", r"techniques\[0\] \(T1003.001\).*between -1 and 5"),
         ("2026-06-01", "01/06/2026", "the date is"),
         ("technique-administration", "data-source-administration", "data sources"),
-        ("enterprise-attack", "ics-attack", "--attack"),
+        ("enterprise-attack", "ics-attack", "`attack="),
         ("  - technique_id: T1105\n", "", "stands twice"),
         ("name: example", "name: [example", "not valid YAML"),
     ],

@@ -87,11 +87,11 @@ def test_a_list_of_layers_gives_the_lowest_of_the_domain(write):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (layer(("T1105", {"score": 20}), ("T1047", {"score": 75})), r"\(20, 75\). Pass --scale"),
+        (layer(("T1105", {"score": 20}), ("T1047", {"score": 75})), r"\(20, 75\). Pass `scale="),
         (layer(("T1105", {"color": "#f00"}), ("T1047", {"color": "#0f0"})), "no legend"),
         (layer(("T1105", {})), "does not say"),
         (layer(("T1105", {"score": 2}), legendItems=legend(a="Visibility score 2: Medium")), "visibility"),
-        (layer(("T0859", {"score": 1}), domain="ics-attack"), "--attack"),
+        (layer(("T0859", {"score": 1}), domain="ics-attack"), "`attack="),
         (layer(("T1105", {"score": "high"})), r"techniques\[0\] \(T1105\): the score is 'high'"),
         (layer(("T1105", {"score": [1]})), r"techniques\[0\].score"),
         ({"techniques": [{"id": "T1105", "score": 1}]}, "techniqueID"),
@@ -121,10 +121,10 @@ def test_real_layers(corpus, name, scale, technique, chance):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("not_coverage_false_positives_v3.0", "--scale"),
-        ("multi_layer_spec_example_v4.5", "--scale"),
+        ("not_coverage_false_positives_v3.0", "`scale="),
+        ("multi_layer_spec_example_v4.5", "`scale="),
         ("dettect_visibility_enterprise_v4.4", "visibility"),
-        ("dettect_detection_ics_v4.4", "--attack"),
+        ("dettect_detection_ics_v4.4", "`attack="),
     ],
 )
 def test_real_layers_that_need_a_word(corpus, name, cause):
@@ -142,7 +142,7 @@ def test_real_layers_that_need_a_word(corpus, name, cause):
 )
 def test_real_layers_that_do_not_say_what_they_list(corpus, name, technique):
     path = corpus / f"coverage/layers/{name}.json"
-    with pytest.raises(cp.InputError, match="--scale presence"):
+    with pytest.raises(cp.InputError, match="`scale='presence'`"):
         cp.read_coverage(path)
     assert cp.read_coverage(path, scale="presence").detection[technique] == 0.3
 
@@ -153,7 +153,7 @@ def test_real_layers_that_do_not_say_what_they_list(corpus, name, technique):
         ("nav-gap-only", "lists gaps"),
         ("layer-red", "lists gaps"),
         ("nav-changelog", "does not say"),
-        ("nav-group", "not your detections. Pass it with --threat"),
+        ("nav-group", "not your detections. Pass it as `threats="),
     ],
 )
 def test_a_list_of_something_else_is_no_coverage(name, cause):
@@ -168,7 +168,7 @@ def test_a_gap_is_not_detected_even_on_the_scale_presence(name):
 
 def test_a_groups_layer_is_a_threat_whatever_scale_other_files_need(examples):
     assert cp.read_threat(CASES / "nav-group.json").techniques == ("T1566.001", "T1059.001")
-    with pytest.raises(cp.InputError, match="--threat"):
+    with pytest.raises(cp.InputError, match="`threats="):
         cp.read_coverage([examples / "sigma", CASES / "nav-group.json"], scale="presence")
 
 
@@ -197,7 +197,7 @@ GREEN = {"color": "#31a354"}
     ],
 )
 def test_being_listed_is_not_being_detected(write, row, about):
-    with pytest.raises(cp.InputError, match="--scale"):
+    with pytest.raises(cp.InputError, match="`scale="):
         cp.read_coverage(write(layer(("T1105", row), **about)))
 
 
