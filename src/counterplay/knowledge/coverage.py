@@ -183,8 +183,13 @@ def _chances(rows: Sequence[Row], scale: Scale, targets: _Targets) -> dict[str, 
     chances: dict[str, list[float]] = {}
     for target, by_id in landed.items():
         own = [row for group in by_id.values() for row in group]
+        are_rules, stated = all(row.is_rule for row in own), any(row.chance is not None for row in own)
+        if stated and not are_rules and scale.name not in ("probability", "percent"):
+            # A stated chance records a finished detection, so it outweighs what a scale only assumes.
+            chances[target] = [chance_of(row) for row in own if row.chance is not None or not chance_of(row)]
+            continue
         chances[target] = []
-        for pick in (max,) if all(row.is_rule for row in own) else (min, max):
+        for pick in (max,) if are_rules else (min, max):
             picked = [pick(group, key=chance_of) for group in by_id.values()]
             if scale.name == "count":  # Rules under an old ID add to those under the new.
                 total = scale.chance(sum(row.score or 0 for row in picked))
