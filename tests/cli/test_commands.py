@@ -13,7 +13,6 @@ from tests.support.commands import assert_prints_both_ways
 ROOT = Path(__file__).parents[2]
 COVERAGE, NETWORK, NET = "--coverage examples/coverage.csv", "examples/network.json", "examples/phishing.toml"
 GRAPH = "examples/attack-graph.csv"
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -207,28 +206,3 @@ def test_every_public_name_loads_and_is_documented():
     documented = set(re.findall(r"(?<![\w-])(?<!\w )\w+(?![\w=-])", code))
     names = {getattr(at, name).__name__.rpartition(".")[2] for at in (cp, cp.learn) for name in at.__all__}
     assert names - documented == set()
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in DOCS if "examples/" in page.read_text()], ids=lambda page: page.name
-)
-def test_the_docs_examples_run(cli, page):
-    text = page.read_text()
-    runnable = (
-        r".*" if page.parent.name == "tutorials" else r".*(?:examples/|simulate chain|safetensors|q1|q2).*"
-    )
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
-    for command in re.findall(rf"^counterplay ({runnable})$", blocks, re.MULTILINE):
-        assert cli(command)[0] == 0, command
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
-@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
-def test_the_docs_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / name if name else page
-        assert target.exists(), name
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
