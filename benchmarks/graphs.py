@@ -9,10 +9,10 @@ import numpy as np
 
 import counterplay as cp
 from benchmarks.measure import COUNTERPLAY, coverage_file, heading, process, row, spread, timed
-from counterplay.graphs import distances
-from counterplay.graphs.material import Material
+from counterplay.graphs import measures
 from counterplay.graphs.space import build_space
-from counterplay.reproduce.chains.runs import random_coverage
+from counterplay.graphs.training_data import TrainingData
+from counterplay.reproduce.chains.generators import random_coverage
 
 SEED = 2027
 PAIRED, PEER_PAIRS, PEER_EPOCHS = 176, 30, 100
@@ -26,8 +26,9 @@ def run(corpus, scratch):
 
 
 def _training(coverage):
+    from counterplay.graphs.learn.discriminator import Discriminator
     from counterplay.graphs.learn.dqn import Learner, temperature_at
-    from counterplay.graphs.learn.networks import Critic, QNetwork
+    from counterplay.graphs.learn.networks import QNetwork
 
     heading("One round of 2,000 epochs", "What", "Seconds")
     settings, space = cp.learn.Gcdq(rounds=1), build_space(coverage.attack)
@@ -43,7 +44,7 @@ def _training(coverage):
 
     detection, draw = space.by_node(coverage.detection), np.random.default_rng(SEED)
     ours, plain = (
-        Learner(QNetwork(space), Critic(space, "gcn"), detection, (), settings),
+        Learner(QNetwork(space), Discriminator(space, "gcn"), detection, (), settings),
         PlainLoop(space, detection),
     )
     seconds = np.zeros(2)
@@ -101,10 +102,10 @@ def _measures(attack):
         "20 nodes, s",
         "NetworkX or NumPy, 6 nodes, s",
     )
-    material, draw = Material(build_space(attack), None, (), "walk"), np.random.default_rng(SEED)
-    space, orderings = material.space, np.array([*itertools.permutations(range(6))])
+    data, draw = TrainingData(build_space(attack), None, (), "walk"), np.random.default_rng(SEED)
+    space, orderings = data.space, np.array([*itertools.permutations(range(6))])
     sides = {
-        size: [material.examples(part, size).sample(PAIRED, draw).graphs for part in ("training", "test")]
+        size: [data.examples(part, size).sample(PAIRED, draw).graphs for part in ("training", "test")]
         for size in (6, 20)
     }
 
@@ -120,27 +121,27 @@ def _measures(attack):
         reordered = nx.to_numpy_array(other)[orderings[:, :, None], orderings[:, None, :]]
         return np.linalg.norm(nx.to_numpy_array(one) - reordered, axis=(1, 2)).min()
 
-    measures = {
+    rivals = {
         "Edit distance": (
-            lambda *pair: distances.edit_distance(space, *pair),
+            lambda *pair: measures.edit_distance(space, *pair),
             lambda *pair: nx.graph_edit_distance(*pair, dict.__eq__),
         ),
-        "Frobenius": (distances.frobenius, least_norm),
+        "Frobenius": (measures.frobenius, least_norm),
         "Spectral": (
-            distances.spectral_distance,
+            measures.spectral_distance,
             lambda *pair: abs(
                 np.subtract(*(nx.laplacian_spectrum(at.to_undirected()) for at in pair))
             ).mean(),
         ),
         "Jaccard": (
-            lambda *pair: distances.jaccard(space, *pair),
+            lambda *pair: measures.jaccard(space, *pair),
             lambda one, other: (
                 len(techniques(one) & techniques(other)) / len(techniques(one) | techniques(other))
             ),
         ),
     }
     pairs = [*zip(*([*map(drawn, space.records(side))][:PEER_PAIRS] for side in sides[6]), strict=True)]
-    for name, (ours, peer) in measures.items():
+    for name, (ours, peer) in rivals.items():
         ours(*sides[6])
         seconds = [timed(lambda at=at, work=ours: work(*at))[0] for at in sides.values()]
         each = statistics.fmean(timed(lambda at=at, work=peer: work(*at))[0] for at in pairs)

@@ -11,7 +11,8 @@ from torch_geometric.nn import GATv2Conv, GCNConv, SAGEConv
 from torch_geometric.utils import softmax
 
 from counterplay.graphs.growth import grow_many, legal_moves, uniform_policy
-from counterplay.graphs.learn.networks import Critic, QNetwork
+from counterplay.graphs.learn.discriminator import Discriminator
+from counterplay.graphs.learn.networks import QNetwork
 from tests.support.layers import (
     GAMES,
     NODES,
@@ -27,7 +28,7 @@ from tests.support.layers import (
 
 
 def main():
-    graphs = grow_many(SPACE.rules, uniform_policy, 3, 4, 0, 1).stages()[0]
+    graphs = grow_many(SPACE.arrays, uniform_policy, 3, 4, 0, 1).stages()[0]
     logits = 30 * normal(len(RECEIVERS), GAMES) - 200
     np.savez_compressed(
         REFERENCE,
@@ -50,7 +51,7 @@ def _on_each_game(layer):
 
 
 def _q_values(states):
-    network, moves = shaken(QNetwork(SPACE)), legal_moves(SPACE.rules, states)
+    network, moves = shaken(QNetwork(SPACE)), legal_moves(SPACE.arrays, states)
     for row, graph in enumerate(SPACE.records(states)):
         state = _one_hot([*graph.nodes, *SPACE.nodes])
         for own, neighbours in zip(network.own, network.neighbours, strict=True):
@@ -67,14 +68,14 @@ def _q_values(states):
 
 
 def _verdicts(graphs):
-    critic = shaken(Critic(SPACE, "gcn"))
+    discriminator = shaken(Discriminator(SPACE, "gcn"))
     for graph in SPACE.records(graphs):
         state = _one_hot(graph.nodes)
-        for own in (critic.first, critic.second):
+        for own in (discriminator.first, discriminator.second):
             layer = GCNConv(own.in_features, 32)
             layer.lin.weight, layer.bias = own.weight, own.bias
             state = layer(state, _both_ways(graph)).relu()
-        yield critic.verdict(state.mean(0)).sigmoid()
+        yield discriminator.verdict(state.mean(0)).sigmoid()
 
 
 def _both_ways(graph):

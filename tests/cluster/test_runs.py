@@ -17,9 +17,9 @@ from counterplay.core.cluster.run import connected
 from counterplay.core.progress import silent
 from counterplay.graphs.learn import gcdq, trials
 from counterplay.nets.simulation.simulate import EPISODES_A_CHUNK
-from counterplay.reproduce.chains import models as chains_models
-from counterplay.reproduce.chains.models import Training, trained_models
-from counterplay.reproduce.chains.runs import random_coverage
+from counterplay.reproduce.chains import training as chains_training
+from counterplay.reproduce.chains.generators import random_coverage
+from counterplay.reproduce.chains.training import GeneratorRun, trained_models
 from counterplay.reproduce.nets import run as nets
 from tests.support.cluster import Processes, Shared, Stop, nap, refuse, stall_in, where
 from tests.support.graphs import two_families
@@ -176,8 +176,8 @@ def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tm
 
 
 def test_a_sweep_of_generators_ends_the_same_and_repeats_none(scheduler, tasks, tmp_path, monkeypatch):
-    trainings = [Training(0, cp.learn.Gcdq(nodes=4, epochs=2, rounds=1, seed=seed)) for seed in (0, 1)]
-    trainings.append(Training(0, cp.learn.Conditioned(nodes=4, epochs=2)))
+    trainings = [GeneratorRun(0, cp.learn.Gcdq(nodes=4, epochs=2, rounds=1, seed=seed)) for seed in (0, 1)]
+    trainings.append(GeneratorRun(0, cp.learn.Conditioned(nodes=4, epochs=2)))
 
     def train(folder, scheduler, progress=silent):
         how = {"device": "cpu", "scheduler": scheduler, "progress": progress}
@@ -192,7 +192,7 @@ def test_a_sweep_of_generators_ends_the_same_and_repeats_none(scheduler, tasks, 
     tasks.clear()
     there = train("there", scheduler)
     assert len(tasks) == 2
-    monkeypatch.delattr(chains_models, "train_gcdq")
+    monkeypatch.delattr(chains_training, "train_gcdq")
     for training, again in train("there", None).items():
         assert_same_model(there[training], here[training])
         assert_same_model(again, here[training])

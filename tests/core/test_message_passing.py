@@ -5,9 +5,10 @@ import pytest
 
 from counterplay.core.training.message_passing import Links, softmax_within
 from counterplay.decoys.learn.layers import Gatv2, Gcn
-from counterplay.graphs.batch import Graphs
 from counterplay.graphs.growth import legal_moves
-from counterplay.graphs.learn.networks import Critic, QNetwork
+from counterplay.graphs.learn.discriminator import Discriminator
+from counterplay.graphs.learn.networks import QNetwork
+from counterplay.graphs.space import Graphs
 from tests.support.layers import (
     GAMES,
     NODES,
@@ -41,9 +42,11 @@ def test_a_softmax_of_logits_far_below_zero_and_its_gradient():
 
 def test_q_is_graphsage():
     states = GRAPHS.undone()[0]
-    ours = shaken(QNetwork(SPACE)).fixed().values(states, legal_moves(SPACE.rules, states))
+    ours = shaken(QNetwork(SPACE)).fixed().values(states, legal_moves(SPACE.arrays, states))
     np.testing.assert_allclose(ours, THEIRS["q"], rtol=1e-3, atol=1e-3)
 
 
 def test_the_discriminator_is_a_gcn():
-    np.testing.assert_allclose(shaken(Critic(SPACE, "gcn")).chances(GRAPHS), THEIRS["verdicts"], atol=1e-5)
+    np.testing.assert_allclose(
+        shaken(Discriminator(SPACE, "gcn")).chances(GRAPHS), THEIRS["verdicts"], atol=1e-5
+    )

@@ -6,15 +6,13 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
-from counterplay.graphs.completion import holding
 from counterplay.graphs.evaluate import within_one_source
-from counterplay.graphs.generator import BUILT_IN_WEIGHTS, built_in_model
-from counterplay.graphs.growth import grow, uniform_policy
-from counterplay.graphs.material import Material
+from counterplay.graphs.generate import BUILT_IN_WEIGHTS, built_in_model
+from counterplay.graphs.growth import grow, holding, uniform_policy
 from counterplay.graphs.space import build_space
-from counterplay.graphs.thinning import whole_examples
+from counterplay.graphs.training_data import TrainingData, whole_examples
 from counterplay.knowledge.attack import parent_of
-from counterplay.reproduce.chains.runs import random_coverage
+from counterplay.reproduce.chains.generators import random_coverage
 from tests.support.graphs import brute_force_floor, is_valid, random_release
 
 
@@ -60,11 +58,9 @@ def test_without_stealth_graphs_pass_for_held_out_software(coverage):
 
 
 def test_a_copier_is_caught(coverage):
-    material = Material(build_space(coverage.attack), None, (), "walk")
-    fresh = whole_examples(
-        material.space, material.sources(["training"]), 6, 1, "walk", np.random.default_rng(1)
-    )
-    assert within_one_source(material, ["training"], fresh).mean == 1
+    data = TrainingData(build_space(coverage.attack), None, (), "walk")
+    fresh = whole_examples(data.space, data.sources(["training"]), 6, 1, "walk", np.random.default_rng(1))
+    assert within_one_source(data, ["training"], fresh).mean == 1
 
 
 def test_later_software_is_none_that_the_model_learnt_from(corpus):
@@ -120,7 +116,7 @@ def test_completion_finds_a_graph_exactly_when_there_is_one(seed, size):
     draw = random.Random(seed)
     attack = random_release(draw)
     space, seen = build_space(attack), draw.sample(list(attack.techniques), 2)
-    graphs = grow(space.rules, holding(space, seen, uniform_policy), 300, size, np.random.default_rng(seed))
+    graphs = grow(space.arrays, holding(space, seen, uniform_policy), 300, size, np.random.default_rng(seed))
     whole = space.records(graphs.take(graphs.whole))
     assert all(set(seen) <= {node.technique for node in graph.nodes} for graph in whole)
     assert bool(whole) == (
@@ -158,11 +154,11 @@ def test_other_domains(corpus, bundle):
         ({"count": 0}, "the count is 0"),
         ({"nodes": 21}, "between 2 and 20"),
         ({"stealth": 1.5}, "the stealth is 1.5"),
-        ({"temperature": 0.1}, "Use --stealth"),
+        ({"temperature": 0.1}, "Use `stealth=`"),
         ({"seen": "phishing"}, "by its ID"),
         ({"seen": "T9999"}, "not in ATT&CK"),
         ({"seen": ["T1566", "T1486"], "nodes": 3}, "holds T1566, T1486.*more nodes"),
-        ({"seen": "T1566 T1486 T1059", "nodes": 2}, "Raise --nodes"),
+        ({"seen": "T1566 T1486 T1059", "nodes": 2}, "Raise `nodes=`"),
         ({"seen": "T1047", "platforms": "Linux"}, "none of the chosen platforms"),
     ],
 )

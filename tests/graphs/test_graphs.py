@@ -9,15 +9,15 @@ from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from counterplay.core.estimates import Estimate, pair_estimate
-from counterplay.graphs import distances, matching
+from counterplay.graphs import measures
 from counterplay.graphs.floor import detection_floor
 from counterplay.graphs.growth import grow, grow_many, uniform_policy
+from counterplay.graphs.learn.trials import TEMPERATURES, knee_of
+from counterplay.graphs.measures import diversity_among, diversity_of
 from counterplay.graphs.model import SweepPoint
 from counterplay.graphs.results import GraphNode, Order
-from counterplay.graphs.sources import dense_graphs, software_of
 from counterplay.graphs.space import build_space
-from counterplay.graphs.sweep import TEMPERATURES, diversity_among, diversity_of, knee_of
-from counterplay.graphs.thinning import Examples, thin, whole_examples
+from counterplay.graphs.training_data import Examples, dense_graphs, software_of, thin, whole_examples
 from tests.support.graphs import (
     as_networkx,
     brute_force_floor,
@@ -39,7 +39,7 @@ def random_order(attack, draw):
 
 def random_graphs(count, size, seed=0):
     space = build_space(two_families())
-    return space, grow_many(space.rules, uniform_policy, count, size, seed, 1)
+    return space, grow_many(space.arrays, uniform_policy, count, size, seed, 1)
 
 
 @given(SEEDS, st.sampled_from(["walk", "spine"]), st.booleans())
@@ -51,7 +51,7 @@ def test_real_and_generated_graphs_obey_one_rule(seed, thinning, learned):
     real = thin(space, dense_graphs(space, software_of(attack)), 4, 3, thinning, numbers)
     for graph, source in zip(space.records(real.graphs), real.sources, strict=True):
         assert {node.technique for node in graph.nodes} <= set(attack.actors[f"S{source}"].uses)
-    for graphs in (real.graphs, grow(space.rules, uniform_policy, 10, 4, numbers)):
+    for graphs in (real.graphs, grow(space.arrays, uniform_policy, 10, 4, numbers)):
         assert all(is_valid(graph, attack, order) for graph in space.records(graphs) if graph.nodes)
 
 
@@ -77,7 +77,7 @@ def test_the_papers_release_gives_the_known_counts(corpus):
     assert (space.tactics, len(space.techniques), len(sources)) == (14, 193, 620)
     assert len(set(real.sources)) == pytest.approx(380, abs=10)
     others = real.sources[:, None] != real.sources
-    assert distances.jaccard(space, real.graphs, real.graphs)[others].mean() == pytest.approx(0.10, abs=0.01)
+    assert measures.jaccard(space, real.graphs, real.graphs)[others].mean() == pytest.approx(0.10, abs=0.01)
 
 
 @settings(max_examples=150)
@@ -116,8 +116,8 @@ def test_a_graph_keeps_its_history():
 def test_the_measures_are_those_of_networkx_and_brute_force():
     space, graphs = random_graphs(7, 5)
     drawn = [as_networkx(graph) for graph in space.records(graphs)]
-    edits, norms = distances.edit_distance(space, graphs, graphs), distances.frobenius(graphs, graphs)
-    jaccard, spectral = distances.jaccard(space, graphs, graphs), distances.spectral_distance(graphs, graphs)
+    edits, norms = measures.edit_distance(space, graphs, graphs), measures.frobenius(graphs, graphs)
+    jaccard, spectral = measures.jaccard(space, graphs, graphs), measures.spectral_distance(graphs, graphs)
     for (row, one), (column, other) in itertools.combinations_with_replacement(enumerate(drawn), 2):
         labels = [set(nx.get_node_attributes(at, "technique").values()) for at in (one, other)]
         spectra = [nx.laplacian_spectrum(at.to_undirected()) for at in (one, other)]
@@ -135,16 +135,16 @@ def test_the_measures_are_those_of_networkx_and_brute_force():
 
 def test_the_bounds_for_large_graphs_hold_the_exact_distance(monkeypatch):
     space, graphs = random_graphs(25, 7)
-    exact = distances.edit_distance(space, graphs, graphs)[0]
-    monkeypatch.setattr(matching, "EXACT_UP_TO", 0)
-    low, high = distances.edit_distance(space, graphs, graphs)
+    exact = measures.edit_distance(space, graphs, graphs)[0]
+    monkeypatch.setattr(measures, "EXACT_UP_TO", 0)
+    low, high = measures.edit_distance(space, graphs, graphs)
     assert (low <= exact).all() and (exact <= high).all()
     assert high.mean() < 1.2 * exact.mean() < 1.7 * low.mean()
 
 
 def test_graphs_are_the_same_exactly_when_networkx_says_so():
     space = build_space(release({f"T100{at}": [at // 2] for at in range(6)}, []))
-    graphs = grow_many(space.rules, uniform_policy, 60, 4, 0, 1)
+    graphs = grow_many(space.arrays, uniform_policy, 60, 4, 0, 1)
     drawn, keys = [as_networkx(graph) for graph in space.records(graphs)], graphs.keys()
     for one, other in itertools.combinations(range(60), 2):
         assert (keys[one] == keys[other]) == nx.is_isomorphic(drawn[one], drawn[other], dict.__eq__)
@@ -162,10 +162,10 @@ def test_distances_between_samples():
     chains = [
         np.mean([at.edges == ((0, 1), (1, 2)) for at in space.records(side.graphs)]) for side in (one, other)
     ]
-    assert distances.technique_distance(space, one, other).mean == pytest.approx(
+    assert measures.technique_distance(space, one, other).mean == pytest.approx(
         (counts[0] - counts[1]).total() / 60
     )
-    assert distances.shape_distance(one, other).mean == pytest.approx(abs(chains[0] - chains[1]))
+    assert measures.shape_distance(one, other).mean == pytest.approx(abs(chains[0] - chains[1]))
 
 
 def test_the_error_of_a_mean_over_pairs_matches_its_spread():

@@ -9,13 +9,13 @@ import counterplay as cp
 from counterplay.core.training.state import seeded
 from counterplay.graphs.growth import grow_many, uniform_policy
 from counterplay.graphs.learn import conditioned, gcdq
+from counterplay.graphs.learn.discriminator import Discriminator, DiscriminatorTrainer
 from counterplay.graphs.learn.dqn import Learner, temperature_at
-from counterplay.graphs.learn.judge import Judge
-from counterplay.graphs.learn.networks import Critic, QNetwork
-from counterplay.graphs.material import Material
+from counterplay.graphs.learn.networks import QNetwork
 from counterplay.graphs.results import GraphNode, Incident
 from counterplay.graphs.space import build_space
-from counterplay.reproduce.chains.runs import random_coverage
+from counterplay.graphs.training_data import TrainingData
+from counterplay.reproduce.chains.generators import random_coverage
 from tests.support.graphs import is_valid, two_families
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -24,7 +24,7 @@ SPACE, COVERAGE = build_space(ATTACK), random_coverage(ATTACK, 0, 0)
 
 
 def random_graphs(count, size=4):
-    return grow_many(SPACE.rules, uniform_policy, count, size, 0, 1)
+    return grow_many(SPACE.arrays, uniform_policy, count, size, 0, 1)
 
 
 def test_the_temperature_and_the_reward_follow_their_equations():
@@ -33,26 +33,27 @@ def test_the_temperature_and_the_reward_follow_their_equations():
         [2, 0.1, 0.005, 0.005]
     )
     term = cp.learn.RewardTerm("size", 2, lambda graph, _added: len(graph.nodes) / 4)
-    critic, stages = Critic(SPACE, "gcn"), random_graphs(30).stages()[0]
+    discriminator, stages = Discriminator(SPACE, "gcn"), random_graphs(30).stages()[0]
     rewards = Learner(
-        QNetwork(SPACE), critic, SPACE.by_node(COVERAGE.detection), [term], settings
+        QNetwork(SPACE), discriminator, SPACE.by_node(COVERAGE.detection), [term], settings
     ).rewards_of(stages)[0]
     pairs = zip(SPACE.records(stages.undone()[0]), SPACE.records(stages), strict=True)
-    for reward, judged, (old, new) in zip(rewards, critic.chances(stages), pairs, strict=True):
+    for reward, realism, (old, new) in zip(rewards, discriminator.chances(stages), pairs, strict=True):
         alert = sum(COVERAGE.detection[node.technique] for node in set(new.nodes) - set(old.nodes))
-        assert reward == pytest.approx((judged + 0.5 * (1 - alert) + 2 * len(new.nodes) / 4) / 3.5)
+        assert reward == pytest.approx((realism + 0.5 * (1 - alert) + 2 * len(new.nodes) / 4) / 3.5)
 
 
 @pytest.mark.parametrize("kind", ["gcn", "both"])
 def test_the_discriminator_learns_what_is_real(kind):
-    material, fakes = Material(SPACE, None, (), "walk"), random_graphs(400)
+    data, fakes = TrainingData(SPACE, None, (), "walk"), random_graphs(400)
     with seeded(0):
-        judge = Judge(
-            Critic(SPACE, kind), *(material.examples(part, 4).graphs for part in ("training", "validation"))
+        trainer = DiscriminatorTrainer(
+            Discriminator(SPACE, kind),
+            *(data.examples(part, 4).graphs for part in ("training", "validation")),
         )
-    assert judge.fit(fakes, 2000, np.random.default_rng(0)) < 0.45
-    assert judge.critic.mean_reward(material.examples("test", 4).graphs).mean > 0.6
-    assert judge.critic.mean_reward(fakes).mean < 0.45
+    assert trainer.fit(fakes, 2000, np.random.default_rng(0)) < 0.45
+    assert trainer.discriminator.mean_reward(data.examples("test", 4).graphs).mean > 0.6
+    assert trainer.discriminator.mean_reward(fakes).mean < 0.45
 
 
 def test_the_papers_generator_learns_to_evade():
@@ -152,15 +153,17 @@ def test_a_learned_order_lets_graphs_go_backward(tmp_path):
 
 
 def test_training_says_what_it_could_not_use_and_holds_out_nothing_that_it_saw():
-    held_out = Material(SPACE, None, (), "walk").sources(["test"])[0].name
+    held_out = TrainingData(SPACE, None, (), "walk").sources(["test"])[0].name
     backward = Incident(
         (GraphNode("T1010", "t1"), GraphNode("T1000", "t0")), ((0, 1),), f"The {held_out} case"
     )
     model = cp.learn.train_generator(ATTACK, cp.learn.Conditioned(nodes=4, epochs=1), incidents=[backward])
     assert model.notes == (
-        "0 of 1 incidents give valid graphs of 4 nodes. More would under --order learned.",
+        "0 of 1 incidents give valid graphs of 4 nodes. More would under `order='learned'`.",
     )
-    assert held_out not in [at.name for at in Material(SPACE, None, (backward,), "walk").sources(["test"])]
+    assert held_out not in [
+        at.name for at in TrainingData(SPACE, None, (backward,), "walk").sources(["test"])
+    ]
 
 
 def test_an_order_is_scored_on_incidents_that_it_has_not_seen():
@@ -182,9 +185,9 @@ def test_stored_models_still_work(name):
 def test_a_papers_model_is_held_to_its_release_and_coverage():
     model = cp.learn.read_graph_model(STORED / "graph-model-1-paper.safetensors")
     assert "another coverage" in cp.generate_graphs(random_coverage(ATTACK, 0, 1), model=model).notes[0]
-    with pytest.raises(cp.InputError, match="--attack"):
+    with pytest.raises(cp.InputError, match="as `attack=`"):
         cp.generate_graphs(cp.coverage_from_scores({"T1059": 1}), model=model)
-    with pytest.raises(cp.InputError, match="not --stealth"):
+    with pytest.raises(cp.InputError, match="not `stealth=`"):
         cp.generate_graphs(COVERAGE, model=model, stealth=1)
 
 

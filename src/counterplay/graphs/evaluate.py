@@ -12,18 +12,14 @@ from counterplay.core.errors import require_range
 from counterplay.core.estimates import Estimate, estimate_of, pair_estimate, ratio_estimate
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training.checkpoints import DeviceName
-from counterplay.graphs import distances
-from counterplay.graphs.batch import Graphs
+from counterplay.graphs import measures
 from counterplay.graphs.floor import detection_floor
-from counterplay.graphs.generator import Generator
+from counterplay.graphs.generate import GraphGenerator
 from counterplay.graphs.growth import grow_many
-from counterplay.graphs.material import FEW_SOURCES, Material
 from counterplay.graphs.model import GraphModel, check_size
-from counterplay.graphs.results import GraphEvaluation, Likeness
-from counterplay.graphs.sources import FIFTHS, Part
-from counterplay.graphs.space import Space, detection_rates
-from counterplay.graphs.sweep import diversity_among
-from counterplay.graphs.thinning import Examples
+from counterplay.graphs.results import GraphEvaluation, Similarity
+from counterplay.graphs.space import Graphs, Space, detection_rates
+from counterplay.graphs.training_data import FEW_SOURCES, FIFTHS, Examples, Part, TrainingData
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage
 
@@ -48,8 +44,8 @@ def evaluate_generator(
 ) -> GraphEvaluation:
     """Against the test fifth of the software or, with `later`, the software that that release added."""
     require_range("the count", count, 10, MOST_COMPARED)
-    generator = Generator.of(model, coverage, stealth=stealth, temperature=temperature, device=device)
-    material, space = generator.material, generator.material.space
+    generator = GraphGenerator.of(model, coverage, stealth=stealth, temperature=temperature, device=device)
+    data, space = generator.data, generator.data.space
     size = generator.model.settings.nodes if nodes is None else nodes
     check_size(size)
     floor = detection_floor(space, generator.detection, size)
@@ -58,9 +54,9 @@ def evaluate_generator(
     unlearnt: tuple[Part, ...] = (
         FIFTHS if generator.model.attack == coverage.attack.title else ("validation", "test")
     )
-    held_out = material.later_examples(later, unlearnt, size) if later else material.examples("test", size)
-    training = material.examples("training", size)
-    graphs = grow_many(space.rules, generator.policy(size, known), count, size, seed, workers, progress)
+    held_out = data.later_examples(later, unlearnt, size) if later else data.examples("test", size)
+    training = data.examples("training", size)
+    graphs = grow_many(space.arrays, generator.policy(size, known), count, size, seed, workers, progress)
     progress("Comparing graphs", 0)
     draw, sources = np.random.default_rng(seed), len(set(held_out.sources.tolist()))
     keys, trained_on = graphs.keys(), set(training.graphs.keys())
@@ -77,59 +73,61 @@ def evaluate_generator(
         temperature=generator.temperature,
         detection=estimate_of(detection_rates(graphs, generator.detection)),
         floor=floor,
-        diversity=diversity_among(keys, PAIRED),
-        diversity_of_all=diversity_among(keys, count),
-        technique_diversity=diversity_among([row.tobytes() for row in space.techniques_in(graphs)], PAIRED),
+        diversity=measures.diversity_among(keys, PAIRED),
+        diversity_of_all=measures.diversity_among(keys, count),
+        technique_diversity=measures.diversity_among(
+            [row.tobytes() for row in space.techniques_in(graphs)], PAIRED
+        ),
         discriminator=_discriminator(generator, graphs),
         memorised=estimate_of([float(key in trained_on) for key in keys]) if generator.model.rounds else None,
-        within_one_source=within_one_source(material, known, sample),
-        held_out_within_one_source=within_one_source(material, known, held_out),
+        within_one_source=within_one_source(data, known, sample),
+        held_out_within_one_source=within_one_source(data, known, held_out),
         held_out_sources=sources,
-        generated=likeness(space, sample, held_out, paired),
-        real=likeness(space, training.sample(count, draw), held_out, paired),
+        generated=similarity(space, sample, held_out, paired),
+        real=similarity(space, training.sample(count, draw), held_out, paired),
         notes=(*generator.notes, *thin),
     )
 
 
-def likeness(space: Space, sample: Examples, real: Examples, paired: Examples) -> Likeness:
+def similarity(space: Space, sample: Examples, real: Examples, paired: Examples) -> Similarity:
     """`paired` holds the real graphs for the slow measures, which take the first 176 of the sample."""
     from counterplay.graphs.learn.classifier import classifier_auc
 
     first = sample.graphs.take(slice(PAIRED))
     edits, norms = (
-        distances.edit_distance(space, first, paired.graphs),
-        distances.frobenius(first, paired.graphs),
+        measures.edit_distance(space, first, paired.graphs),
+        measures.frobenius(first, paired.graphs),
     )
 
     def mean(values: NDArray[Any]) -> Estimate:
         return pair_estimate(values, sample.sources[:PAIRED], paired.sources)
 
-    return Likeness(
+    return Similarity(
         jaccard=pair_estimate(
-            distances.jaccard(space, sample.graphs, real.graphs), sample.sources, real.sources
+            measures.jaccard(space, sample.graphs, real.graphs), sample.sources, real.sources
         ),
         edit_distance=mean(edits[1]),
         frobenius=mean(norms[1]),
-        spectral_distance=mean(distances.spectral_distance(first, paired.graphs)),
+        spectral_distance=mean(measures.spectral_distance(first, paired.graphs)),
         edit_distance_gap=float((edits[1] - edits[0]).mean()),
         frobenius_gap=float((norms[1] - norms[0]).mean()),
-        technique_distance=distances.technique_distance(space, sample, real),
-        shape_distance=distances.shape_distance(sample, real),
+        technique_distance=measures.technique_distance(space, sample, real),
+        shape_distance=measures.shape_distance(sample, real),
         auc=classifier_auc(space, real.sample(sample.graphs.total, np.random.default_rng(0)), sample),
     )
 
 
-def within_one_source(material: Material, known: Collection[Part], sample: Examples) -> Estimate:
-    holds = np.array([source.holds for source in material.sources(known)])
+def within_one_source(data: TrainingData, known: Collection[Part], sample: Examples) -> Estimate:
+    holds = np.array([source.holds for source in data.sources(known)])
     source = np.unique(sample.sources, return_inverse=True)[1]
     return ratio_estimate(
         np.bincount(source, holds.T[sample.graphs.nodes].min(1).max(1)), np.bincount(source)
     )
 
 
-def _discriminator(generator: Generator, graphs: Graphs) -> Estimate | None:
+def _discriminator(generator: GraphGenerator, graphs: Graphs) -> Estimate | None:
     if not generator.model.rounds:
         return None
-    from counterplay.graphs.learn.stored import stored_critic
+    from counterplay.graphs.learn.discriminator import stored_discriminator
 
-    return stored_critic(generator.model, generator.material.space).mean_reward(graphs)
+    return stored_discriminator(generator.model, generator.data.space).mean_reward(graphs)

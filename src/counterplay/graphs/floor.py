@@ -23,10 +23,10 @@ def detection_floor(space: Space, detection: Floats, size: int, seen: Sequence[s
     The variables say which nodes follow the first, and which is the first. A unit of flow goes from the
     first node to each other one, between tactics, and passes only through tactics that hold a node.
     """
-    rules, count = space.rules, len(space.nodes)
+    arrays, count = space.arrays, len(space.nodes)
     tails, heads = np.nonzero(space.allowed[:-1])
-    in_tactic, leaves, enters = (_incidence(of, space.tactics) for of in (rules.tactic_of, tails, heads))
-    in_technique, every = _incidence(rules.technique_of, len(space.techniques)), np.ones((1, count))
+    in_tactic, leaves, enters = (_incidence(of, space.tactics) for of in (arrays.tactic_of, tails, heads))
+    in_technique, every = _incidence(arrays.technique_of, len(space.techniques)), np.ones((1, count))
     required = np.isin(space.techniques, seen).astype(np.float64)
     # The columns: later nodes, the first node, flow from later nodes, and flow from the first.
     rows: list[tuple[Any, ...]] = [
@@ -46,7 +46,7 @@ def detection_floor(space: Space, detection: Floats, size: int, seen: Sequence[s
     )
     solver, costs = new_solver(), COST_SCALE * costs_of(detection)
     add_columns(solver, costs, 0, 1)
-    add_columns(solver, costs, 0, space.allowed[-1, rules.tactic_of] * 1.0)
+    add_columns(solver, costs, 0, space.allowed[-1, arrays.tactic_of] * 1.0)
     add_columns(solver, np.zeros(2 * len(tails)), 0, size)
     add_rows(solver, sparse.block_array([row[0] for row in rows], format="csr"), low, high)
     solver.changeColsIntegrality(2 * count, np.arange(2 * count), np.ones(2 * count, np.uint8))

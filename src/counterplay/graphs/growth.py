@@ -3,7 +3,7 @@
 A move places the first node, or adds an edge from a node of the graph to a new node or an old one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,11 +13,13 @@ from threadpoolctl import ThreadpoolController
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.errors import InputError
 from counterplay.core.jit import inlined, kernel
 from counterplay.core.progress import Progress, silent
-from counterplay.graphs.batch import NONE, Graphs
 from counterplay.graphs.results import NoGraphs
-from counterplay.graphs.space import Rules
+from counterplay.graphs.space import NONE, Graphs, Space, SpaceArrays
+from counterplay.knowledge.attack import parent_of
+from counterplay.knowledge.remap import named_techniques
 
 Logits = NDArray[np.float32]
 
@@ -35,31 +37,31 @@ class Moves(NamedTuple):
     nodes: Ints
 
 
-Policy = Callable[[Graphs, Moves], Logits]
+MovePolicy = Callable[[Graphs, Moves], Logits]
 
 
 def uniform_policy(_graphs: Graphs, moves: Moves) -> Logits:
     return np.zeros(len(moves.nodes), np.float32)
 
 
-def legal_moves(rules: Rules, graphs: Graphs) -> Moves:
-    return Moves(*_legal_moves(rules, *graphs))
+def legal_moves(arrays: SpaceArrays, graphs: Graphs) -> Moves:
+    return Moves(*_legal_moves(arrays, *graphs))
 
 
-def grow(rules: Rules, policy: Policy, count: int, size: int, draw: np.random.Generator) -> Graphs:
+def grow(arrays: SpaceArrays, policy: MovePolicy, count: int, size: int, draw: np.random.Generator) -> Graphs:
     """Boltzmann sampling from `policy` (eq. 8). A graph with no move left stays short."""
     graphs, growing = Graphs.empty(count, size), np.arange(count)
     while len(growing):
         now = graphs.take(growing)
-        moves = legal_moves(rules, now)
+        moves = legal_moves(arrays, now)
         chosen = _sample(moves.starts, policy(now, moves), draw.random(len(growing)))
         growing = _advance(*graphs, growing, chosen, moves.tails, moves.nodes)
     return graphs
 
 
 def grow_many(
-    rules: Rules,
-    policy: Policy,
+    arrays: SpaceArrays,
+    policy: MovePolicy,
     count: int,
     size: int,
     seed: int,
@@ -71,7 +73,7 @@ def grow_many(
     def chunk(wanted: int, draw: np.random.Generator, _stop: StopFlag) -> Graphs:
         found = Graphs.empty(0, size)
         for attempt in range(MOST_ATTEMPTS):
-            graphs = grow(rules, policy, chunk_size if attempt else wanted, size, draw)
+            graphs = grow(arrays, policy, chunk_size if attempt else wanted, size, draw)
             found = Graphs.joined([found, graphs.take(graphs.whole)])
             if found.total >= wanted:
                 return found.take(slice(wanted))
@@ -88,23 +90,59 @@ def grow_many(
     return Graphs.joined(parts)
 
 
+def seen_techniques(space: Space, names: Iterable[str]) -> list[str]:
+    """As parents, which is what graphs hold."""
+    found = list(dict.fromkeys(map(parent_of, named_techniques(space.attack, names, "take as seen"))))
+    if absent := [technique for technique in found if technique not in space.techniques]:
+        raise InputError(f"cannot take as seen {absent[0]}: it is on none of the chosen platforms or stages.")
+    return found
+
+
+def holding(space: Space, seen: Sequence[str], policy: MovePolicy) -> MovePolicy:
+    """`policy`, without the moves that leave too few slots to reach all of `seen`."""
+    if not seen:
+        return policy
+    is_seen = np.array([space.nodes_of(technique) for technique in seen])  # [seen, node]
+    in_tactic = is_seen @ space.node_by_tactic > 0
+    # between[a, b]: the fewest other nodes on a way from tactic a to tactic b
+    between, toll = np.where(space.allowed[:-1], 0, np.inf), in_tactic.sum(0) == 0
+    for via in range(space.tactics):
+        between = np.minimum(between, between[:, via, None] + toll[via] + between[via])
+    helpers = np.where(in_tactic, between[:, None], np.inf).min(2)  # [tactic, seen]
+    helpers = np.vstack([helpers, np.full(len(seen), np.inf)])  # An empty slot leads nowhere.
+    columns = [space.techniques.index(technique) for technique in seen]
+
+    def restricted(graphs: Graphs, moves: Moves) -> Logits:
+        missing = ~space.techniques_in(graphs)[:, columns][moves.rows] & ~is_seen.T[moves.nodes]
+        nearest = helpers[space.tactics_in(graphs)].min(1)[moves.rows]
+        detour = np.where(missing, np.minimum(nearest, helpers[space.arrays.tactic_of[moves.nodes]]), 0).max(
+            1
+        )
+        empty = (graphs.nodes == NONE).sum(1)[moves.rows] - (moves.heads == NONE)
+        return np.where(missing.sum(1) + detour <= empty, policy(graphs, moves), np.float32(-np.inf))
+
+    return restricted
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
 @inlined
-def moves_from(rules: Rules, nodes: Ints, steps: Any, tail: int, heads: Ints, found: Ints, at: int) -> int:
+def moves_from(
+    arrays: SpaceArrays, nodes: Ints, steps: Any, tail: int, heads: Ints, found: Ints, at: int
+) -> int:
     """Write the legal moves from the slot `tail` into `heads` and `found` from `at`, and return their end."""
-    weights = rules.weights[NONE if tail == NONE else rules.tactic_of[nodes[tail]]]
+    weights = arrays.weights[NONE if tail == NONE else arrays.tactic_of[nodes[tail]]]
     for tactic in range(len(weights)):
         if weights[tactic] > 0:
-            for node in range(rules.starts[tactic], rules.starts[tactic + 1]):
+            for node in range(arrays.starts[tactic], arrays.starts[tactic + 1]):
                 head = NONE
                 for slot in range(len(nodes)):
                     if nodes[slot] == NONE:
                         break
-                    if rules.technique_of[nodes[slot]] == rules.technique_of[node]:
+                    if arrays.technique_of[nodes[slot]] == arrays.technique_of[node]:
                         head = slot
                 if head == NONE or (
                     nodes[head] == node and head != 0 and head != tail and not steps[tail, head]
@@ -128,26 +166,6 @@ def make_move(nodes: Ints, steps: Any, tail: int, node: int) -> int:
     return head
 
 
-@kernel
-def _legal_moves(rules: Rules, nodes: Ints, steps: Any) -> tuple[Ints, Ints, Ints, Ints, Ints]:
-    counts, widest = np.zeros(len(nodes), np.int64), 0
-    for row in range(len(nodes)):
-        for node in nodes[row]:
-            counts[row] += node != NONE
-        widest += max(counts[row], 1) * len(rules.tactic_of)
-    starts = np.zeros(len(nodes) + 1, np.int64)
-    rows, tails = np.empty(widest, np.int64), np.empty(widest, np.int64)
-    heads, found = np.empty(widest, np.int64), np.empty(widest, np.int64)
-    end = 0
-    for row in range(len(nodes)):
-        for tail in range(0 if counts[row] else NONE, counts[row]):
-            first, end = end, moves_from(rules, nodes[row], steps[row], tail, heads, found, end)
-            for move in range(first, end):
-                rows[move], tails[move] = row, tail
-        starts[row + 1] = end
-    return starts, rows[:end], tails[:end], heads[:end], found[:end]
-
-
 @inlined
 def pick_by_weight(weights: Any, first: int, end: int, uniform: float) -> int:
     """NONE if no weight is above 0."""
@@ -159,6 +177,26 @@ def pick_by_weight(weights: Any, first: int, end: int, uniform: float) -> int:
         if weights[at] > 0 and left >= 0:
             chosen, left = at, left - weights[at]
     return chosen
+
+
+@kernel
+def _legal_moves(arrays: SpaceArrays, nodes: Ints, steps: Any) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    counts, widest = np.zeros(len(nodes), np.int64), 0
+    for row in range(len(nodes)):
+        for node in nodes[row]:
+            counts[row] += node != NONE
+        widest += max(counts[row], 1) * len(arrays.tactic_of)
+    starts = np.zeros(len(nodes) + 1, np.int64)
+    rows, tails = np.empty(widest, np.int64), np.empty(widest, np.int64)
+    heads, found = np.empty(widest, np.int64), np.empty(widest, np.int64)
+    end = 0
+    for row in range(len(nodes)):
+        for tail in range(0 if counts[row] else NONE, counts[row]):
+            first, end = end, moves_from(arrays, nodes[row], steps[row], tail, heads, found, end)
+            for move in range(first, end):
+                rows[move], tails[move] = row, tail
+        starts[row + 1] = end
+    return starts, rows[:end], tails[:end], heads[:end], found[:end]
 
 
 @kernel

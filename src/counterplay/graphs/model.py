@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 from typing import Literal, get_args
 
@@ -16,12 +17,22 @@ from counterplay.graphs.results import AttackGraph, GraphNode, Incident, Order
 from counterplay.knowledge.attack import parent_of
 
 OrderName = Literal["matrix", "learned"]
-Discriminator = Literal["gcn", "both"]
+DiscriminatorName = Literal["gcn", "both"]
 Schedule = Literal["rounds", "together"]
 
 MOST_NODES = 20
 # The walk is the paper's (A.1). The spine goes on while it can, to any tactic in reach.
 Thinning = Literal["walk", "spine"]
+
+# The conditioned generator's two networks, and the shape of each of their arrays.
+REALISM_FEATURES, STEALTH_FEATURES = 20, 26
+LAYERS = {"realism": (REALISM_FEATURES, 32, 32, 1), "stealth": (STEALTH_FEATURES, 32, 32, 1)}
+SHAPES = {
+    f"{name}.{part}{at}": shape
+    for name, sizes in LAYERS.items()
+    for at, (inputs, outputs) in enumerate(pairwise(sizes))
+    for part, shape in (("weight", (outputs, inputs)), ("bias", (outputs, 1)))
+}
 
 
 def check_size(nodes: int) -> None:
@@ -64,7 +75,7 @@ class Gcdq(_Settings, frozen=True, kw_only=True, tag="paper"):
     detection_weight: float = 1.0  # its alpha 2
     grid: bool = False  # search those three in each round
     discriminator_weight: float = 0.03  # its alpha 1, which it does not state
-    discriminator: Discriminator = "gcn"
+    discriminator: DiscriminatorName = "gcn"
     schedule: Schedule = "rounds"
 
     def __post_init__(self) -> None:
@@ -75,7 +86,7 @@ class Gcdq(_Settings, frozen=True, kw_only=True, tag="paper"):
         require_range("the final temperature", self.final_temperature, 1e-6, 2)
         require_range("the detection weight", self.detection_weight, 0, 1e6)
         require_range("the discriminator weight", self.discriminator_weight, 1e-9, 1e6)
-        require_choice("the discriminator", self.discriminator, get_args(Discriminator))
+        require_choice("the discriminator", self.discriminator, get_args(DiscriminatorName))
         require_choice("the schedule", self.schedule, get_args(Schedule))
 
 

@@ -77,7 +77,7 @@ class Generated(Result, frozen=True):
     _table = "graphs"
 
 
-class Likeness(msgspec.Struct, frozen=True):
+class Similarity(msgspec.Struct, frozen=True):
     """Of a sample of graphs to the held-out real ones."""
 
     jaccard: Estimate
@@ -106,8 +106,8 @@ class GraphEvaluation(Result, frozen=True):
     within_one_source: Estimate  # the share whose nodes one known source has; no more can be copies
     held_out_within_one_source: Estimate  # the same for the held-out graphs, which are no copies
     held_out_sources: int
-    generated: Likeness
-    real: Likeness  # training graphs, which show what can be reached
+    generated: Similarity
+    real: Similarity  # training graphs, which show what can be reached
     notes: tuple[str, ...]
 
     @property

@@ -14,7 +14,7 @@ from counterplay.core.io.seals import Kind
 from counterplay.core.text import counted, percent
 
 if TYPE_CHECKING:
-    from counterplay.graphs.results import Likeness
+    from counterplay.graphs.results import Similarity
 
 GRAPHS_PRINTED, MERGED_PRINTED = 10, 20
 
@@ -170,16 +170,18 @@ def evaluate(
         if result.discriminator:
             line(f"Discriminator reward: {result.discriminator:.3f}.")
         line(f"\nAgainst {counted(result.held_out_sources, 'held-out source')}:")
-        columns = zip(LIKENESS_HEADERS, *map(likeness_cells, (result.generated, result.real)), strict=True)
+        columns = zip(
+            SIMILARITY_HEADERS, *map(similarity_cells, (result.generated, result.real)), strict=True
+        )
         table(["Measure", ">Generated", ">Training graphs"], columns)
 
     show(result, (*covered.notes, *result.notes), as_json, for_people)
 
 
-LIKENESS_HEADERS = ("Jaccard", "Edit distance", "Frobenius", "Spectral", "Techniques", "Shapes", "AUC")
+SIMILARITY_HEADERS = ("Jaccard", "Edit distance", "Frobenius", "Spectral", "Techniques", "Shapes", "AUC")
 
 
-def likeness_cells(at: Likeness) -> list[str]:
+def similarity_cells(at: Similarity) -> list[str]:
     def gap(size: float) -> str:
         return f" (gap {size:.2f})" if size else ""
 

@@ -8,13 +8,12 @@ from typer import Option
 
 import counterplay
 from counterplay.cli import loading, options
-from counterplay.cli.chains.graphs import LIKENESS_HEADERS, likeness_cells
+from counterplay.cli.chains.graphs import SIMILARITY_HEADERS, similarity_cells
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 
 if TYPE_CHECKING:
-    from counterplay.reproduce.chains.run import ChainsReproduction
-    from counterplay.reproduce.chains.runs import Row
+    from counterplay.reproduce.chains.results import ChainsReproduction, Row
 
 PAPERS_RELEASE = "attack/enterprise-12.1.json.gz"
 COLUMNS: dict[str, tuple[str, Callable[[counterplay.learn.GraphEvaluation], float | None]]] = {
@@ -107,8 +106,8 @@ def _print(result: ChainsReproduction) -> None:
     line(f"\nTrained on {result.attack}, against {later.held_out_sources} pieces of software added since:")
     samples = {name: at.generated for name, at in result.later.items()} | {"real training graphs": later.real}
     table(
-        ["Graphs", *(f">{name}" for name in LIKENESS_HEADERS)],
-        ([name, *likeness_cells(at)] for name, at in samples.items()),
+        ["Graphs", *(f">{name}" for name in SIMILARITY_HEADERS)],
+        ([name, *similarity_cells(at)] for name, at in samples.items()),
     )
     line(f"\nRecall@20 of hidden techniques, for the {result.later_actors} actors added since:")
     table(

@@ -8,8 +8,7 @@ from counterplay.core.io.files import StrPath
 from counterplay.core.io.seals import Kind
 from counterplay.decoys.path_reward.model import DecoyModel
 from counterplay.formats.stored.tensors import read_weighted, write_weighted
-from counterplay.graphs.conditioned import SHAPES
-from counterplay.graphs.model import Gcdq, GraphModel
+from counterplay.graphs.model import SHAPES, Gcdq, GraphModel
 
 GRAPH_FORMAT, GRAPH_VERSION = "counterplay-graph-model", 1
 DECOY_FORMAT, DECOY_VERSION = "counterplay-decoy-model", 1

@@ -6,9 +6,8 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
 
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, pair_estimate
-from counterplay.graphs.batch import Graphs
-from counterplay.graphs.space import Space
-from counterplay.graphs.thinning import Examples
+from counterplay.graphs.space import Graphs, Space
+from counterplay.graphs.training_data import Examples
 
 FOLDS = 5
 FEWEST_GRAPHS = 100  # a side. With fewer, the trees cannot split, and any two samples look alike.

@@ -21,16 +21,13 @@ from counterplay.core.training.checkpoints import (
 )
 from counterplay.core.training.device import arrays_of, choose_device
 from counterplay.core.training.state import packed, seeded, unpacked
-from counterplay.graphs.aim import LEAST_BOOST, MOST_BOOST
-from counterplay.graphs.batch import Graphs
-from counterplay.graphs.conditioned import SHAPES, ConditionedPolicy, apply
-from counterplay.graphs.features import Scene
+from counterplay.graphs.conditioned import ConditionedPolicy, MoveFeatures, SourceProfiles, apply
+from counterplay.graphs.cost_to_go import LEAST_BOOST, MOST_BOOST
 from counterplay.graphs.growth import Moves, grow, legal_moves
-from counterplay.graphs.library import Library
-from counterplay.graphs.material import Material
-from counterplay.graphs.model import MOST_NODES, Conditioned, GraphModel
+from counterplay.graphs.model import MOST_NODES, SHAPES, Conditioned, GraphModel
 from counterplay.graphs.results import Incident
-from counterplay.graphs.thinning import thin
+from counterplay.graphs.space import Graphs
+from counterplay.graphs.training_data import TrainingData, thin
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.releases import default_attack
 
@@ -51,9 +48,9 @@ def train_generator(
     progress: Progress = silent,
 ) -> GraphModel:
     """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped."""
-    material = Material.for_training(attack or default_attack(), settings, incidents)
-    trainer = _Trainer(material, settings, choose_device(device))
-    examples = material.examples("training", settings.nodes).graphs
+    data = TrainingData.for_training(attack or default_attack(), settings, incidents)
+    trainer = _Trainer(data, settings, choose_device(device))
+    examples = data.examples("training", settings.nodes).graphs
     run = Resumable(checkpoints, fingerprint(msgspec.json.encode(settings), *examples))
     parts: dict[str, Any] = {"weights": trainer.weights, "optimizer": trainer.optimizer}
     if run.saved:
@@ -69,20 +66,20 @@ def train_generator(
             run.save(lambda: packed({name: part.state_dict() for name, part in parts.items()}))
     return GraphModel(
         settings=settings,
-        attack=material.space.attack.title,
-        order=material.order,
-        incidents=material.incidents,
+        attack=data.space.attack.title,
+        order=data.order,
+        incidents=data.incidents,
         seconds=run.seconds,
         weights=arrays_of(trainer.named),
-        notes=material.notes(settings.nodes),
+        notes=data.notes(settings.nodes),
     )
 
 
 class _Trainer:
-    def __init__(self, material: Material, settings: Conditioned, device: torch.device) -> None:
-        self.material, self.space, self.settings, self.device = material, material.space, settings, device
-        self.sources = material.sources(["training"])
-        self.libraries: dict[int, Library] = {}
+    def __init__(self, data: TrainingData, settings: Conditioned, device: torch.device) -> None:
+        self.data, self.space, self.settings, self.device = data, data.space, settings, device
+        self.sources = data.sources(["training"])
+        self.profiles: dict[int, SourceProfiles] = {}
         with seeded(settings.seed):
             self.weights = torch.nn.ParameterList(_first_weights(*item) for item in SHAPES.items()).to(device)
         self.named: dict[str, Tensor] = dict(zip(SHAPES, self.weights, strict=True))
@@ -91,8 +88,8 @@ class _Trainer:
     def epoch(self, number: int) -> float:
         draw, settings = np.random.default_rng([self.settings.seed, number]), self.settings
         size = int(draw.integers(2, MOST_NODES + 1)) if draw.random() < OTHER_SIZES else settings.nodes
-        if size not in self.libraries:
-            self.libraries[size] = Library(self.space, self.sources, size, settings.thinning)
+        if size not in self.profiles:
+            self.profiles[size] = SourceProfiles(self.space, self.sources, size, settings.thinning)
         loss = (self._realism_loss if number < settings.epochs else self._stealth_loss)(size, draw)
         require_finite(loss.item())
         self.optimizer.zero_grad()
@@ -104,16 +101,16 @@ class _Trainer:
 
     def _realism_loss(self, size: int, draw: np.random.Generator) -> Tensor:
         """The surprise at real graphs' moves, each predicted without its own source."""
-        library = self.libraries[size]
-        chances = np.exp(library.log_prior.astype(np.float64))
-        picked = draw.choice(library.rows, NODES_A_BATCH * 6 // size**2 + 1, p=chances / chances.sum())
+        profiles = self.profiles[size]
+        chances = np.exp(profiles.log_prior.astype(np.float64))
+        picked = draw.choice(profiles.rows, NODES_A_BATCH * 6 // size**2 + 1, p=chances / chances.sum())
         graphs = thin(
             self.space, [self.sources[at] for at in picked], size, 1, self.settings.thinning, draw
         ).graphs
         kept = graphs.whole if graphs.whole.any() else slice(None)
         before, moves, made, rows = self._replayed(graphs.take(kept))
-        features = Scene(self.space, before, moves).realism(
-            *library.suggestions(before, picked[kept][rows], None)
+        features = MoveFeatures(self.space, before, moves).realism(
+            *profiles.suggestions(before, picked[kept][rows], None)
         )
         return -self._log_chances(
             apply(self.named, "realism", self._tensor(features), torch.relu), moves, made
@@ -125,18 +122,18 @@ class _Trainer:
         for _ in range(max(COVERAGES_A_BATCH * 6 // size, 1)):
             stealth, boost = min(draw.uniform(0.1, 1.4), 1), draw.uniform(LEAST_BOOST, MOST_BOOST)
             policy = ConditionedPolicy(
-                weights, self.libraries[size], self._some_coverage(draw), stealth, None, boost
+                weights, self.profiles[size], self._some_coverage(draw), stealth, None, boost
             )
-            graphs = grow(self.space.rules, policy, GRAPHS_A_COVERAGE, size, draw)
+            graphs = grow(self.space.arrays, policy, GRAPHS_A_COVERAGE, size, draw)
             before, moves, made, rows = self._replayed(graphs)
-            realism, features, fixed = policy.steering(before, moves)
-            logits = self._tensor(fixed) + policy.aim.gate * apply(
+            realism, features, fixed = policy.stealth_inputs(before, moves)
+            logits = self._tensor(fixed) + policy.penalty.gate * apply(
                 self.named, "stealth", self._tensor(features), torch.relu
             )
             # Without the second term, a graph would count once for each order in which it can grow.
-            orders, aim = np.log(graphs.stages()[0].ways_back(), dtype=np.float32), policy.aim
-            rewards = (1 - aim.mix) * realism[made] - aim.mix * orders
-            excess = self._tensor(aim.penalty(aim.excess(graphs))).index_add(
+            orders, penalty = np.log(graphs.stages()[0].ways_back(), dtype=np.float32), policy.penalty
+            rewards = (1 - penalty.mix) * realism[made] - penalty.mix * orders
+            excess = self._tensor(penalty.of(penalty.excess(graphs))).index_add(
                 0, self._tensor(rows), self._log_chances(logits, moves, made) - self._tensor(rewards)
             )
             # A standard deviation, so that a coverage with huge costs does not drown the others.
@@ -150,13 +147,13 @@ class _Trainer:
             levels = draw.integers(2, 12)
             rates = np.ceil(rates * levels) / levels * draw.uniform(0.3, 0.95)
             rates *= draw.random(len(rates)) > draw.random() ** 2 * 0.8
-        return np.asarray(rates[self.space.rules.technique_of])
+        return np.asarray(rates[self.space.arrays.technique_of])
 
     def _replayed(self, graphs: Graphs) -> tuple[Graphs, Moves, Ints, Ints]:
         """Every state that the graphs passed through, its moves, the move made, and the graph's row."""
         stages, rows = graphs.stages()
         before, tails, nodes = stages.undone()
-        moves = legal_moves(self.space.rules, before)
+        moves = legal_moves(self.space.arrays, before)
         made = np.flatnonzero((moves.tails == tails[moves.rows]) & (moves.nodes == nodes[moves.rows]))
         return before, moves, made, rows
 

@@ -9,11 +9,13 @@ import torch
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.errors import require_range
-from counterplay.graphs.batch import NONE, Graphs
-from counterplay.graphs.growth import Moves, Policy, grow, legal_moves
-from counterplay.graphs.learn.networks import Critic, QFunction, QNetwork
-from counterplay.graphs.model import Gcdq, RewardTerm
-from counterplay.graphs.space import detection_rates
+from counterplay.core.training.checkpoints import DeviceName
+from counterplay.core.training.device import choose_device, tensors_of
+from counterplay.graphs.growth import MovePolicy, Moves, grow, legal_moves
+from counterplay.graphs.learn.discriminator import Discriminator
+from counterplay.graphs.learn.networks import QFunction, QNetwork, load_part
+from counterplay.graphs.model import Gcdq, GraphModel, RewardTerm
+from counterplay.graphs.space import NONE, Graphs, Space, detection_rates
 
 DISCOUNT, POLYAK, BATCH = 0.9, 0.01, 8
 BUFFER, WARM_UP_MOVES = 2500, 500
@@ -21,28 +23,16 @@ GRAPHS_AN_EPOCH, UPDATES_AN_EPOCH = 5, 2
 FIRST_TEMPERATURE, DECAY_POINT = 2.0, 2 / 3
 
 
-def boltzmann(network: QNetwork, temperature: float) -> Policy:
-    with torch.no_grad():
-        q = network.fixed()
-    return lambda graphs, moves: q.values(graphs, moves) / np.float32(temperature)
-
-
-def temperature_at(epoch: int, settings: Gcdq) -> float:
-    """Eq. 10."""
-    fall = settings.final_temperature / FIRST_TEMPERATURE
-    return float(FIRST_TEMPERATURE * fall ** min(epoch / (settings.epochs * DECAY_POINT), 1))
-
-
 class Learner:
     def __init__(
         self,
         network: QNetwork,
-        critic: Critic,
+        discriminator: Discriminator,
         detection: Floats,
         terms: Sequence[RewardTerm],
         settings: Gcdq,
     ) -> None:
-        self.local, self.critic, self.detection = network, critic, detection
+        self.local, self.discriminator, self.detection = network, discriminator, detection
         self.terms, self.settings, self.space = terms, settings, network.space
         self.target = copy.deepcopy(network, {id(self.space): self.space}).requires_grad_(False)
         self.local_weights: list[torch.Tensor] = list(network.parameters())
@@ -57,9 +47,9 @@ class Learner:
         policy = boltzmann(self.local, temperature_at(len(self.curves), self.settings))
         while self.stored < WARM_UP_MOVES:
             self._play(policy, draw)
-        unseen, judged = self._play(policy, draw)
+        unseen, realism = self._play(policy, draw)
         loss = sum(self._update(draw) for _ in range(UPDATES_AN_EPOCH)) / UPDATES_AN_EPOCH
-        self.curves.append((unseen, judged, loss))
+        self.curves.append((unseen, realism, loss))
 
     def remembered(self) -> Graphs:
         return self.replay.take(slice(self.stored))
@@ -68,8 +58,8 @@ class Learner:
         """Eq. 9 for the last move of each graph, and the discriminator's part alone."""
         before, _, nodes = stages.undone()
         is_new = (before.nodes != stages.nodes).any(1)
-        judged = self.critic.chances(stages).astype(np.float64)
-        total = self.settings.discriminator_weight * judged + self.settings.detection_weight * (
+        realism = self.discriminator.chances(stages).astype(np.float64)
+        total = self.settings.discriminator_weight * realism + self.settings.detection_weight * (
             1 - self.detection[nodes] * is_new
         )
         for term in self.terms:
@@ -78,7 +68,7 @@ class Learner:
                 require_range(f"the reward of the term {term.name}", value, 0, 1)
                 total[row] += term.weight * value
         weights = [self.settings.discriminator_weight, self.settings.detection_weight]
-        return total / sum(weights + [term.weight for term in self.terms]), judged
+        return total / sum(weights + [term.weight for term in self.terms]), realism
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -94,14 +84,14 @@ class Learner:
         self.replay.nodes[:], self.replay.steps[:], self.rewards[:] = (at.numpy() for at in state["replay"])
         self.stored, self.curves = state["stored"], [*map(tuple, state["curves"].tolist())]
 
-    def _play(self, policy: Policy, draw: np.random.Generator) -> tuple[float, float]:
-        graphs = grow(self.space.rules, policy, GRAPHS_AN_EPOCH, self.settings.nodes, draw)
+    def _play(self, policy: MovePolicy, draw: np.random.Generator) -> tuple[float, float]:
+        graphs = grow(self.space.arrays, policy, GRAPHS_AN_EPOCH, self.settings.nodes, draw)
         stages, _ = graphs.stages()
-        rewards, judged = self.rewards_of(stages)
+        rewards, realism = self.rewards_of(stages)
         places = (self.stored + np.arange(stages.total)) % BUFFER
         self.replay.nodes[places], self.replay.steps[places], self.rewards[places] = *stages, rewards
         self.stored += stages.total
-        return float(1 - detection_rates(graphs, self.detection).mean()), float(judged.mean())
+        return float(1 - detection_rates(graphs, self.detection).mean()), float(realism.mean())
 
     def _update(self, draw: np.random.Generator) -> float:
         rows = draw.integers(min(self.stored, BUFFER), size=BATCH)
@@ -129,11 +119,28 @@ class Learner:
         A whole graph counts too. Eq. 4 has no last step, and Q cannot see a graph's size; with an end, it
         learns to put that off by adding edges.
         """
-        moves = legal_moves(self.space.rules, graphs)
+        moves = legal_moves(self.space.arrays, graphs)
         values, can_move = q.values(graphs, moves), np.flatnonzero(np.diff(moves.starts))
         spans = zip(moves.starts[can_move], moves.starts[can_move + 1], strict=True)
         best = [first + values[first:end].argmax() for first, end in spans]
         return can_move, (moves.tails[best], moves.nodes[best])
+
+
+def temperature_at(epoch: int, settings: Gcdq) -> float:
+    """Eq. 10."""
+    fall = settings.final_temperature / FIRST_TEMPERATURE
+    return float(FIRST_TEMPERATURE * fall ** min(epoch / (settings.epochs * DECAY_POINT), 1))
+
+
+def boltzmann(network: QNetwork, temperature: float) -> MovePolicy:
+    with torch.no_grad():
+        q = network.fixed()
+    return lambda graphs, moves: q.values(graphs, moves) / np.float32(temperature)
+
+
+def stored_policy(model: GraphModel, space: Space, temperature: float, device: DeviceName) -> MovePolicy:
+    network = load_part(QNetwork(space), tensors_of(model.weights), f"{len(model.rounds)}.q.")
+    return boltzmann(network.to(choose_device(device)), temperature)
 
 
 def _moves_in(graphs: Graphs, tails: Ints, nodes: Ints) -> Moves:

@@ -17,10 +17,10 @@ from counterplay.core.training.checkpoints import Checkpoint, Checkpoints, Devic
 from counterplay.core.training.device import arrays_of, choose_device
 from counterplay.core.training.state import packed, unpacked, with_own_threads
 from counterplay.graphs.floor import detection_floor
-from counterplay.graphs.learn.trials import Outcome, Place, Setup, Trainer, finish_trial
-from counterplay.graphs.material import Material
+from counterplay.graphs.learn.trials import Trainer, TrialIndex, TrialResult, TrialSetup, finish_trial
 from counterplay.graphs.model import Gcdq, GraphModel, RewardTerm, Round, SweepPoint
 from counterplay.graphs.results import Incident
+from counterplay.graphs.training_data import TrainingData
 from counterplay.knowledge.coverage import Coverage
 
 GRID = {
@@ -51,12 +51,12 @@ def train_gcdq(
         raise InputError(
             "a cluster shares out the trials of the grid. Add `grid=True`, or leave out `scheduler=`."
         )
-    material = Material.for_training(coverage.attack, settings, incidents)
-    space, detection = material.space, material.space.by_node(coverage.detection)
+    data = TrainingData.for_training(coverage.attack, settings, incidents)
+    space, detection = data.space, data.space.by_node(coverage.detection)
     floor = detection_floor(space, detection, settings.nodes)
-    real, held_out = (material.examples(part, settings.nodes).graphs for part in ("training", "validation"))
+    real, held_out = (data.examples(part, settings.nodes).graphs for part in ("training", "validation"))
     run = _Run(
-        Setup(space, detection, real, held_out, settings, _grid(settings), terms, choose_device(device))
+        TrialSetup(space, detection, real, held_out, settings, _grid(settings), terms, choose_device(device))
     )
     kept = Resumable(checkpoints, run.fingerprint())
     if kept.saved:
@@ -71,11 +71,11 @@ def train_gcdq(
     return GraphModel(
         settings=settings,
         attack=coverage.attack.title,
-        order=material.order,
-        incidents=material.incidents,
+        order=data.order,
+        incidents=data.incidents,
         seconds=kept.seconds,
         weights=arrays_of(run.trainer.weights),
-        notes=material.notes(settings.nodes),
+        notes=data.notes(settings.nodes),
         nodes=tuple(space.nodes),
         detection=tuple(detection.tolist()),
         floor=floor,
@@ -90,37 +90,37 @@ def _grid(settings: Gcdq) -> list[Gcdq]:
 
 
 class _Run:
-    """Takes the trials' outcomes in the grid's order, so the result is the same whichever ends first."""
+    """Takes the trials' results in the grid's order, so the result is the same whichever ends first."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: TrialSetup) -> None:
         self.setup, self.settings, self.trainer = setup, setup.settings, Trainer(setup)
         self.rounds: list[Round] = []
         self.tried: Round | None = None  # the present round's trials so far, with the best one's curves
-        self.ahead: dict[int, Outcome] = {}  # trials that ended before an earlier one
+        self.ahead: dict[int, TrialResult] = {}  # trials that ended before an earlier one
 
     @property
-    def place(self) -> Place:
+    def current(self) -> TrialIndex:
         """The first trial that has not ended."""
-        return Place(len(self.rounds), len(self.tried.trials) if self.tried else 0)
+        return TrialIndex(len(self.rounds), len(self.tried.trials) if self.tried else 0)
 
     @property
     def share_done(self) -> float:
-        trials = self.place.trial + len(self.ahead) + self.trainer.epoch / self.settings.epochs
+        trials = self.current.trial + len(self.ahead) + self.trainer.epoch / self.settings.epochs
         return (len(self.rounds) + trials / len(self.setup.grid)) / self.settings.rounds
 
     def steps(self, cluster: Cluster | None) -> Iterator[bool]:
         """Train to the end. After each epoch here, or trial elsewhere, yields whether to save the state."""
         while len(self.rounds) < self.settings.rounds:
-            # All the trials need the judge of the round's first epoch, so that one always runs here.
+            # All the trials need the discriminator of the round's first epoch, so that one always runs here.
             if cluster and (self.tried or self.trainer.learner):
                 yield from self._finish_round(cluster)
                 continue
-            if outcome := self.trainer.advance(self.place):
-                self._take(self.place.trial, outcome)
+            if result := self.trainer.advance(self.current):
+                self._take(self.current.trial, result)
             yield self.trainer.epoch % SAVE_EVERY == 0
 
     def fingerprint(self) -> str:
-        space, real = self.setup.space, self.trainer.judge.training
+        space, real = self.setup.space, self.trainer.discriminator_trainer.training
         probes = real.take(slice(2000))
         terms = [
             (
@@ -131,7 +131,7 @@ class _Run:
             for term in self.setup.terms
         ]
         facts = msgspec.json.encode([self.settings, space.nodes, terms], enc_hook=float)
-        return fingerprint(facts, self.setup.detection, space.rules.weights, *real)
+        return fingerprint(facts, self.setup.detection, space.arrays.weights, *real)
 
     def state(self) -> dict[str, Any]:
         return {
@@ -149,36 +149,39 @@ class _Run:
                 state["records"], type=tuple[list[Round], Round | None]
             )
             self.ahead = {
-                trial: Outcome(msgspec.json.decode(alone, type=Round), *networks)
+                trial: TrialResult(msgspec.json.decode(alone, type=Round), *networks)
                 for trial, (alone, *networks) in state["ahead"].items()
             }
-            self.trainer.restore(state, self.place)
+            self.trainer.restore(state, self.current)
 
     def _finish_round(self, cluster: Cluster) -> Iterator[bool]:
-        begun, count = self.place, len(self.setup.grid)
-        left = [Place(begun.round, trial) for trial in range(begun.trial, count) if trial not in self.ahead]
+        begun, count = self.current, len(self.setup.grid)
+        left = [
+            TrialIndex(begun.round, trial) for trial in range(begun.trial, count) if trial not in self.ahead
+        ]
         finish = with_own_threads(partial(finish_trial, self.setup, self.trainer.state(), begun))
         with closing(run_sweep(finish, left, cluster=cluster, progress=silent)) as sweep:
-            for at, outcome in sweep:
-                self._take(at.trial, outcome)
+            for at, result in sweep:
+                self._take(at.trial, result)
                 yield True
 
-    def _take(self, trial: int, outcome: Outcome) -> None:
-        self.ahead[trial] = outcome
-        while self.place.trial in self.ahead:
-            self._end_trial(self.ahead.pop(self.place.trial))
+    def _take(self, trial: int, result: TrialResult) -> None:
+        self.ahead[trial] = result
+        while self.current.trial in self.ahead:
+            self._end_trial(self.ahead.pop(self.current.trial))
 
-    def _end_trial(self, outcome: Outcome) -> None:
-        if self.tried and _merit(self.tried.knee) >= _merit(outcome.alone.knee):
-            self.tried = msgspec.structs.replace(self.tried, trials=self.tried.trials + outcome.alone.trials)
+    def _end_trial(self, result: TrialResult) -> None:
+        if self.tried and _merit(self.tried.knee) >= _merit(result.alone.knee):
+            self.tried = msgspec.structs.replace(self.tried, trials=self.tried.trials + result.alone.trials)
         else:
             others = self.tried.trials if self.tried else ()
-            self.tried = msgspec.structs.replace(outcome.alone, trials=outcome.alone.trials + others)
+            self.tried = msgspec.structs.replace(result.alone, trials=result.alone.trials + others)
             self.trainer.weights |= {
-                f"{len(self.rounds) + 1}.{key}": at for key, at in outcome.weights.items()
+                f"{len(self.rounds) + 1}.{key}": at for key, at in result.weights.items()
             }
         self.trainer.learner = None
-        self.trainer.judge.load_state_dict(outcome.judge)  # The next round's optimiser goes on from here.
+        # The next round's optimiser goes on from here.
+        self.trainer.discriminator_trainer.load_state_dict(result.discriminator_state)
         if len(self.tried.trials) == len(self.setup.grid):
             self.rounds, self.tried = [*self.rounds, self.tried], None
 

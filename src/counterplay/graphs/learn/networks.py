@@ -1,8 +1,9 @@
-"""The paper's Q-network (A.2) and discriminator (A.3).
+"""The paper's Q-network (A.2), and what it shares with the discriminator.
 
 The graphs are tiny, so the Q-network's layers are dense products over a whole batch.
 """
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,18 +14,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, linear
 
-from counterplay.core.estimates import Estimate, ratio_estimate
-from counterplay.core.training.message_passing import Links, convolve
-from counterplay.graphs.batch import NONE, Graphs
+from counterplay.core.errors import InputError
 from counterplay.graphs.growth import Logits, Moves
-from counterplay.graphs.model import Discriminator
-from counterplay.graphs.space import Space
+from counterplay.graphs.space import NONE, Graphs, Space
 
 WIDTH, SLOPE = 32, 0.1
 Q_LAYERS = (2 * WIDTH, 64, 128, 128, 128, 1)
 
 
-class _OnGraphs(nn.Module):
+class GraphNetwork(nn.Module):
     """Nodes are one-hot in technique and tactic. Messages pass both ways along an edge."""
 
     codes: Tensor
@@ -32,7 +30,7 @@ class _OnGraphs(nn.Module):
     def __init__(self, space: Space) -> None:
         super().__init__()
         self.space, self.inputs = space, len(space.techniques) + space.tactics
-        techniques = np.eye(len(space.techniques), dtype=np.float32)[space.rules.technique_of]
+        techniques = np.eye(len(space.techniques), dtype=np.float32)[space.arrays.technique_of]
         codes = torch.from_numpy(np.hstack([techniques, space.node_by_tactic]))
         self.register_buffer("codes", codes, persistent=False)
 
@@ -44,7 +42,7 @@ class _OnGraphs(nn.Module):
             nn.init.zeros_(parameter) if name.endswith("bias") else nn.init.xavier_uniform_(parameter)
 
 
-class QNetwork(_OnGraphs):
+class QNetwork(GraphNetwork):
     def __init__(self, space: Space) -> None:
         super().__init__(space)
         sizes = (self.inputs, WIDTH, WIDTH)
@@ -95,7 +93,7 @@ class QFunction:
             return self(graphs, moves).cpu().numpy()
 
     def _embed(self, graphs: Graphs) -> Tensor:
-        linked = _linked(graphs)
+        linked = undirected(graphs)
         mean, nodes = (
             self._tensor(linked / np.maximum(linked.sum(2, keepdims=True), 1)),
             self._tensor(graphs.nodes),
@@ -111,55 +109,18 @@ class QFunction:
         return torch.from_numpy(array).to(self.device)
 
 
-class Critic(_OnGraphs):
-    """The discriminator. Under "both", a second judge sees the shape and the tactics alone."""
-
-    def __init__(self, space: Space, kind: Discriminator) -> None:
-        super().__init__(space)
-        self.first, self.second = nn.Linear(self.inputs, WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.verdict = nn.Linear(WIDTH, 1)
-        self.shape = None
-        if kind == "both":
-            self.shape = nn.Sequential(
-                nn.Linear(space.tactics + 1 + 6, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
-            )
-            self.shape_verdict = nn.Linear(WIDTH, 1)
-        self.initialise()
-
-    def forward(self, graphs: Graphs) -> Tensor:
-        """The logit that each graph is real, as [graph, judge]."""
-        rows, *slots = np.nonzero(_linked(graphs))
-        links = Links(*(self.tensor(rows * graphs.size + ends) for ends in slots))
-        placed = (graphs.nodes != NONE).astype(np.float32)
-        pool = self.tensor((placed / placed.sum(1, keepdims=True))[:, None])
-        state = linear(self.codes, self.first.weight)[self.tensor(graphs.nodes.ravel())]
-        state = self.second(convolve((convolve(state, links) + self.first.bias).relu(), links)).relu()
-        verdicts = [self.verdict(pool @ state.unflatten(0, graphs.nodes.shape))]
-        if self.shape:
-            verdicts.append(self.shape_verdict(pool @ self.shape(self.tensor(self._shape_features(graphs)))))
-        return torch.cat(verdicts, 2)[:, 0]
-
-    def chances(self, graphs: Graphs) -> Logits:
-        """D(s). The judges count equally, so that a generator has to pass both."""
-        with torch.no_grad():
-            return np.asarray(self(graphs).sigmoid().mean(1).cpu().numpy())
-
-    def mean_reward(self, graphs: Graphs) -> Estimate:
-        """Over all the moves by which they grew."""
-        stages, rows = graphs.stages()
-        return ratio_estimate(np.bincount(rows, self.chances(stages)), np.bincount(rows))
-
-    def _shape_features(self, graphs: Graphs) -> Logits:
-        tactics, edges = self.space.tactics_in(graphs), graphs.edges
-        stride = edges * np.abs(tactics[:, None, :] - tactics[:, :, None])
-        size = np.broadcast_to((graphs.nodes != NONE).sum(1, keepdims=True), tactics.shape)
-        alike = (tactics[:, None, :] == tactics[:, :, None]).sum(2)
-        counts = np.stack([edges.sum(1), edges.sum(2), stride.sum(1), stride.sum(2), alike, size], 2)
-        return np.concatenate(
-            [np.eye(self.space.tactics + 1)[tactics], np.log1p(counts)], 2, dtype=np.float32
-        )
-
-
-def _linked(graphs: Graphs) -> Logits:
+def undirected(graphs: Graphs) -> Logits:
     edges = graphs.edges
     return (edges | edges.transpose(0, 2, 1)).astype(np.float32)
+
+
+def load_part[Network: torch.nn.Module](
+    network: Network, weights: Mapping[str, torch.Tensor], prefix: str
+) -> Network:
+    try:
+        network.load_state_dict(
+            {key.removeprefix(prefix): at for key, at in weights.items() if key.startswith(prefix)}
+        )
+    except RuntimeError:
+        raise InputError("the model's weights do not fit its settings. Train it again.") from None
+    return network

@@ -1,7 +1,7 @@
 """Plots like Figures 4 to 8 of Donald et al., and the trade-off between stealth and realism."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,11 +10,8 @@ from matplotlib.figure import Figure
 from counterplay.core.estimates import Z_95
 from counterplay.graphs.model import GraphModel
 from counterplay.graphs.results import GraphEvaluation
-from counterplay.reproduce.chains.runs import Row
-from counterplay.reproduce.svg import svg_of
-
-if TYPE_CHECKING:
-    from counterplay.reproduce.chains.run import ChainsReproduction
+from counterplay.reproduce.chains.results import ChainsReproduction, Row
+from counterplay.reproduce.saving import svg_of
 
 GREEN, BLUE, RED = "#147256", "#1a5fc4", "#bd3a1c"
 POINTS = 50  # along a training curve

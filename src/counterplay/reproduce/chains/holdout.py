@@ -15,26 +15,12 @@ from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.knowledge.attack import Actor, Attack
 from counterplay.knowledge.likeness import likeness_of, newness, usage
+from counterplay.reproduce.chains.results import NoveltyError, Recall
 
 HIDDEN, GUESSES, FEWEST_TECHNIQUES, REPEATS = 0.2, 20, 5, 10
 NEWEST = 0.25  # the share of the earlier release's actors on which settings are chosen
 NOVELTIES = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 FOLDS, COVERAGES = 5, 20
-
-
-class Recall(msgspec.Struct, frozen=True):
-    method: str
-    settings: dict[str, float]
-    on_earlier: Estimate  # on the earlier release's newest actors, where the settings were chosen
-    on_later: Estimate
-
-
-class NoveltyError(msgspec.Struct, frozen=True):
-    """Of an actor's log unseen, from four fifths of its repertoire against from all of it."""
-
-    novelty: float
-    bias: Estimate
-    absolute: Estimate
 
 
 class _Quiz(NamedTuple):

@@ -1,15 +1,10 @@
 """A plot like Figure 3 of Osman et al."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib.figure import Figure
 
 from counterplay.core.estimates import Z_95
-from counterplay.reproduce.decoys.cases import TRANSFORMER
-from counterplay.reproduce.svg import svg_of
-
-if TYPE_CHECKING:
-    from counterplay.reproduce.decoys.run import DecoysReproduction
+from counterplay.reproduce.decoys.results import TRANSFORMER, DecoysReproduction
+from counterplay.reproduce.saving import svg_of
 
 SCALES = {"quick": " (a quick run)", "hour": " (an hour of CPU)", "full": ""}
 MEASURES = (

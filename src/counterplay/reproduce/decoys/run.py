@@ -1,8 +1,9 @@
 """The experiments of Osman, Nadeem, Hemida and Kamhoua, and one model for any topology."""
 
+import re
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -16,18 +17,14 @@ from counterplay.core.io.seals import Kind
 from counterplay.core.progress import Progress, silent
 from counterplay.core.training.checkpoints import DeviceName
 from counterplay.decoys.path_reward.dataset import DecoyGames, decoy_games
-from counterplay.decoys.path_reward.model import Training
+from counterplay.decoys.path_reward.model import DecoyModel, Design, Training
 from counterplay.decoys.path_reward.topologies import random_games
-from counterplay.decoys.results import ModelScore
 from counterplay.formats.networks.read import read_network
 from counterplay.formats.stored.checkpoints import CheckpointFile
 from counterplay.formats.stored.models import read_decoy_model, write_decoy_model
-from counterplay.reproduce.decoys.cases import CASES, HEADLINE, PUBLISHED, Case, Published
-from counterplay.reproduce.decoys.timing import Timing, timings
+from counterplay.reproduce.decoys.results import PUBLISHED, TRANSFORMER, DecoysReproduction, Run
+from counterplay.reproduce.decoys.timing import timings
 from counterplay.reproduce.saving import figure_file, save_results
-
-if TYPE_CHECKING:
-    from counterplay.decoys.path_reward.model import DecoyModel
 
 Scale = Literal["quick", "hour", "full"]
 
@@ -42,25 +39,51 @@ QUICK_SHARE = 0.05  # of the games
 FULL_EPOCHS, FULL_BATCH = 100, 1024
 
 
-class Run(msgspec.Struct, frozen=True):
+class Case(NamedTuple):
     experiment: str
     name: str
     games: int
-    epochs: int
-    seconds: float  # of training
-    tested_on: str
-    score: ModelScore
-    model: str  # its file
+    design: Design
+    training: Training
+
+    @property
+    def is_any_topology(self) -> bool:
+        return self.experiment == "any topology"
+
+    @property
+    def file_name(self) -> str:
+        return re.sub(r"\W+", "-", f"{self.experiment} {self.name} {self.games}").lower()
 
 
-class DecoysReproduction(msgspec.Struct, frozen=True):
-    scale: str
-    device: str
-    runs: tuple[Run, ...]
-    timings: tuple[Timing, ...]
-    published: tuple[Published, ...]
-    figure: str
-    notes: tuple[str, ...]
+def _paper(experiment: str, name: str, games: int, epochs: int, design: Design) -> Case:
+    return Case(experiment, name, games, design, Training(epochs, optimizer="lamb"))
+
+
+# The models that are trained, with the epochs that fit an hour of CPU.
+HEADLINE = _paper("table 1", TRANSFORMER, 80_000, 32, Design(features="matrix"))
+
+
+CASES = (
+    _paper("table 1", "GATv2", 80_000, 3, Design("gatv2", "roles")),
+    HEADLINE,
+    HEADLINE._replace(games=10_000),
+    HEADLINE._replace(games=2_000),
+    Case("table 1", "Graph Transformer, responses", 80_000, Design(), Training(16)),
+    *(
+        _paper("ablation", name, 80_000, 1, design)
+        for name, design in {
+            "GCN, roles": Design("gcn", "roles"),
+            "GATv2, values": Design("gatv2", "values"),
+            "GATv2, roles": Design("gatv2", "roles"),
+            "GATv2, roles, raw": Design("gatv2", "roles", embed=False),
+            "Graph Transformer, roles": Design(features="roles"),
+            TRANSFORMER: Design(features="matrix"),
+            f"{TRANSFORMER}, raw": Design(features="matrix", embed=False),
+        }.items()
+    ),
+    Case("any topology", "trained on labels", 96_000, Design(), Training(1)),
+    Case("any topology", "trained on the pay-off", 96_000, Design(), Training(1, loss="payoff")),
+)
 
 
 @checked

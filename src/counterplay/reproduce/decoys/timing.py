@@ -4,7 +4,6 @@ import statistics
 import time
 from collections.abc import Callable
 
-import msgspec
 import numpy as np
 
 from counterplay.core import defaults
@@ -15,22 +14,11 @@ from counterplay.decoys.path_reward.game import build_topology, make_game
 from counterplay.decoys.path_reward.matrix import fictitious_play
 from counterplay.decoys.path_reward.model import DecoyModel
 from counterplay.decoys.path_reward.scores import grade, summarise
-from counterplay.decoys.results import Scores
+from counterplay.reproduce.decoys.results import Timing
 
 SLOW_SHARE = 0.02  # of the games, for fictitious play
 PARTS = 10
 POWER_SECONDS = 1.25  # A GPU reports its mean power over the last second, so a part must fill that.
-
-
-class Timing(msgspec.Struct, frozen=True):
-    method: str
-    games: int
-    microseconds: float  # a game, the median of ten parts
-    fastest: float
-    slowest: float
-    games_a_joule: float | None  # where a GPU did the work and reports its power
-    watts: tuple[float, ...]  # that GPU's, in each part
-    scores: Scores
 
 
 def timings(model: DecoyModel, test: DecoyGames, device: DeviceName) -> tuple[Timing, ...]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from counterplay.reproduce.svg import svg_of
+from counterplay.reproduce.saving import svg_of
 
 if TYPE_CHECKING:
     from counterplay.reproduce.nets.run import NetsReproduction

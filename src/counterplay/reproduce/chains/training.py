@@ -21,7 +21,7 @@ from counterplay.graphs.model import Conditioned, Gcdq, GraphModel
 from counterplay.knowledge.coverage import Coverage
 
 
-class Training(NamedTuple):
+class GeneratorRun(NamedTuple):
     draw: int  # of the coverage; the conditioned generator takes only its ATT&CK
     settings: Gcdq | Conditioned
 
@@ -34,41 +34,41 @@ class Training(NamedTuple):
 
 
 def trained_models(
-    trainings: Sequence[Training],
+    runs: Sequence[GeneratorRun],
     coverages: Sequence[Coverage],
     folder: Path,
     *,
     device: DeviceName,
     scheduler: str | None,
     progress: Progress,
-) -> dict[Training, GraphModel]:
+) -> dict[GeneratorRun, GraphModel]:
     """Trains those that `folder` lacks."""
-    missing = [training for training in trainings if not training.file(folder).exists()]
+    missing = [run for run in runs if not run.file(folder).exists()]
     chosen = cast(DeviceName, choose_device(device).type)  # A worker's own choice could differ.
     with connected(scheduler, learn_modules=("torch", "sklearn")) as cluster:
         # Workers write no files, so they keep no checkpoint within a training.
         train = with_own_threads(partial(_train, coverages, chosen, None if cluster else folder))
         sweep = run_sweep(train, missing, cluster=cluster, progress=progress)
-        for done, (training, model) in enumerate(sweep, 1):
-            write_graph_model(model, training.file(folder))
-            CheckpointFile.beside(training.file(folder)).discard()
+        for done, (run, model) in enumerate(sweep, 1):
+            write_graph_model(model, run.file(folder))
+            CheckpointFile.beside(run.file(folder)).discard()
             progress("Training generators", done / len(missing))
-    return {training: read_graph_model(training.file(folder)) for training in trainings}
+    return {run: read_graph_model(run.file(folder)) for run in runs}
 
 
 def _train(
     coverages: Sequence[Coverage],
     device: DeviceName,
     folder: Path | None,
-    training: Training,
+    run: GeneratorRun,
     progress: Progress,
 ) -> GraphModel:
     how: dict[str, Any] = {
         "device": device,
-        "checkpoints": CheckpointFile.beside(training.file(folder)) if folder else None,
-        "progress": lambda what, share: progress(f"{training.name}: {what}", share),
+        "checkpoints": CheckpointFile.beside(run.file(folder)) if folder else None,
+        "progress": lambda what, share: progress(f"{run.name}: {what}", share),
     }
-    coverage = coverages[training.draw]
-    if isinstance(training.settings, Gcdq):
-        return train_gcdq(coverage, training.settings, **how)
-    return train_generator(coverage.attack, training.settings, **how)
+    coverage = coverages[run.draw]
+    if isinstance(run.settings, Gcdq):
+        return train_gcdq(coverage, run.settings, **how)
+    return train_generator(coverage.attack, run.settings, **how)

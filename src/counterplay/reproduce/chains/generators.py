@@ -1,24 +1,27 @@
-"""The experiments of `reproduce chains` that score a generator."""
+"""The experiments on generated graphs: Table 1, the paper's variants, and the two ways of thinning."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import numpy as np
 
-from counterplay.core.estimates import Estimate, estimate_of
+from counterplay.core import defaults
+from counterplay.core.estimates import estimate_of
 from counterplay.core.progress import Progress
 from counterplay.core.training.checkpoints import DeviceName
 from counterplay.graphs.evaluate import PAIRED, evaluate_generator
-from counterplay.graphs.generator import Generator
+from counterplay.graphs.generate import GraphGenerator
 from counterplay.graphs.growth import grow_many
-from counterplay.graphs.model import GraphModel
-from counterplay.graphs.results import GraphEvaluation
+from counterplay.graphs.measures import diversity_among
+from counterplay.graphs.model import GraphModel, Thinning
+from counterplay.graphs.results import GraphEvaluation, merge_graphs
 from counterplay.graphs.space import build_space
-from counterplay.graphs.sweep import diversity_among
+from counterplay.graphs.training_data import EXAMPLES_A_SOURCE, dense_graphs, software_of, whole_examples
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, coverage_from_scores
+from counterplay.reproduce.chains.results import Row, ThinningScore
 
 PAPERS_TEMPERATURES = (0.025, 0.01, 0.005)
 PAPERS_DIVERSITY = 0.966
@@ -35,14 +38,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-class Row(msgspec.Struct, frozen=True):
-    label: str
-    draws: tuple[GraphEvaluation, ...]  # one for each draw of the detection rates
-
-    def over_draws(self, measure: Callable[[GraphEvaluation], float | None]) -> Estimate:
-        return estimate_of(np.array([measure(at) for at in self.draws], np.float64))
-
-
 def random_coverage(attack: Attack, seed: int, draw: int) -> Coverage:
     """Each parent technique's rate is uniform from 0 to 1, as in the paper."""
     techniques = build_space(attack).techniques
@@ -51,7 +46,9 @@ def random_coverage(attack: Attack, seed: int, draw: int) -> Coverage:
 
 
 @dataclass(frozen=True)
-class Runs:
+class Scorer:
+    """Evaluates generators, all with the same number of graphs and the same seed."""
+
     count: int
     device: DeviceName
     seed: int
@@ -84,11 +81,33 @@ class Runs:
     def _coldest_diverse(self, coverage: Coverage, model: GraphModel) -> float:
         """Chosen on other graphs than those that are then scored."""
         for temperature in FINE_SWEEP:
-            generator = Generator.of(
+            generator = GraphGenerator.of(
                 model, coverage, stealth=None, temperature=temperature, device=self.device
             )
-            size, rules = model.settings.nodes, generator.material.space.rules
-            graphs = grow_many(rules, generator.policy(size, ()), 2 * self.count, size, self.seed + 1, None)
+            size, arrays = model.settings.nodes, generator.data.space.arrays
+            graphs = grow_many(arrays, generator.policy(size, ()), 2 * self.count, size, self.seed + 1, None)
             if diversity_among(graphs.keys(), PAIRED).mean >= PAPERS_DIVERSITY:
                 break
         return float(temperature)
+
+
+def compare_thinnings(attack: Attack, seed: int) -> list[ThinningScore]:
+    space, scores = build_space(attack), []
+    sources = dense_graphs(space, software_of(attack))
+    for thinning in get_args(Thinning):
+        draw = np.random.default_rng(seed)
+        graphs, of = whole_examples(space, sources, defaults.GRAPH_NODES, EXAMPLES_A_SOURCE, thinning, draw)
+        facts = []
+        for source in np.unique(of):
+            own = graphs.take(of == source)
+            tactics, merged = space.tactics_in(own), merge_graphs(space.records(own))
+            whole = set(space.arrays.technique_of[sources[source].holds].tolist())
+            facts.append(
+                [
+                    np.mean([len(set(row)) for row in tactics.tolist()]),
+                    (tactics.max(1) >= space.tactics - 4).mean(),
+                    len({node.technique for node in merged.nodes}) / len(whole),
+                ]
+            )
+        scores.append(ThinningScore(thinning, len(facts), *map(estimate_of, np.array(facts).T)))
+    return scores
