@@ -10,7 +10,7 @@ import pytest
 
 import counterplay as cp
 from counterplay.core import chunks
-from counterplay.core.cluster import link as cluster_link, roster as cluster_roster
+from counterplay.core.cluster import link as cluster_link, run as cluster_run
 from counterplay.core.cluster.run import connected
 from counterplay.core.progress import silent
 from tests.support.cluster import Processes, nap
@@ -88,7 +88,7 @@ def test_dasks_own_settings_name_no_scheduler(port, examples, monkeypatch):
 
 
 def test_a_scheduler_with_no_workers(cli, processes, monkeypatch):
-    monkeypatch.setattr(cluster_roster, "FIRST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(cluster_run, "FIRST_WAIT_SECONDS", 0.1)
     assert "has no workers" in refusal(cli, f"{SIMULATE} --scheduler {processes.address}")
 
 
@@ -97,17 +97,32 @@ def test_a_worker_with_no_counterplay(cli, processes):
     assert "cannot load Counterplay" in refusal(cli, f"{SIMULATE} --scheduler {processes.address}")
 
 
-def test_a_worker_with_another_counterplay(cli, processes, tmp_path):
+@pytest.fixture
+def other_counterplay(tmp_path):
     other = tmp_path / "other/counterplay"
     shutil.copytree(Path(cp.__file__).parent, other, ignore=shutil.ignore_patterns("__pycache__"))
-    with (other / "core/defaults.py").open("a") as file:
+    with (other / "nets/results.py").open("a") as file:
         file.write("SEED = 1\n")
-    processes.have_workers(1, first_on_path=other.parent)
+    return other.parent
+
+
+def test_a_worker_with_another_counterplay(cli, processes, other_counterplay):
+    processes.have_workers(1, first_on_path=other_counterplay)
     assert "has a different Counterplay" in refusal(cli, f"{SIMULATE} --scheduler {processes.address}")
 
 
+@pytest.mark.parametrize("cause", ["cannot load Counterplay", "has a different Counterplay"])
+def test_an_unfit_worker_that_joins_later(processes, other_counterplay, cause):
+    processes.have_workers(1)
+    with connected(processes.address) as cluster:
+        path = processes.no_counterplay if "load" in cause else other_counterplay
+        processes.have_workers(2, first_on_path=path)
+        with pytest.raises(cp.InputError, match=cause):
+            list(chunks.run_sweep(nap, [0.2] * 20, cluster=cluster, progress=silent))
+
+
 def test_a_worker_that_lacks_a_module_and_then_the_loss_of_all(processes, monkeypatch):
-    monkeypatch.setattr(cluster_roster, "LATER_WAIT_SECONDS", 0.0)
+    monkeypatch.setattr(cluster_run, "LATER_WAIT_SECONDS", 0.0)
     processes.have_workers(1)
     with (
         pytest.raises(cp.InputError, match="lacks absent"),

@@ -21,7 +21,7 @@ from counterplay.reproduce.chains import training as chains_training
 from counterplay.reproduce.chains.generators import random_coverage
 from counterplay.reproduce.chains.training import GeneratorRun, trained_models
 from counterplay.reproduce.nets import run as nets
-from tests.support.cluster import Processes, Shared, Stop, nap, refuse, stall_in, where
+from tests.support.cluster import Processes, Shared, Stop, meet, nap, refuse, stall_in, where
 from tests.support.graphs import two_families
 
 COVERAGE = random_coverage(two_families(), 0, 0)
@@ -44,9 +44,9 @@ def scheduler(processes):
 
 @pytest.fixture
 def tasks(monkeypatch):
-    """The argument of each task that is sent."""
-    sent, call = [], Link.call
-    monkeypatch.setattr(Link, "call", lambda *arguments: sent.append(arguments[2]) or call(*arguments))
+    """The items of each task that is sent."""
+    sent, submit = [], Link.submit
+    monkeypatch.setattr(Link, "submit", lambda *arguments: sent.append(arguments[3]) or submit(*arguments))
     return sent
 
 
@@ -87,6 +87,15 @@ def test_a_sweep_repeats_the_case_of_a_killed_worker(scheduler, processes):
         first = next(sweep)
         processes.kill(doomed)
         assert sorted([first, *sweep]) == [(case, other.pid) for case in "abc"]
+
+
+def test_a_worker_that_joins_takes_a_case_while_the_first_is_busy(scheduler, processes, tmp_path):
+    processes.kill(processes.workers[1])
+    with connected(scheduler) as cluster:
+        sweep = chunks.run_sweep(meet, [None, tmp_path, tmp_path], cluster=cluster, progress=silent)
+        next(sweep)
+        processes.have_workers(2)
+        assert {process for _, process in sweep} == {worker.pid for worker in processes.workers}
 
 
 def test_inputs_reach_each_worker_once_and_items_go_in_batches(scheduler, processes, tasks):
@@ -169,10 +178,10 @@ def test_a_grid_ends_the_same_and_repeats_no_finished_trial(scheduler, tasks, tm
     assert_same_model(train(scheduler=scheduler, checkpoints=file), whole)
     assert len(tasks) == 4
 
-    places, advance = set(), trials.Trainer.advance
-    monkeypatch.setattr(trials.Trainer, "advance", lambda self, at: places.add(at) or advance(self, at))
+    indices, advance = set(), trials.Trainer.advance
+    monkeypatch.setattr(trials.Trainer, "advance", lambda self, at: indices.add(at) or advance(self, at))
     assert_same_model(train(checkpoints=cp.learn.CheckpointFile(tmp_path / "copy")), whole)
-    assert places == {(0, 0), (1, 0), (1, 1), (1, 2)}
+    assert indices == {(0, 0), (1, 0), (1, 1), (1, 2)}
 
 
 def test_a_sweep_of_generators_ends_the_same_and_repeats_none(scheduler, tasks, tmp_path, monkeypatch):

@@ -112,5 +112,13 @@ def stall_in(process, _case, _progress):
     return os.getpid()
 
 
+def meet(folder, _progress):
+    """Ends only once two processes are in it."""
+    if folder:
+        (folder / str(os.getpid())).touch()
+        eventually(lambda: len(list(folder.iterdir())) == 2)
+    return os.getpid()
+
+
 def refuse(item, _stop):
     raise counterplay.InputError(f"item {item} is bad.")

@@ -13,15 +13,17 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import suppress
+from io import BytesIO
 from typing import Any
 
 import cloudpickle
 import dask.config
 import distributed
+from dask.task_spec import Task
 
 from counterplay.core.errors import InputError
 
-CONNECT_SECONDS, ANSWER_SECONDS, CLOSE_SECONDS = 5.0, 30.0, 1.0
+CONNECT_SECONDS, CHECK_SECONDS, ANSWER_SECONDS, CLOSE_SECONDS = 5.0, 10.0, 30.0, 1.0
 
 
 class Link:
@@ -63,41 +65,45 @@ class Link:
 
         return self.result_of(self._start(ask()))
 
-    def ask(self, worker: str, function: Callable[..., Any], *arguments: object) -> Future[Any]:
-        """Call a quick function on a worker, however busy it is. An error is returned, not raised."""
+    def ask_workers(self, question: Callable[[], object]) -> dict[str, object]:
+        """Call a quick function on each worker, however busy it is. An error is returned, not raised.
 
-        async def ask() -> Any:
-            answers = await self._client.run(function, *arguments, workers=[worker], on_error="return")
-            return answers[worker]
+        A worker that cannot be reached is left out. The scheduler will drop it.
+        """
+        answers: dict[str, object] = {}
 
-        return self._start(ask())
+        async def ask(worker: str) -> None:
+            with suppress(OSError):
+                asking = self._client.run(question, workers=[worker], on_error="return")
+                answers.update(await asyncio.wait_for(asking, CHECK_SECONDS))
 
-    @staticmethod
-    def pickled(value: object) -> bytes:
-        """Lambdas too, such as a user's reward terms."""
-        try:
-            return bytes(cloudpickle.dumps(value))
-        except (pickle.PicklingError, TypeError) as error:
-            raise InputError(f"the inputs cannot be sent to a cluster: {error}.") from None
+        for asked in [self._start(ask(worker)) for worker in self.threads()]:
+            self.result_of(asked)
+        return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
 
-    def share(self, function: Callable[[bytes], bytes]) -> object:
-        """A handle for `call`. It is a task, not scattered data, so it outlives the workers that hold it."""
-        payload = pickle.dumps(function)
+    def share(self, value: object) -> object:
+        """A handle for `submit`. It is a task, not scattered data, so it outlives the workers that hold it."""
+        pickled = _pickled(value)
 
         async def share() -> object:
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-                return self._client.submit(pickle.loads, payload, pure=False)
+                return self._client.submit(BytesIO, pickled, pure=False)
 
         return self.result_of(self._start(share()))
 
-    def call(self, shared: object, argument: bytes, worker: str) -> Future[bytes]:
-        """On `worker`, or on another if that one dies."""
+    def submit(self, task: Callable[[BytesIO, bytes], bytes], shared: object, items: object) -> Future[bytes]:
+        """Call `task` with the pickles of the shared value and of `items`, on the worker that Dask picks."""
+        # The scheduler unpickles what it is sent, but only a worker can load our function.
+        arguments = Task(None, pickle.loads, _pickled(task)), shared, _pickled(items)
 
-        async def call() -> bytes:
-            place = {"workers": [worker], "allow_other_workers": True}
-            return bytes(await self._client.submit(operator.call, shared, argument, pure=False, **place))
+        async def submit() -> bytes:
+            # Dask queues a data producer for the least busy worker. Any other task it would send to a
+            # worker that holds the shared value already, and leave the others idle.
+            return bytes(
+                await self._client.submit(operator.call, *arguments, pure=False, _data_producer=True)
+            )
 
-        return self._start(call())
+        return self._start(submit())
 
     def result_of[Value](self, future: Future[Value]) -> Value:
         # Dask would spend all this time on reconnecting, though a new connection has none of our tasks.
@@ -133,3 +139,11 @@ class Link:
         if self._client is not None:
             with suppress(OSError):
                 await asyncio.wait_for(self._client.close(), CLOSE_SECONDS)
+
+
+def _pickled(value: object) -> bytes:
+    """Lambdas too, such as a user's reward terms."""
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"the inputs cannot be sent to a cluster: {error}.") from None

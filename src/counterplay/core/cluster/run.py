@@ -1,19 +1,29 @@
-"""Work on a Dask cluster that the user names. `core.chunks` is the way in."""
+"""Work on a Dask cluster that the user names. `core.chunks` is the way in.
+
+Dask's scheduler chooses the worker for each task, and repeats the tasks of a worker that dies. This module
+checks the workers, sizes the batches, limits how many are under way, and puts their results in order.
+"""
 
 import pickle
 import re
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_info
 
-from counterplay.core.cluster.roster import POLL_SECONDS, Roster, require_same_code
-from counterplay.core.cluster.worker import Done, Job
+from counterplay.core.cluster.worker import (
+    SAME_EVERYWHERE,
+    BatchResult,
+    Requirements,
+    code_checksum,
+    fault_of_worker,
+    run_batch,
+)
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.extras import require_extra
 
@@ -22,6 +32,9 @@ if TYPE_CHECKING:
 
 
 ADDRESS = re.compile(r"([a-z]+://)?(\[[\w:.%]+\]|[\w.-]+):(?P<port>\d{1,5})", re.ASCII)
+POLL_SECONDS = 0.5
+# How long there may be no worker: at the start, and later, when a dead one may be about to restart.
+FIRST_WAIT_SECONDS, LATER_WAIT_SECONDS = 3.0, 30.0
 # A task costs Dask some milliseconds, so batches grow towards this length, unless their results are large.
 BATCH_SECONDS, BATCH_BYTES, GROWTH = 0.25, 8 * 2**20, 4
 BATCHES_A_THREAD = 2  # one to work on, and one on its way
@@ -45,7 +58,7 @@ def connected(scheduler: str | None, *, learn_modules: tuple[str, ...] = ()) -> 
 
     with closing(Link(scheduler)) as link:
         link.open()
-        yield Cluster(link, Roster(link, learn_modules))
+        yield Cluster(link, Requirements(code_checksum(), learn_modules))
 
 
 class Cluster:
@@ -54,8 +67,14 @@ class Cluster:
     Make it a module's function or a partial of one: a closure takes its kernels along, to be compiled anew.
     """
 
-    def __init__(self, link: Link, roster: Roster) -> None:
-        self._link, self._roster = link, roster
+    def __init__(self, link: Link, needs: Requirements) -> None:
+        self._link, self._needs = link, needs
+        self._threads, self._next_poll = self._wait_for_workers(FIRST_WAIT_SECONDS), 0.0
+        if not self._check_workers():
+            raise InputError(
+                f"the scheduler at {link.address} has no workers{' that answer' * bool(self._threads)}. "
+                f"Start one with `dask worker {link.address}`."
+            )
 
     def in_order[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item]
@@ -73,30 +92,25 @@ class Cluster:
     def _run[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item], *, is_sweep: bool
     ) -> Generator[tuple[int, Result]]:
-        pickled = self._link.pickled
-        job = self._link.share(Job(pickled(work), _blas_threads() if is_sweep else None))
+        shared = self._link.share(work)
+        task = partial(run_batch, self._needs, _blas_threads() if is_sweep else None)
         unsent, has_more, size, sent, given = iter(items), True, 1, 0, 0
         # A batch goes by the number of its first item.
-        running: dict[Future[bytes], tuple[int, str]] = {}
+        running: dict[Future[bytes], int] = {}
         finished: dict[int, list[Result]] = {}
         try:
             while has_more or running:
-                slots = self._slots(is_sweep)
-                if has_more and len(finished) <= MOST_ROUNDS_AHEAD * slots.total():
-                    for worker in _in_turn(slots - Counter(worker for _, worker in running.values())):
-                        if not (has_more := bool(batch := list(islice(unsent, size)))):
-                            break
-                        running[self._link.call(job, pickled(batch), worker)] = sent, worker
+                room = self._room(is_sweep)
+                while has_more and len(running) < room and len(finished) <= MOST_ROUNDS_AHEAD * room:
+                    if has_more := bool(batch := list(islice(unsent, size))):
+                        running[self._link.submit(task, shared, batch)] = sent
                         sent += len(batch)
-                if has_more and not running:
-                    time.sleep(POLL_SECONDS)
                 for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
-                    answer = self._link.result_of(future)
-                    done, (first, _) = _opened(answer), running.pop(future)
+                    (done, length), first = self._result_of(future), running.pop(future)
                     if is_sweep:
                         yield first, done.results[0]
                     else:
-                        finished[first], size = done.results, _next_size(done, len(answer))
+                        finished[first], size = done.results, _next_size(done, length)
                 while given in finished:
                     results = finished.pop(given)
                     yield from enumerate(results, given)
@@ -105,26 +119,50 @@ class Cluster:
             for future in running:
                 future.cancel()
 
-    def _slots(self, is_sweep: bool) -> Counter[str]:
-        threads = self._roster.threads()
-        return Counter({worker: 1 if is_sweep else BATCHES_A_THREAD * threads[worker] for worker in threads})
+    def _room(self, is_sweep: bool) -> int:
+        """How many tasks to have under way. With one for each worker, Dask always has an idle one to pick."""
+        if time.monotonic() >= self._next_poll:
+            self._threads = self._wait_for_workers(LATER_WAIT_SECONDS)
+            self._next_poll = time.monotonic() + POLL_SECONDS
+        if not self._threads:
+            raise InputError(
+                f"the scheduler at {self._link.address} has lost all its workers. "
+                "Start some, and repeat the command."
+            )
+        return len(self._threads) if is_sweep else BATCHES_A_THREAD * sum(self._threads.values())
+
+    def _result_of(self, future: Future[bytes]) -> tuple[BatchResult, int]:
+        """With its length in bytes."""
+        try:
+            answer = self._link.result_of(future)
+        except InputError:
+            raise
+        except Exception:
+            self._check_workers()  # One that has joined may be unable even to load the task.
+            raise
+        done: BatchResult | InputError = pickle.loads(answer)
+        if isinstance(done, InputError):
+            raise done
+        return done, len(answer)
+
+    def _wait_for_workers(self, seconds: float) -> dict[str, int]:
+        deadline = time.monotonic() + seconds
+        while not (threads := self._link.threads()) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS / 5)
+        return threads
+
+    def _check_workers(self) -> bool:
+        """Refuse any that is unfit. Returns whether any answered."""
+        answers = self._link.ask_workers(partial(fault_of_worker, self._needs))
+        for worker, fault in answers.items():
+            if isinstance(fault, Exception):
+                raise InputError(f"the worker {worker} cannot load Counterplay ({fault}). {SAME_EVERYWHERE}")
+            if fault:
+                raise InputError(f"the worker {worker} {fault}")
+        return bool(answers)
 
 
-def _in_turn(free: Counter[str]) -> Iterator[str]:
-    """Each worker as often as it has room, and none twice before all have had a turn."""
-    for turn in range(max(free.values(), default=0)):
-        yield from (worker for worker, room in free.items() if room > turn)
-
-
-def _opened(answer: bytes) -> Done:
-    done: Done | InputError = pickle.loads(answer)
-    if isinstance(done, InputError):
-        raise done
-    require_same_code(done.code)  # A dead worker's batch may have gone to one that is not yet checked.
-    return done
-
-
-def _next_size(done: Done, answer_bytes: int) -> int:
+def _next_size(done: BatchResult, answer_bytes: int) -> int:
     growth = min(BATCH_SECONDS / max(done.seconds, 1e-9), BATCH_BYTES / answer_bytes, GROWTH)
     return max(int(len(done.results) * growth), 1)
 
