@@ -39,12 +39,15 @@ class PlainLoop:
     """A state is a tuple of nodes and a tuple of edges between their slots."""
 
     def __init__(self, space, detection):
-        self.technique, self.tactic = (torch.tensor(at) for at in space.rules[:2])
+        self.technique, self.tactic = (torch.tensor(at) for at in space.arrays[:2])
         self.features = torch.cat(
             [nn.functional.one_hot(at) for at in (self.technique, self.tactic)], 1
         ).float()
         self.detection, self.buffer = detection, deque(maxlen=2500)
-        self.local, self.judge = Generator(self.features.shape[1]), Discriminator(self.features.shape[1])
+        self.local, self.discriminator = (
+            Generator(self.features.shape[1]),
+            Discriminator(self.features.shape[1]),
+        )
         self.target = copy.deepcopy(self.local)
         self.optimizer = torch.optim.Adam(self.local.parameters(), 1e-3)
 
@@ -63,8 +66,8 @@ class PlainLoop:
             tail, head = pair[0].tolist()
             added = (head - len(nodes),) if head >= len(nodes) else ()
             after = nodes + added, edges + (((tail, min(head, len(nodes))),) if nodes else ())
-            judged = self.judge(self.features[list(after[0])], edge_index(after)).item()
-            reward = (0.03 * judged + 1 - sum(self.detection[node] for node in added)) / 1.03
+            realism = self.discriminator(self.features[list(after[0])], edge_index(after)).item()
+            reward = (0.03 * realism + 1 - sum(self.detection[node] for node in added)) / 1.03
             self.buffer.append((state, pair, reward, after))
             state = after
 

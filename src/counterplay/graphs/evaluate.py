@@ -42,7 +42,30 @@ def evaluate_generator(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> GraphEvaluation:
-    """Against the test fifth of the software or, with `later`, the software that that release added."""
+    """Measure how stealthy, varied and realistic a generator's graphs are.
+
+    They are compared with graphs from the fifth of ATT&CK's software that no training sees.
+
+    Args:
+        coverage: The chance of detecting each technique.
+        count: The number of graphs to draw, from 10 to 10,000.
+        nodes: The number of nodes in each graph, from 2 to 20; by default the number that the model was
+            trained for.
+        stealth: From 0, realism alone, to 1, low detection alone; by default 0.7. A model from `train_gcdq`
+            takes `temperature` instead.
+        model: A trained generator; by default the built-in one, which serves any coverage.
+        temperature: For a model from `train_gcdq`. A higher one gives more varied graphs, which are detected
+            more often. By default it is the one that the training chose.
+        later: A later release of ATT&CK than the coverage's. The graphs are then compared with the software
+            that it added.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        seed: The same seed gives the same result.
+        workers: The number of threads; by default one for each core. The result does not depend on it.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The measures of the generated graphs, beside those of real training graphs.
+    """
     require_range("the count", count, 10, MOST_COMPARED)
     generator = GraphGenerator.of(model, coverage, stealth=stealth, temperature=temperature, device=device)
     data, space = generator.data, generator.data.space
@@ -61,8 +84,8 @@ def evaluate_generator(
     draw, sources = np.random.default_rng(seed), len(set(held_out.sources.tolist()))
     keys, trained_on = graphs.keys(), set(training.graphs.keys())
     sample, paired = Examples(graphs, np.arange(count)), held_out.sample(PAIRED, draw)
-    thin = (
-        [f"Only {sources} real sources are held out, so the likeness is rough."]
+    too_few = (
+        [f"Only {sources} real sources are held out, so the measures of similarity are rough."]
         if sources < FEW_SOURCES
         else []
     )
@@ -85,7 +108,7 @@ def evaluate_generator(
         held_out_sources=sources,
         generated=similarity(space, sample, held_out, paired),
         real=similarity(space, training.sample(count, draw), held_out, paired),
-        notes=(*generator.notes, *thin),
+        notes=(*generator.notes, *too_few),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from highspy import HighsModelStatus
 from scipy import sparse
 
-from counterplay.core.arrays import Floats, Ints
+from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.errors import listed
 from counterplay.core.linear import add_columns, add_rows, new_solver, require_optimal
 from counterplay.graphs.results import NoGraphs
@@ -44,23 +44,40 @@ def detection_floor(space: Space, detection: Floats, size: int, seen: Sequence[s
         )
         for side in (1, 2)
     )
-    solver, costs = new_solver(), COST_SCALE * costs_of(detection)
-    add_columns(solver, costs, 0, 1)
-    add_columns(solver, costs, 0, space.allowed[-1, arrays.tactic_of] * 1.0)
-    add_columns(solver, np.zeros(2 * len(tails)), 0, size)
-    add_rows(solver, sparse.block_array([row[0] for row in rows], format="csr"), low, high)
-    solver.changeColsIntegrality(2 * count, np.arange(2 * count), np.ones(2 * count, np.uint8))
-    solver.setOptionValue("mip_rel_gap", 0)
-    solver.run()
-    if solver.getModelStatus() in (HighsModelStatus.kInfeasible, HighsModelStatus.kModelEmpty):
+    chosen = _cheapest_choice(
+        costs=np.tile(COST_SCALE * costs_of(detection), 2),
+        allowed=np.append(np.ones(count), space.allowed[-1, arrays.tactic_of]),
+        most_flow=size,
+        rows=sparse.block_array([row[0] for row in rows], format="csr"),
+        limits=(low, high),
+    )
+    if chosen is None:
         holding = f" holds {listed(seen)}" if seen else " exists"
         raise NoGraphs(
             f"no valid graph of {size} nodes{holding}. A graph has one first node, early in the matrix, and "
             f"its steps skip few tactics. Ask for {'more' if seen else 'fewer'} nodes."
         )
+    return float(1 - np.prod(1 - detection[chosen.reshape(2, count).any(0)]))
+
+
+def _cheapest_choice(
+    costs: Floats, allowed: Floats, most_flow: int, rows: sparse.csr_array, limits: tuple[Floats, Floats]
+) -> Bools | None:
+    """The first columns are yes or no, and the rest are flows that cost nothing. None if no choice fits.
+
+    `scipy.optimize.milp` is the same solver, but importing it would slow the start of every command here.
+    """
+    solver, choices = new_solver(), len(costs)
+    add_columns(solver, costs, 0, allowed)
+    add_columns(solver, np.zeros(rows.shape[1] - choices), 0, most_flow)
+    add_rows(solver, rows, *limits)
+    solver.changeColsIntegrality(choices, np.arange(choices), np.ones(choices, np.uint8))
+    solver.setOptionValue("mip_rel_gap", 0)
+    solver.run()
+    if solver.getModelStatus() in (HighsModelStatus.kInfeasible, HighsModelStatus.kModelEmpty):
+        return None
     require_optimal(solver)
-    chosen = np.reshape(solver.getSolution().col_value[: 2 * count], (2, count)).sum(0) > 0.5
-    return float(1 - np.prod(1 - detection[chosen]))
+    return np.array(solver.getSolution().col_value[:choices]) > 0.5
 
 
 def _incidence(group_of: Ints, groups: int) -> sparse.csr_array:

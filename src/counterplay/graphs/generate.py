@@ -51,10 +51,29 @@ def generate_graphs(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Generated:
-    """Draw `count` graphs that hold the techniques `seen`. With no `model`, the built-in one draws them.
+    """Draw attack graphs that look like real software and slip past a coverage.
 
-    `stealth` runs from 0, realism alone, to 1, low detection alone. `stages_only` keeps to the tactics that
-    `rank_chains` scores.
+    Args:
+        coverage: The chance of detecting each technique.
+        count: The number of graphs to draw, a million at most.
+        nodes: The number of nodes in each graph, from 2 to 20; by default the number that the model was
+            trained for.
+        stealth: From 0, realism alone, to 1, low detection alone; by default 0.7. A model from `train_gcdq`
+            takes `temperature` instead.
+        seen: Techniques that every graph must hold. A sub-technique stands for its parent.
+        platforms: Use only the techniques of these platforms; by default those of all.
+        stages_only: Whether to use only the tactics that `rank_chains` scores.
+        model: A trained generator; by default the built-in one, which serves any coverage.
+        temperature: For a model from `train_gcdq`. A higher one gives more varied graphs, which are detected
+            more often. By default it is the one that the training chose.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one. Only a model from
+            `train_gcdq` uses it.
+        seed: The same seed gives the same result.
+        workers: The number of threads; by default one for each core. The result does not depend on it.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The graphs, how often they are detected, and the lowest detection that any such graph can have.
     """
     require_range("the count", count, 1, MOST_GRAPHS)
     generator = GraphGenerator.of(

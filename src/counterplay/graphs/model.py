@@ -12,6 +12,7 @@ from counterplay.core import defaults
 from counterplay.core.arguments import Checked, checked, fit_fields
 from counterplay.core.errors import require_choice, require_range, require_seed
 from counterplay.core.estimates import Estimate
+from counterplay.core.results import Result
 from counterplay.core.training.checkpoints import Tensors
 from counterplay.graphs.results import AttackGraph, GraphNode, Incident, Order
 from counterplay.knowledge.attack import parent_of
@@ -54,9 +55,20 @@ class _Settings(Checked, frozen=True, kw_only=True, forbid_unknown_fields=True, 
 
 
 class Conditioned(_Settings, frozen=True, kw_only=True, tag="conditioned"):
-    """One generator for any coverage and any stealth."""
+    """The settings of `train_generator`, whose one model serves any coverage and any stealth.
 
-    epochs: int = 2000  # batches for realism, and as many for stealth
+    Attributes:
+        nodes: The number of nodes in a graph, from 2 to 20.
+        thinning: How a training graph is drawn from a piece of software: "walk" is the paper's random walk,
+            and "spine" runs on along the kill chain.
+        order: Which tactic may follow which: "matrix" allows one to three tactics forward, and "learned"
+            takes the order from the incidents.
+        seed: The same seed gives the same model.
+        epochs: The number of batches that teach realism. As many again teach stealth.
+        learning_rate: The optimiser's rate at the start of each of those two stages.
+    """
+
+    epochs: int = 2000
     learning_rate: float = 1e-2
 
     def __post_init__(self) -> None:
@@ -66,15 +78,37 @@ class Conditioned(_Settings, frozen=True, kw_only=True, tag="conditioned"):
 
 
 class Gcdq(_Settings, frozen=True, kw_only=True, tag="paper"):
-    """The paper's generator, for one coverage. The defaults are those of its appendix."""
+    """The settings of `train_gcdq`, the paper's deep Q-network for one coverage.
 
-    epochs: int = 2000  # in each round
+    The defaults are those of the paper's appendix.
+
+    Attributes:
+        nodes: The number of nodes in a graph, from 2 to 20.
+        thinning: How a training graph is drawn from a piece of software: "walk" is the paper's random walk,
+            and "spine" runs on along the kill chain.
+        order: Which tactic may follow which: "matrix" allows one to three tactics forward, and "learned"
+            takes the order from the incidents.
+        seed: The same seed gives the same model.
+        epochs: The number of epochs in each round.
+        rounds: The number of rounds. Each trains the discriminator and then the generator.
+        learning_rate: The rate of the Q-network's optimiser.
+        final_temperature: The temperature at which the cooling during a round ends.
+        detection_weight: How much going undetected counts in the reward. It is the paper's alpha 2.
+        grid: Whether to try the paper's 60 combinations of the three settings above in each round, and keep
+            the best.
+        discriminator_weight: How much realism counts in the reward. It is the paper's alpha 1, whose value
+            the paper does not state.
+        discriminator: "gcn" is the paper's, and "both" adds a second that sees shape and tactics alone.
+        schedule: "rounds" trains the discriminator before each round, and "together" in every epoch too.
+    """
+
+    epochs: int = 2000
     rounds: int = 2
     learning_rate: float = 1e-3
     final_temperature: float = 0.01
-    detection_weight: float = 1.0  # its alpha 2
-    grid: bool = False  # search those three in each round
-    discriminator_weight: float = 0.03  # its alpha 1, which it does not state
+    detection_weight: float = 1.0
+    grid: bool = False
+    discriminator_weight: float = 0.03
     discriminator: DiscriminatorName = "gcn"
     schedule: Schedule = "rounds"
 
@@ -117,28 +151,51 @@ class Round(msgspec.Struct, frozen=True):
         return self.trials[0].knee
 
 
-class GraphModel(msgspec.Struct, frozen=True, eq=False):
+class GraphModel(Result, frozen=True, eq=False):
+    """A trained generator, to pass as `model` to `generate_graphs` or `evaluate_generator`.
+
+    Only the paper's generator fills the fields from `nodes` on.
+
+    Attributes:
+        settings: The settings that it was trained with.
+        attack: The title of the release of ATT&CK that it learnt from.
+        order: The learned order of tactics. None stands for the paper's rule, on whichever matrix is in use.
+        incidents: The real incidents that it learnt from.
+        seconds: How long the training took.
+        weights: The networks' weights, as NumPy arrays by name.
+        notes: What was assumed or passed over.
+        nodes: Every pair of a technique and a tactic that it can choose.
+        detection: For each of `nodes`, the chance of detection that it was trained against.
+        floor: The exact lowest detection of any valid graph under those chances.
+        terms: The weight of each added reward term, by name.
+        rounds: For each round, its trials, its training curves, and the graphs' quality at each temperature.
+    """
+
     settings: Conditioned | Gcdq
-    attack: str  # the release that it learnt from
-    order: Order | None  # None for the paper's rule, on whichever matrix is in use
+    attack: str
+    order: Order | None
     incidents: tuple[Incident, ...]
     seconds: float
     weights: Tensors
     notes: tuple[str, ...] = ()
-    # The rest is the paper's generator's alone.
     nodes: tuple[GraphNode, ...] = ()
-    detection: tuple[float, ...] = ()  # by node
+    detection: tuple[float, ...] = ()
     floor: float | None = None
-    terms: dict[str, float] = {}  # the weight of each added reward term
+    terms: dict[str, float] = msgspec.field(default_factory=dict)
     rounds: tuple[Round, ...] = ()
-
-    def __repr__(self) -> str:
-        return f"<GraphModel: {type(self.settings).__name__}, from {self.attack}>"
 
 
 @dataclass(frozen=True)
 class RewardTerm:
-    """`reward` gets the graph after a move and the technique that the move added, if any. It gives 0 to 1."""
+    """A further aim for `train_gcdq`, beside realism and going undetected.
+
+    Attributes:
+        name: What the model and messages call the term.
+        weight: How much it counts, on the scale of `Gcdq.detection_weight`.
+        reward: A function that gives a number from 0 to 1 for a move. It gets the graph after the move, and
+            the ID of the technique that the move added, or None if it added only an edge.
+        notes: What was assumed or passed over.
+    """
 
     name: str
     weight: float
@@ -152,9 +209,13 @@ class RewardTerm:
     @classmethod
     @checked
     def of_costs(cls, name: str, weight: float, costs: Mapping[str, float]) -> RewardTerm:
-        """Rewards cheap techniques: 0 for the dearest, and 1 for one that is free.
+        """A term that rewards cheap techniques: 0 for the dearest, and 1 for one that is free.
 
-        An unlisted parent costs the mean of its listed sub-techniques, and anything else the mean of all.
+        Args:
+            name: What the model and messages call the term.
+            weight: How much it counts.
+            costs: What each technique costs the attacker, by its ID. A parent that is not listed costs the
+                mean of its listed sub-techniques, and any other technique costs the mean of all.
         """
         require_range(f"the number of techniques with {name}", len(costs), 1)
         children: dict[str, list[float]] = {}

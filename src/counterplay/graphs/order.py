@@ -29,7 +29,15 @@ def matrix_order(attack: Attack) -> Order:
 
 @checked
 def learn_order(incidents: Sequence[Incident], attack: Attack | None = None) -> LearnedOrder:
-    """Learn which tactic follows which, and score that by leaving one incident out at a time."""
+    """Learn which tactic follows which in real incidents.
+
+    Args:
+        incidents: Two or more incidents with steps, as `read_flows` gives them.
+        attack: The release of ATT&CK to use; by default the one that `read_attack()` gives.
+
+    Returns:
+        The order, scored beside the paper's rule by leaving one incident out at a time.
+    """
     attack = attack or default_attack()
     counts = np.array([_step_counts(item, attack) for item in incidents if item.edges])
     notes = tuple(note for item in incidents for note in item.notes)
@@ -57,11 +65,11 @@ def _order(attack: Attack, weights: Floats) -> Order:
 
 def _step_counts(incident: Incident, attack: Attack) -> Floats:
     """[from, to]. The last row counts the starts."""
-    place = {tactic.key: at for at, tactic in enumerate(attack.tactics)}
-    if strange := {node.tactic for node in incident.nodes} - place.keys():
+    position = {tactic.key: at for at, tactic in enumerate(attack.tactics)}
+    if strange := {node.tactic for node in incident.nodes} - position.keys():
         raise InputError(f"{incident.name} has the tactic {min(strange)}, which {attack.title} lacks.")
-    tactic = [place[node.tactic] for node in incident.nodes]
-    counts = np.zeros((len(place) + 1, len(place)))
+    tactic = [position[node.tactic] for node in incident.nodes]
+    counts = np.zeros((len(position) + 1, len(position)))
     for tail, head in incident.edges:
         counts[tactic[tail], tactic[head]] += 1
     for start in {tail for tail, _ in incident.edges} - {head for _, head in incident.edges}:

@@ -49,7 +49,7 @@ def train(
     discriminator_weight: Annotated[float | None, Option(metavar="X", help=PAPER + "its alpha 1.")] = None,
     grid: Annotated[bool | None, Option("--grid", help=PAPER + "try its 60 settings in each round.")] = None,
     discriminator: Annotated[
-        Literal["gcn", "both"] | None, Option(help=PAPER + "both adds a judge of structure.")
+        Literal["gcn", "both"] | None, Option(help=PAPER + "both adds a discriminator of shape.")
     ] = None,
     schedule: Annotated[
         Literal["rounds", "together"] | None,

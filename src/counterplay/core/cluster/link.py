@@ -82,7 +82,7 @@ class Link:
         return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
 
     def share(self, value: object) -> object:
-        """A handle for `submit`. It is a task, not scattered data, so it outlives the workers that hold it."""
+        """A handle for `submit`. As a task, unlike scattered data, it outlives the workers that hold it."""
         pickled = _pickled(value)
 
         async def share() -> object:

@@ -69,10 +69,14 @@ class Cluster:
 
     def __init__(self, link: Link, needs: Requirements) -> None:
         self._link, self._needs = link, needs
-        self._threads, self._next_poll = self._wait_for_workers(FIRST_WAIT_SECONDS), 0.0
+        deadline = time.monotonic() + FIRST_WAIT_SECONDS
+        while not (threads := link.threads()) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS / 5)
+        self._threads, self._next_poll = threads, 0.0
+        self._empty_since: float | None = None
         if not self._check_workers():
             raise InputError(
-                f"the scheduler at {link.address} has no workers{' that answer' * bool(self._threads)}. "
+                f"the scheduler at {link.address} has no workers{' that answer' * bool(threads)}. "
                 f"Start one with `dask worker {link.address}`."
             )
 
@@ -121,15 +125,15 @@ class Cluster:
 
     def _room(self, is_sweep: bool) -> int:
         """How many tasks to have under way. With one for each worker, Dask always has an idle one to pick."""
-        if time.monotonic() >= self._next_poll:
-            self._threads = self._wait_for_workers(LATER_WAIT_SECONDS)
-            self._next_poll = time.monotonic() + POLL_SECONDS
-        if not self._threads:
+        if (now := time.monotonic()) >= self._next_poll:
+            self._threads, self._next_poll = self._link.threads(), now + POLL_SECONDS
+            self._empty_since = None if self._threads else self._empty_since or now
+        if self._empty_since is not None and now > self._empty_since + LATER_WAIT_SECONDS:
             raise InputError(
                 f"the scheduler at {self._link.address} has lost all its workers. "
                 "Start some, and repeat the command."
             )
-        return len(self._threads) if is_sweep else BATCHES_A_THREAD * sum(self._threads.values())
+        return max(len(self._threads) if is_sweep else BATCHES_A_THREAD * sum(self._threads.values()), 1)
 
     def _result_of(self, future: Future[bytes]) -> tuple[BatchResult, int]:
         """With its length in bytes."""
@@ -144,12 +148,6 @@ class Cluster:
         if isinstance(done, InputError):
             raise done
         return done, len(answer)
-
-    def _wait_for_workers(self, seconds: float) -> dict[str, int]:
-        deadline = time.monotonic() + seconds
-        while not (threads := self._link.threads()) and time.monotonic() < deadline:
-            time.sleep(POLL_SECONDS / 5)
-        return threads
 
     def _check_workers(self) -> bool:
         """Refuse any that is unfit. Returns whether any answered."""

@@ -69,7 +69,15 @@ class _Flow(NamedTuple):
 
 @checked
 def read_flows(paths: StrPath | Iterable[StrPath], attack: Attack | None = None) -> list[Incident]:
-    """From files, and from the files directly in folders. One that gives no steps has a note on why."""
+    """Read real incidents from Attack Flow files.
+
+    Args:
+        paths: One or more STIX bundles or `.afb` files, or folders that hold them directly.
+        attack: The release of ATT&CK to use; by default the one that `read_attack()` gives.
+
+    Returns:
+        An incident for each flow. One that gives no steps has a note that says why.
+    """
     attack, incidents, done = attack or default_attack(), list[tuple[str, Incident]](), set[Path]()
     for given in one_or_more(paths):
         with in_file(given):

@@ -16,11 +16,25 @@ DECOY_FORMAT, DECOY_VERSION = "counterplay-decoy-model", 1
 
 @checked
 def write_graph_model(model: GraphModel, path: StrPath) -> None:
+    """Save a generator of attack graphs, as a safetensors file.
+
+    Args:
+        model: What `train_generator` or `train_gcdq` returned.
+        path: The file to write.
+    """
     write_weighted(model, path, GRAPH_FORMAT, GRAPH_VERSION, Kind.GRAPH_MODEL)
 
 
 @checked
 def read_graph_model(path: StrPath) -> GraphModel:
+    """Read a generator of attack graphs. The file holds no code, and reading it runs none.
+
+    Args:
+        path: A file from `write_graph_model`.
+
+    Returns:
+        The model, for `generate_graphs` or `evaluate_generator`.
+    """
     with in_file(path):
         model = read_weighted(path, GRAPH_FORMAT, GRAPH_VERSION, GraphModel)
         if not _holds_together(model):
@@ -44,10 +58,24 @@ def _holds_together(model: GraphModel) -> bool:
 
 @checked
 def write_decoy_model(model: DecoyModel, path: StrPath) -> None:
+    """Save a model that places decoys, as a safetensors file.
+
+    Args:
+        model: What `train_decoy_model` returned.
+        path: The file to write.
+    """
     write_weighted(model, path, DECOY_FORMAT, DECOY_VERSION, Kind.DECOY_MODEL)
 
 
 @checked
 def read_decoy_model(path: StrPath) -> DecoyModel:
+    """Read a model that places decoys. The file holds no code, and reading it runs none.
+
+    Args:
+        path: A file from `write_decoy_model`.
+
+    Returns:
+        The model, for `predict_decoy` or `score_decoy_model`.
+    """
     with in_file(path):
         return read_weighted(path, DECOY_FORMAT, DECOY_VERSION, DecoyModel)

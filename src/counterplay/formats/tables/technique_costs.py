@@ -21,7 +21,16 @@ TECHNIQUE_COLUMNS = ("technique", "techniqueid", "id")
 def read_reward_terms(
     path: StrPath, weights: Mapping[str, float], attack: Attack | None = None
 ) -> list[RewardTerm]:
-    """A term for each column that `weights` names."""
+    """Read what each technique costs the attacker, as reward terms for `train_gcdq`.
+
+    Args:
+        path: A sheet with a column of techniques, and a column for each kind of cost.
+        weights: The columns to use, each with how much it counts, such as {"effort": 0.5}.
+        attack: The release of ATT&CK to use; by default the one that `read_attack()` gives.
+
+    Returns:
+        A term for each of those columns, which rewards the techniques that are cheap in it.
+    """
     with in_file(path):
         table = find_table(
             only_sheet(read_bytes(path)),

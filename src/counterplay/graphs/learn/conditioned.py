@@ -47,7 +47,20 @@ def train_generator(
     checkpoints: Checkpoints | None = None,
     progress: Progress = silent,
 ) -> GraphModel:
-    """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped."""
+    """Train a generator like the built-in one, which serves any coverage and any stealth.
+
+    Args:
+        attack: The release of ATT&CK to use; by default the one that `read_attack()` gives.
+        settings: The size of the graphs, and how to train.
+        incidents: Real incidents from `read_flows`, to learn from beside ATT&CK's software.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        checkpoints: Where to save the training as it goes, such as a `CheckpointFile`. A run that is saved
+            there goes on, and ends as if it had never stopped.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The model, for `generate_graphs` or `write_graph_model`.
+    """
     data = TrainingData.for_training(attack or default_attack(), settings, incidents)
     trainer = _Trainer(data, settings, choose_device(device))
     examples = data.examples("training", settings.nodes).graphs

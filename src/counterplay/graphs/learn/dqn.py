@@ -88,8 +88,8 @@ class Learner:
         graphs = grow(self.space.arrays, policy, GRAPHS_AN_EPOCH, self.settings.nodes, draw)
         stages, _ = graphs.stages()
         rewards, realism = self.rewards_of(stages)
-        places = (self.stored + np.arange(stages.total)) % BUFFER
-        self.replay.nodes[places], self.replay.steps[places], self.rewards[places] = *stages, rewards
+        positions = (self.stored + np.arange(stages.total)) % BUFFER
+        self.replay.nodes[positions], self.replay.steps[positions], self.rewards[positions] = *stages, rewards
         self.stored += stages.total
         return float(1 - detection_rates(graphs, self.detection).mean()), float(realism.mean())
 

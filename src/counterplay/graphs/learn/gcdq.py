@@ -43,9 +43,22 @@ def train_gcdq(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> GraphModel:
-    """A run that `checkpoints` holds goes on from there, and ends as if it had never stopped.
+    """Train the paper's generator, a deep Q-network, to evade one coverage.
 
-    `scheduler` is the address of a Dask cluster, on which the trials of the grid then run.
+    Args:
+        coverage: The coverage to evade. The model keeps its chances of detection.
+        settings: The size of the graphs, and how to train.
+        incidents: Real incidents from `read_flows`, to learn from beside ATT&CK's software.
+        terms: Further aims to reward, such as those of `read_reward_terms`.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        checkpoints: Where to save the training as it goes, such as a `CheckpointFile`. A run that is saved
+            there goes on, and ends as if it had never stopped.
+        scheduler: The address of a Dask scheduler, whose workers then run the trials of the grid. It needs
+            `grid=True` in the settings.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The model, for `generate_graphs` or `write_graph_model`.
     """
     if scheduler is not None and not settings.grid:
         raise InputError(

@@ -47,7 +47,7 @@ class TrialIndex(NamedTuple):
 
 class TrialResult(NamedTuple):
     alone: Round  # as if this had been its round's only trial
-    weights: dict[str, torch.Tensor]  # as "q..." and "critic..."
+    weights: dict[str, torch.Tensor]  # named as in stored models: "q...", and the discriminator's "critic..."
     discriminator_state: dict[str, Any]  # with its optimiser's, as the trial left them
 
 
@@ -68,7 +68,7 @@ class Trainer:
         return len(self.learner.curves) if self.learner else 0
 
     def advance(self, at: TrialIndex) -> TrialResult | None:
-        """One epoch. A round's first one trains the discriminator too, and a trial's last gives its result."""
+        """One epoch. A round's first trains the discriminator too, and a trial's last gives its result."""
         draw = np.random.default_rng([self.settings.seed, *at, self.epoch])
         if self.learner is None:
             if at.trial == 0:
@@ -81,7 +81,7 @@ class Trainer:
         return self._result(self.learner, draw) if self.epoch == self.settings.epochs else None
 
     def state(self) -> dict[str, Any]:
-        """Its keys are part of the checkpoint's format."""
+        """Its keys are those of stored checkpoints, where "judge" is the discriminator's trainer."""
         return {
             "weights": self.weights,
             "judged": self.round_start,

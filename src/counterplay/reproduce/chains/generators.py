@@ -29,8 +29,8 @@ RANDOM = 1e30  # a temperature at which every move is as likely
 FINE_SWEEP = np.geomspace(0.01, 0.04, 15).round(4).tolist()
 VARIANTS: dict[str, dict[str, Any]] = {
     "alpha 1 = 0.3": {"discriminator_weight": 0.3},
-    "alpha 1 = 0.3, both judges": {"discriminator_weight": 0.3, "discriminator": "both"},
-    "alpha 1 = 0.3, both judges, together": {
+    "alpha 1 = 0.3, both discriminators": {"discriminator_weight": 0.3, "discriminator": "both"},
+    "alpha 1 = 0.3, both discriminators, together": {
         "discriminator_weight": 0.3,
         "discriminator": "both",
         "schedule": "together",

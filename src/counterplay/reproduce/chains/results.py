@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from counterplay.core.estimates import Estimate, estimate_of
+from counterplay.core.results import Result, html_table
 from counterplay.graphs.results import GraphEvaluation
 
 
@@ -53,19 +54,45 @@ class NoveltyError(msgspec.Struct, frozen=True):
     absolute: Estimate
 
 
-class ChainsReproduction(msgspec.Struct, frozen=True):
+class ChainsReproduction(Result, frozen=True):
+    """What `reproduce_chains` measured.
+
+    Attributes:
+        attack: The title of the release that the paper's generator was trained on.
+        table: Our version of the paper's Table 1, with a row for each round and temperature.
+        published: The table as the paper prints it.
+        variants: The changes that the paper proposes as future work, each at the temperature that its
+            training chose.
+        trade_off: The built-in generator on the built-in release, with a row for each stealth.
+        later: Generators trained on the paper's release, and tested on the software added since.
+        thinnings: How much of a piece of software each way of drawing training graphs keeps.
+        later_actors: The number of added actors on which `recalls` were tested.
+        recalls: How well each method guesses the techniques that were hidden from an actor.
+        novelties: How well each value of `novelty` makes up for hidden techniques.
+        figures: The paths of the figures that were drawn.
+        notes: What was assumed or passed over.
+    """
+
     attack: str
-    table: tuple[Row, ...]  # the paper's Table 1, by round and temperature
+    table: tuple[Row, ...]
     published: tuple[Published, ...]
-    variants: tuple[Row, ...]  # its future work, each at its knee
-    trade_off: tuple[Row, ...]  # the built-in generator on the built-in release, by stealth
-    later: dict[str, GraphEvaluation]  # trained on the paper's release, tested on software added since
+    variants: tuple[Row, ...]
+    trade_off: tuple[Row, ...]
+    later: dict[str, GraphEvaluation]
     thinnings: tuple[ThinningScore, ...]
     later_actors: int
     recalls: tuple[Recall, ...]
     novelties: tuple[NoveltyError, ...]
     figures: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def _repr_html_(self) -> str:
+        rows = {
+            row.label: f"diversity {row.over_draws(lambda at: at.diversity.mean):.3f}, "
+            f"detection {row.over_draws(lambda at: at.detection.mean):.3f}"
+            for row in self.table
+        }
+        return super()._repr_html_() + html_table(rows)
 
 
 PUBLISHED = (

@@ -40,9 +40,21 @@ def reproduce_chains(
     force: bool = False,
     progress: Progress = silent,
 ) -> ChainsReproduction:
-    """`attack` is the STIX bundle of Enterprise v12.1. A stopped run goes on from `out`.
+    """Run the experiments of the attack-graph paper again, with the tests that it lacks.
 
-    `scheduler` is the address of a Dask cluster, on which the generators are then trained.
+    Args:
+        attack: The STIX bundle of Enterprise ATT&CK v12.1, which is the paper's data.
+        out: The folder for the results, the figures and the models. A stopped run goes on from the models
+            there.
+        quick: Whether to train only briefly, to see that everything runs.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        seed: The same seed gives the same result.
+        scheduler: The address of a Dask scheduler, whose workers then train the generators.
+        force: Whether to overwrite files in `out` that Counterplay did not write, or that were edited since.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The tables, which are also saved as `chains.json` in `out`.
     """
     require_extra("learn", "sklearn")
     from counterplay.reproduce.chains.figures import FIGURES, draw_figures

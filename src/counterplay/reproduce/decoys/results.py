@@ -1,14 +1,9 @@
 """What `reproduce_decoys` returns, and the figures that the paper prints."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
+from counterplay.core.results import Result
 from counterplay.decoys.results import ModelScore, Scores
-
-if TYPE_CHECKING:
-    pass
-
 
 TRANSFORMER = "Graph Transformer, reward matrix"
 
@@ -42,7 +37,19 @@ class Published(msgspec.Struct, frozen=True):
     cross_entropy: float
 
 
-class DecoysReproduction(msgspec.Struct, frozen=True):
+class DecoysReproduction(Result, frozen=True):
+    """What `reproduce_decoys` measured.
+
+    Attributes:
+        scale: The size of the run: "quick", "hour" or "full".
+        device: Where the models were trained: "cpu" or "cuda".
+        runs: Each model's score on each set of test games.
+        timings: The time that each method takes for a game, and the power where a GPU reports it.
+        published: The results that the paper prints.
+        figure: The path of the figure that was drawn.
+        notes: What was assumed or passed over.
+    """
+
     scale: str
     device: str
     runs: tuple[Run, ...]
@@ -50,6 +57,8 @@ class DecoysReproduction(msgspec.Struct, frozen=True):
     published: tuple[Published, ...]
     figure: str
     notes: tuple[str, ...]
+
+    _table = "runs"
 
 
 PUBLISHED = (

@@ -96,7 +96,21 @@ def reproduce_decoys(
     force: bool = False,
     progress: Progress = silent,
 ) -> DecoysReproduction:
-    """`scale` is by default "full" on a GPU and "hour" on a CPU. A stopped run goes on from `out`."""
+    """Run the experiments of the honeypot paper again, and train one model for any topology.
+
+    Args:
+        out: The folder for the results, the figures and the models. A stopped run goes on from the models
+            there.
+        scale: "quick" shows that everything runs, "hour" trains for about an hour of CPU, and "full" trains
+            as long as the paper does. By default it is "full" on a GPU and "hour" on a CPU.
+        device: Where PyTorch runs: "cpu", "cuda", or "auto" for a GPU if there is one.
+        seed: The same seed gives the same games and models.
+        force: Whether to overwrite files in `out` that Counterplay did not write, or that were edited since.
+        progress: Called with a description of the work and the share of it that is done.
+
+    Returns:
+        The runs and timings, which are also saved as `decoys.json` in `out`.
+    """
     require_extra("learn", "torch")
     from counterplay.core.training.device import choose_device
     from counterplay.decoys.learn.predict import score_decoy_model
