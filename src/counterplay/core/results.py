@@ -51,13 +51,20 @@ def _cell(value: object) -> str:
         return ", ".join(value[:MOST_WORDS]) + ", ..." * (len(value) > MOST_WORDS)
     if isinstance(value, dict) and len(value) <= MOST_WORDS and all(map(_cell, value.values())):
         return ", ".join(f"{name}: {_cell(item)}" for name, item in value.items())
-    if isinstance(value, float):
+    if _is_a_figure(value):
         return f"{value:.4g}"
     return str(value)[:LONGEST_TEXT] if isinstance(value, str | int) else ""
 
 
+def _is_a_figure(value: object) -> bool:
+    """A number, or a record that formats itself as one, such as an estimate with its error."""
+    return isinstance(value, float) or (
+        isinstance(value, msgspec.Struct) and "__format__" in vars(type(value))
+    )
+
+
 def _brief(value: object) -> str:
-    if isinstance(value, float):
+    if _is_a_figure(value):
         return f"{value:.4g}"
     if value is None or isinstance(value, str | int):
         return repr(value[:LONGEST_TEXT] if isinstance(value, str) else value)

@@ -169,7 +169,7 @@ class Generated(Result, frozen=True):
             _GraphRow(tuple(node.technique for node in graph.nodes), graph.detection, graph.documented_for)
             for graph in self.graphs
         ]
-        return Result._repr_html_(_estimates_as_text(self)) + html_table(rows)
+        return super()._repr_html_() + html_table(rows)
 
 
 class Similarity(msgspec.Struct, frozen=True):
@@ -248,8 +248,8 @@ class GraphEvaluation(Result, frozen=True):
         return self.detection.mean - self.floor
 
     def _repr_html_(self) -> str:
-        samples = {"generated": _estimates_as_text(self.generated), "real": _estimates_as_text(self.real)}
-        return Result._repr_html_(_estimates_as_text(self)) + html_table(samples)
+        samples = {"generated": self.generated, "real": self.real}
+        return super()._repr_html_() + html_table(samples)
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -290,7 +290,7 @@ class LearnedOrder(Result, frozen=True):
     notes: tuple[str, ...]
 
     def _repr_html_(self) -> str:
-        return super()._repr_html_() + html_table([_estimates_as_text(score) for score in self.scores])
+        return super()._repr_html_() + html_table(self.scores)
 
 
 class _NodeRow(msgspec.Struct):
@@ -308,11 +308,3 @@ class _GraphRow(msgspec.Struct):
 
 def _first_few(words: Sequence[str]) -> str:
     return ", ".join(words[:MOST_WORDS]) + ", ..." * (len(words) > MOST_WORDS)
-
-
-def _estimates_as_text[Record: msgspec.Struct](record: Record) -> Record:
-    """A copy for display alone, since a table's cell holds no record."""
-    fields = msgspec.structs.asdict(record).items()
-    return msgspec.structs.replace(
-        record, **{name: f"{value:.3f}" for name, value in fields if isinstance(value, Estimate)}
-    )

@@ -9,8 +9,7 @@ import msgspec
 import numpy as np
 
 from counterplay.chains.model import build_model
-from counterplay.chains.profile import threat_actors
-from counterplay.core import defaults
+from counterplay.chains.profile import AttackerProfile, threat_actors
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.knowledge.attack import Actor, Attack
@@ -67,10 +66,8 @@ def novelty_errors(attack: Attack, seed: int) -> list[NoveltyError]:
     ]
 
     def log_unseen(release: Attack, actors: list[str], novelty: float) -> Floats:
-        model = build_model(release, actors, (), novelty)
-        return np.array(
-            [np.log(model.survival(model.miss(at), defaults.AWARENESS)).sum(1) for at in coverages]
-        )
+        model = build_model(release, AttackerProfile(tuple(actors), novelty=novelty))
+        return np.array([np.log(model.survival(model.miss(at))).sum(1) for at in coverages])
 
     parts = [
         [log_unseen(thinned, actors, novelty) - log_unseen(attack, actors, 0) for novelty in NOVELTIES]
