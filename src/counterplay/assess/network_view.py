@@ -86,11 +86,12 @@ def _links_to_roles(network: Network, shown: set[NodeId]) -> list[_Walk]:
     for near, far, roots, order in ((tails, heads, is_entry, -1), (heads, tails, is_target, 1)):
         came_from = fewest_hops(near, far, roots)
         on_tree = came_from[far] == near
-        edge_into = dict(zip(far[on_tree].tolist(), edge_of[on_tree].tolist(), strict=True))
+        edge_into = np.zeros(len(network.nodes), np.int64)
+        np.put(edge_into, far[on_tree], edge_of[on_tree])
         for node in sorted(network.index[id_] for id_ in shown):
             path = [node]
             while came_from[path[-1]] >= 0:
                 path.append(int(came_from[path[-1]]))
-            ids, indexes = [network.nodes[at].id for at in path], [edge_into[at] for at in path[:-1]]
+            ids, indexes = [network.nodes[at].id for at in path], edge_into[path[:-1]].tolist()
             walks.append((ids[::order], indexes[::order]))
     return walks

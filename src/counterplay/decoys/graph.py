@@ -34,12 +34,9 @@ class Reach(NamedTuple):
 
 
 def arcs_of(network: Network) -> Arcs:
-    edges = network.edges
-    sources = np.array([network.index[edge.source] for edge in edges], np.int64)
-    targets = np.array([network.index[edge.target] for edge in edges], np.int64)
-    two_way = np.flatnonzero([not edge.directed for edge in edges])
+    (sources, targets), two_way = network.ends, np.flatnonzero(~network.columns.directed.mask())
     tails, heads = np.append(sources, targets[two_way]), np.append(targets, sources[two_way])
-    return Arcs(tails, heads, np.append(np.arange(len(edges)), two_way))
+    return Arcs(tails, heads, np.append(np.arange(len(sources)), two_way))
 
 
 def reach_of(network: Network, arcs: Arcs, kind: AttackerKind, *, stops_at_best: bool = False) -> Reach:
@@ -74,7 +71,7 @@ def reach_of(network: Network, arcs: Arcs, kind: AttackerKind, *, stops_at_best:
 def require_a_route(network: Network, entries: Ints) -> None:
     if not len(entries):
         is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in network.nodes]).T
-        is_derived = any(edge.decoy for edge in network.edges) or network.is_cut_to_roles
+        is_derived = network.columns.decoy.mask().any() or network.is_cut_to_roles
         mend = (
             ""
             if is_derived
@@ -103,6 +100,5 @@ def reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:
 
 
 def names_of(network: Network, which: Bools) -> str:
-    return listed(
-        (network.nodes[index].name for index in np.flatnonzero(which)), 12 if which.sum() <= 12 else 5
-    )
+    names = [network.nodes[index].name for index in np.flatnonzero(which).tolist()]
+    return listed(names, 12 if len(names) <= 12 else 5)

@@ -1,17 +1,22 @@
 """A network with the attacker's ways in and the things worth reaching."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Literal
+from itertools import repeat
+from typing import Annotated, cast
 
 import msgspec
+import numpy as np
 
 from counterplay.core.arguments import Checked, checked
+from counterplay.core.arrays import Ints
+from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted, require_range
+from counterplay.core.results import html_table
 from counterplay.core.shapes import Each
+from counterplay.decoys.edges import Edge as Edge, EdgeColumns, NodeId as NodeId
 
-NodeId = str | int
 Numbers = Annotated[dict[NodeId, float], Each(1.0)]
 NewNumbers = Annotated[Mapping[NodeId, float | None], Each(None)]
 
@@ -19,58 +24,107 @@ MAX_VALUE = 1e100
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
+    """A host, an account or any other place where an attacker can stand.
+
+    Attributes:
+        id: The name by which edges refer to it.
+        is_entry: Whether attacks start here.
+        is_target: Whether attacks aim to get here.
+        value: What the defender loses if this target is reached unseen. In path reward, every node has one.
+        weight: This entry's share of attacks. Give one to all entries, or leave all None for equal shares.
+        label: A name that is shown in place of the ID.
+        alias: Another ID by which it can be named.
+    """
+
     id: NodeId
     is_entry: bool = False
     is_target: bool = False
-    value: float = 1.0  # what the defender loses if this target is reached unseen
-    weight: float | None = None  # an entry's share; None where all are equal
+    value: float = 1.0
+    weight: float | None = None
     label: str = ""
-    alias: str = ""  # another ID that it answers to
+    alias: str = ""
 
     @property
     def name(self) -> str:
         return self.label or str(self.id)
 
 
-class Edge(msgspec.Struct, frozen=True, gc=False):
-    source: NodeId
-    target: NodeId
-    directed: bool = True  # An undirected edge runs both ways, and one decoy covers both.
-    detection: float = 0.0  # the chance that crossing it alerts, with no decoy
-    efficacy: float = 1.0  # the chance that a decoy on it alerts
-    allowed: bool = True  # whether a decoy may go here
-    technique: str = ""  # one ID, or several from which the attacker chooses
-    label: str = ""  # tells parallel edges apart
-    cost: float | None = None  # of a decoy on it or on its site, under a budget; 1 where none is stated
-    site: str = ""  # One decoy covers all edges of a site.
-    deployed: bool = False  # whether a decoy is here already
-    decoy: str = ""  # what to deploy here, in words, with {source} and {target} for the ends' names
-    detection_from: Literal["", "network", "coverage"] = ""  # Coverage leaves the network's alone, even a 0.
-
-
 class AttackerKind(Checked, frozen=True):
+    """One kind of attacker, with its own ways in and its own prizes.
+
+    Attributes:
+        name: What plans call it.
+        entries: The weight of each node where it starts. A list of nodes gives each the weight 1.
+        targets: What it takes at each node that it aims for. A list of nodes gives each the value 1.
+        weight: Its share of attacks, relative to the other kinds' weights.
+    """
+
     name: str
-    entries: Numbers  # weights
-    targets: Numbers  # values
-    weight: float = 1.0  # its share of attacks
+    entries: Numbers
+    targets: Numbers
+    weight: float = 1.0
 
 
 class Network(Checked, frozen=True, dict=True):
+    """The steps that an attacker can take. `read_network` reads one from files.
+
+    Attributes:
+        nodes: Its nodes, as a tuple.
+        edges: Its edges. They are kept in columns, which can be indexed, sliced and compared like a tuple.
+        notes: What the reader assumed or passed over.
+        source: The name of the file that it came from.
+        attackers: The kinds of attacker. With none, the nodes' own roles describe the one kind.
+        is_cut_to_roles: Whether it lacks edges that other entries or targets would need.
+    """
+
     nodes: tuple[Node, ...]
-    edges: tuple[Edge, ...]
+    edges: Sequence[Edge]
     notes: tuple[str, ...] = ()
-    source: str | None = None  # the file's name
-    attackers: tuple[AttackerKind, ...] = ()  # With none, the nodes' own roles describe the one kind.
-    is_cut_to_roles: bool = False  # whether it lacks edges that other entries or targets would need
+    source: str | None = None
+    attackers: tuple[AttackerKind, ...] = ()
+    is_cut_to_roles: bool = False
+
+    def __post_init__(self) -> None:
+        columns = self.edges if isinstance(self.edges, EdgeColumns) else None
+        if columns is not None:  # The check of the fields would make every edge.
+            msgspec.structs.force_setattr(self, "edges", ())
+        super().__post_init__()
+        msgspec.structs.force_setattr(
+            self, "edges", EdgeColumns.of(self.edges) if columns is None else columns
+        )
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes)} nodes and {len(self.edges)} edges>"
 
+    def _repr_html_(self) -> str:
+        return f"<b>{repr(self).strip('<>')}</b>{html_table(self.nodes)}{html_table(self.edges)}"
+
+    @property
+    def columns(self) -> EdgeColumns:
+        """The edges, with a column for each of their fields."""
+        return cast(EdgeColumns, self.edges)
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether any edge states what its decoy costs."""
+        return bool(self.columns.is_stated("cost").any())
+
+    @cached_property
+    def ends(self) -> tuple[Ints, Ints]:
+        """The position in `nodes` of each edge's source, and of its target; -1 where there is no such node."""
+        source, target = (
+            Column(list(map(self.index.get, end.values, repeat(-1))), end.codes).ints()
+            for end in (self.columns.source, self.columns.target)
+        )
+        return source, target
+
     @cached_property
     def index(self) -> dict[NodeId, int]:
+        """Each node's position in `nodes`, by its ID."""
         return {node.id: position for position, node in enumerate(self.nodes)}
 
     def kinds(self) -> tuple[AttackerKind, ...]:
+        """`attackers`, or else the one kind that the nodes' roles describe."""
         if self.attackers:
             return self.attackers
         entries = {
@@ -79,6 +133,7 @@ class Network(Checked, frozen=True, dict=True):
         return (AttackerKind("", entries, {node.id: node.value for node in self.nodes if node.is_target}),)
 
     def describe(self, edge: Edge, *, as_decoy: bool = False) -> str:
+        """An edge in words or, `as_decoy`, what to deploy on it."""
         names = {"source": self.find(edge.source).name, "target": self.find(edge.target).name}
         ends = f" {'->' if edge.directed else '--'} ".join(names.values())
         if edge.decoy and as_decoy:
@@ -107,13 +162,20 @@ class Network(Checked, frozen=True, dict=True):
 
     @checked
     def with_roles(self, entries: NewNumbers, targets: NewNumbers) -> Network:
-        """Replace the entries, the targets or both. A weight or value of None keeps the node's own."""
+        """A copy with other entries, other targets or both. An empty argument keeps the present ones.
+
+        Args:
+            entries: Nodes, or the weight of each. A weight of None keeps the node's own.
+            targets: Nodes, or the value of each. A value of None keeps the node's own.
+        """
         if self.is_cut_to_roles and (entries or targets):
             raise InputError("this large network was cut to its roles. Give the new ones to `read_network`.")
         weights = {self.find(name).id: weight for name, weight in entries.items()}
         values = {self.find(name).id: value for name, value in targets.items()}
 
         def recast(node: Node) -> Node:
+            if not (node.is_entry or node.is_target or node.id in weights or node.id in values):
+                return node
             weight, value = weights.get(node.id), values.get(node.id)
             return msgspec.structs.replace(
                 node,
@@ -129,7 +191,11 @@ class Network(Checked, frozen=True, dict=True):
 
     @checked
     def with_attackers(self, attackers: Iterable[AttackerKind]) -> Network:
-        """These kinds replace the nodes' roles. A target is then shown with the most that any kind takes."""
+        """A copy with several kinds of attacker. A target is then shown with the most that any kind takes.
+
+        Args:
+            attackers: The kinds, whose entries and targets replace the nodes' roles.
+        """
 
         def by_id(numbers: Mapping[NodeId, float]) -> dict[NodeId, float]:
             found = {self.find(name).id: float(number) for name, number in numbers.items()}
@@ -173,16 +239,23 @@ def validate_network(network: Network) -> None:
                 with problems.at(f"node {quoted(node.name)}"):
                     require_range("value", node.value if node.is_target else 0, 0, MAX_VALUE)
                     require_range("weight", node.weight or 0, 0, MAX_VALUE)
-        for edge in network.edges:
-            if edge.source not in network.index or edge.target not in network.index:
-                problems.add(f"edge {edge.source} -> {edge.target}", "one of its ends is not a node.")
-            if not (0 <= edge.detection <= 1 and 0 <= edge.efficacy <= 1):
-                problems.add(f"edge {edge.source} -> {edge.target}", "detection and efficacy must be 0 to 1.")
+        edges, is_loose = network.columns, np.minimum(*network.ends) < 0
+        is_chance = edges.detection.mask(_is_chance) & edges.efficacy.mask(_is_chance)
+        for at in np.flatnonzero(is_loose | ~is_chance).tolist():
+            place = f"edge {edges.source[at]} -> {edges.target[at]}"
+            if is_loose[at]:
+                problems.add(place, "one of its ends is not a node.")
+            if not is_chance[at]:
+                problems.add(place, "detection and efficacy must be 0 to 1.")
         for kind in network.attackers:
             with problems.at(f"attacker {quoted(kind.name)}"):
                 _validate_kind(network, kind)
         if network.attackers and all(kind.weight == 0 for kind in network.attackers):
             problems.add("attackers", "every kind has weight 0. Give at least one a weight above 0.")
+
+
+def _is_chance(number: float) -> bool:
+    return 0 <= number <= 1
 
 
 def _validate_kind(network: Network, kind: AttackerKind) -> None:

@@ -13,8 +13,8 @@ from counterplay.decoys.sites import SiteMap
 
 def placement_of(sites: SiteMap, chosen: Sites, chance: float = 1.0) -> Placement:
     indexes = tuple(sorted(edge for site in chosen for edge in sites.edges_of(site)))
-    edges = (sites.network.edges[index] for index in indexes)
-    ends = tuple((edge.source, edge.target) for edge in edges)
+    edges = sites.network.columns
+    ends = tuple((edges.source[at], edges.target[at]) for at in indexes)
     return Placement(chance, ends, indexes, tuple(map(sites.describe, chosen)))
 
 

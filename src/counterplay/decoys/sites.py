@@ -1,6 +1,5 @@
 """Where a decoy can go: a named site, or an edge that belongs to none."""
 
-from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -15,44 +14,54 @@ class SiteMap:
     """A site has the number of its first edge."""
 
     def __init__(self, network: Network, *, use_names: bool = True) -> None:
-        self.network, edges = network, network.edges
-        self.named: dict[str, list[int]] = defaultdict(list)
-        for at, edge in enumerate(edges if use_names else ()):
-            if edge.site:
-                self.named[edge.site].append(at)
+        self.network, edges = network, network.columns
+        self._is_named: Bools = edges.site.mask() & use_names
         self.of_edge: Ints = np.arange(len(edges))
-        for members in self.named.values():
-            self.of_edge[members] = members[0]
-        allowed = np.array([edge.allowed for edge in edges], np.bool_)
-        deployed = np.array([edge.deployed for edge in edges], np.bool_)
+        if self._is_named.any():
+            names = edges.site.compacted()
+            self.of_edge = np.where(self._is_named, names.first_rows()[names.codes], self.of_edge)
+        allowed, deployed = edges.allowed.mask(), edges.deployed.mask()
         self.is_held: Bools = deployed | (allowed & np.isin(self.of_edge, self.of_edge[deployed]))
         self.is_open: Bools = allowed & ~self.is_held
 
     @cached_property
     def passes_decoys_in_place(self) -> Floats:
         """[edge]: the chance."""
-        return np.asarray(1 - np.array([edge.efficacy for edge in self.network.edges]) * self.is_held)
+        return np.asarray(1 - self.network.columns.efficacy.floats() * self.is_held)
+
+    @cached_property
+    def _by_site(self) -> tuple[Ints, Ints]:
+        """The open edges of named sites, sorted by site, and the site of each."""
+        edges = np.flatnonzero(self._is_named & self.is_open)
+        edges = edges[np.argsort(self.of_edge[edges], kind="stable")]
+        return edges, self.of_edge[edges]
 
     def edges_of(self, site: int) -> list[int]:
         """The edges that a new decoy there covers."""
-        return [edge for edge in self.named.get(self.network.edges[site].site, [site]) if self.is_open[edge]]
+        if not self._is_named[site]:
+            return [site] if self.is_open[site] else []
+        edges, sites = self._by_site
+        first, end = np.searchsorted(sites, self.of_edge[site] + np.arange(2))
+        return list(edges[first:end].tolist())
 
     def describe(self, site: int) -> str:
-        edge = self.network.edges[site]
-        if edge.site in self.named:
-            return f"{edge.site} ({counted(len(self.edges_of(site)), 'edge')})"
-        return self.network.describe(edge, as_decoy=True)
+        if self._is_named[site]:
+            return f"{self.network.columns.site[site]} ({counted(len(self.edges_of(site)), 'edge')})"
+        return self.network.describe(self.network.edges[site], as_decoy=True)
 
     def costs(self) -> Floats:
         """A site's cost need stand on only one of its edges."""
-        edges = self.network.edges
-        costs = np.array([1.0 if edge.cost is None else edge.cost for edge in edges], np.float64)
+        edges = self.network.columns
+        is_stated = edges.is_stated("cost")
+        sites, stated = self.of_edge[is_stated], edges.cost.floats()[is_stated]
+        costs = np.ones(len(edges))
+        costs[sites] = stated
+        costs = costs[self.of_edge]
         with Problems() as problems:
-            for name, members in self.named.items():
-                stated = sorted({costs[at] for at in members if edges[at].cost is not None})
-                if len(stated) > 1:
-                    problems.add(f"site {quoted(name)}", f"its edges cost {listed(stated)}. Give one cost.")
-                costs[members] = stated[0] if stated else 1.0
+            for site in np.unique(sites[(stated < costs[sites]) | (stated > costs[sites])]).tolist():
+                found = listed(np.unique(stated[sites == site]))
+                problems.add(f"site {quoted(edges.site[site])}", f"its edges cost {found}. Give one cost.")
+                costs[self.of_edge == site] = stated[sites == site].min()
             is_priced = (costs > 0) & (costs <= MAX_VALUE)
             for site in np.unique(self.of_edge[self.is_open & ~is_priced]).tolist():
                 problems.add(

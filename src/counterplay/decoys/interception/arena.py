@@ -79,16 +79,14 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
     """The arena, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
     network, arcs = sites.network, arcs_of(sites.network)
     kinds, size = network.kinds(), len(network.nodes)
-    reaches = [
-        reach_of(network, arcs.only(arcs.tails != arcs.heads), kind, stops_at_best=True) for kind in kinds
-    ]
+    arcs = arcs.only(arcs.tails != arcs.heads)
+    reaches = [reach_of(network, arcs, kind, stops_at_best=True) for kind in kinds]
     weights = np.array([kind.weight for kind in kinds]) / sum(kind.weight for kind in kinds)
     entries = np.concatenate([reach.entries + copy * size for copy, reach in enumerate(reaches)])
     require_a_route(network, entries)
 
     edge_of = np.concatenate([reach.arcs.edge_of for reach in reaches])
-    detection = np.array([edge.detection for edge in network.edges], np.float64)
-    efficacy = np.array([edge.efficacy for edge in network.edges], np.float64)
+    detection, efficacy = network.columns.detection.floats(), network.columns.efficacy.floats()
     unsorted = Arena(
         in_starts=np.empty(0, np.int64),
         tails=np.concatenate([reach.arcs.tails + copy * size for copy, reach in enumerate(reaches)]),
@@ -108,10 +106,10 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
     notes = [note for reach in reaches for note in reach.notes]
     if (idle := np.array([not node.is_target and node.value != 1 for node in network.nodes])).any():
         notes.append(f"Nodes whose value is no loss, as they are not targets: {names_of(network, idle)}.")
-    stated = [at for at, edge in enumerate(network.edges) if edge.cost is not None]
-    if stated and not is_priced:
+    stated = network.columns.is_stated("cost")
+    if stated.any() and not is_priced:
         notes.append("The edges' costs count only under `budget=`.")
-    elif stated and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
+    elif stated.any() and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
         more = f" and {len(unpriced) - 1:,} more" * (len(unpriced) > 1)
         notes.append(f"Decoys with no stated cost, taken to cost 1: {sites.describe(unpriced[0])}{more}.")
     if held := int(sites.is_held.sum()):

@@ -82,7 +82,8 @@ def train_decoy_model(
 
 
 def _as_one(sets: list[DecoyGames]) -> DecoyGames:
-    if len({(item.network.nodes, item.network.edges, item.payoffs) for item in sets}) > 1:
+    first, *others = ((item.network.nodes, item.network.edges, item.payoffs) for item in sets)
+    if any(first != other for other in others):
         raise InputError("only the features 'responses' serve several networks or pay-offs.")
     arrays = {name: np.concatenate([getattr(item, name) for item in sets]) for name in PER_GAME}
     return msgspec.structs.replace(sets[0], **arrays)

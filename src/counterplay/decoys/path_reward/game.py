@@ -90,13 +90,14 @@ def build_topology(network: Network) -> tuple[Topology, list[str]]:
     rank = _targets_first(network, reach.arcs)
     arcs = reach.arcs.only(np.argsort(rank[reach.arcs.tails], kind="stable"))
     first_out, end_out = (np.searchsorted(rank[arcs.tails], rank, side) for side in ("left", "right"))
-    is_held = np.array([edge.deployed for edge in network.edges], np.bool_)[arcs.edge_of]
-    is_open = np.array([edge.allowed for edge in network.edges], np.bool_)[arcs.edge_of] & ~is_held
+    is_held = network.columns.deployed.mask()[arcs.edge_of]
+    is_open = network.columns.allowed.mask()[arcs.edge_of] & ~is_held
     topology = Topology(
         *arcs, first_out, end_out, is_open, is_held, reach.is_target, reach.entries, reach.shares
     )
-    plain = {"detection": 0, "efficacy": 1, "cost": None, "site": ""}
-    unused = [name for name, value in plain.items() if any(getattr(e, name) != value for e in network.edges)]
+    unused = [
+        name for name in ("detection", "efficacy", "cost", "site") if network.columns.is_stated(name).any()
+    ]
     notes = [f"Edge attributes with no part in path reward: {listed(unused)}."] if unused else []
     return topology, reach.notes + notes
 

@@ -1,80 +1,43 @@
 """From the nodes and edges that any format lists, with their attributes as written, to a Network."""
 
+import dataclasses
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import Any
 
 import msgspec
+import numpy as np
 
+from counterplay.core.arrays import Ints
+from counterplay.core.columns import Column
 from counterplay.core.errors import MOST_PROBLEMS_SHOWN, InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.text import spelling
-from counterplay.decoys.network import Edge, Network, Node, NodeId
-from counterplay.formats.networks.names import told_apart
+from counterplay.decoys.edges import DEFAULTS, EdgeColumns, NodeId
+from counterplay.decoys.network import Network, Node
+from counterplay.formats.networks.items import (
+    AN_OBJECT,
+    EDGE_KEYS,
+    ENDS,
+    NODE_KEYS,
+    ColumnReader,
+    Items,
+    Links,
+    is_given,
+    plain,
+    tidy,
+)
 from counterplay.formats.tables import cells
 from counterplay.formats.tables.table import column_key
 
-NODE_KEYS = ("id", "role", "value", "weight", "label", "name", "alias")
-EDGE_KEYS = ("source", "target", "detection", "efficacy", "allowed", "technique", "cost", "site", "deployed")
 ROLES = ("entry", "target")
 # Other roles, such as "server", are only descriptions. These would lose an entry or a target.
 ROLE_WORDS = re.compile(
     r".*\b(entry|entrypoint|target|crown.?jewels?|foothold)\b.*"
     r"|goal|objective|start|source|sink|initial access"
 )
-
-AN_OBJECT, AN_END = object(), "`an end`"
-
-_key = lru_cache(maxsize=1024)(column_key)
-
-
-class Item(NamedTuple):
-    place: str
-    attributes: Mapping[str, Any]
-
-
-# An edge's other attributes as written, in pairs, and whether it is directed. Most edges share theirs.
-Details = tuple[tuple[tuple[str, Any], ...], bool]
-
-
-class Links(NamedTuple):
-    """Edges in columns, as there may be millions. Every value is hashable; see `plain`."""
-
-    sources: list[Any]
-    targets: list[Any]
-    details: list[Details]
-    place: Callable[[int], str]
-
-
-class Items(NamedTuple):
-    nodes: list[Item]
-    links: Links
-    notes: list[str]
-    nodes_are_declared: bool = True
-    edges_may_repeat: bool = False  # Otherwise an edge that is listed twice, alike in every way, is one edge.
-
-
-def plain(value: Any) -> Any:
-    return AN_OBJECT if type(value) is dict else str(value) if type(value) in (list, bool) else value
-
-
-def links_of(edges: Iterable[Mapping[str, Any]], directed: bool, place: Callable[[int], str]) -> Links:
-    """From a mapping for each edge, with its `source` and `target`."""
-    links, shared = Links([], [], [], place), dict[Details, Details]()
-    for edge in edges:
-        rest = dict(edge) if "source" in edge and "target" in edge else _tidy(edge)
-        source, target = rest.pop("source", ""), rest.pop("target", "")
-        links.sources.append(source if type(source) in (str, int) else plain(source))
-        links.targets.append(target if type(target) in (str, int) else plain(target))
-        try:
-            links.details.append(shared.setdefault(details := (tuple(rest.items()), directed), details))
-        except TypeError:
-            links.details.append(
-                (tuple((key, str(value)) for key, value in rest.items() if value is not None), directed)
-            )
-    return links
+AN_END = "`an end`"
 
 
 def build_network(items: Items, *, undirected: bool) -> Network:
@@ -83,9 +46,7 @@ def build_network(items: Items, *, undirected: bool) -> Network:
     with Problems() as problems:
         for item in items.nodes:
             with problems.at(item.place):
-                nodes.declare(
-                    node := _node(given := _tidy(item.attributes)), exactly=items.nodes_are_declared
-                )
+                nodes.declare(node := _node(given := tidy(item.attributes)), exactly=items.nodes_are_declared)
                 if node.is_target:
                     targets_by_valued["value" in given].append(item.place)
         for place in targets_by_valued[False] if targets_by_valued[True] else ():
@@ -94,96 +55,121 @@ def build_network(items: Items, *, undirected: bool) -> Network:
         is_complete = items.nodes_are_declared and any(
             not (n.is_entry or n.is_target) for n in nodes.by_id.values()
         )
-        names = chain.from_iterable(zip(links.sources, links.targets, strict=True))
-        ids, bad_ends = _once_each(
-            names,
-            lambda name: nodes.find(_node_id(name, AN_END), may_add=not is_complete),
-        )
-        templates = _Templates(nodes.merged, undirected)
-        kind_of, bad_details = _once_each(links.details, templates.number)
-        for at, row in enumerate(zip(*links[:3], strict=True)) if bad_ends or bad_details else ():
-            if error := bad_ends.get(row[0]) or bad_ends.get(row[1]) or bad_details.get(row[2]):
-                end = "`source`" if row[0] in bad_ends else "`target`"
-                problems.add(links.place(at), error.problems[0].replace(AN_END, end, 1))
-    if not links.sources:
+        reader, given_by_key = ColumnReader(), _by_key(links)
+        ends, faults = _ends(links, partial(nodes.find, may_add=not is_complete))
+        fields = _fields(given_by_key, len(links.directed), reader, nodes.merged)
+        for row, cause in sorted((dict(reader.failures()) | faults).items()):
+            problems.add(links.place(row), cause)
+    if not len(links.directed):
         raise InputError("the network has no edges.")
 
-    sources, targets = (list(map(ids.__getitem__, ends)) for ends in links[:2])
-    kinds = list(map(kind_of.__getitem__, links.details))
-    fields = [msgspec.structs.astuple(edge)[2:] for edge in templates.edges]
-    edges = [
-        Edge(source, target, *fields[kind])
-        for source, target, kind in zip(sources, targets, kinds, strict=True)
-    ]
-    repeats = _settle_twins(edges, kinds, links.place, may_repeat=items.edges_may_repeat)
+    directed = Column([False, True], (links.directed & (not undirected)).astype(np.int32)).compacted()
+    edges = EdgeColumns.between(*ends, directed=directed, **fields)
+    others = [column for key, column in given_by_key.items() if key not in EDGE_KEYS]
+    edges, repeats = _settle_twins(edges, others, links, may_repeat=items.edges_may_repeat)
 
-    written = (dict(pairs) for pairs, _ in kind_of)
-    notes = [
-        *items.notes,
-        *_unused("Node", [item.attributes for item in items.nodes], NODE_KEYS),
-        *_unused("Edge", written, EDGE_KEYS),
+    written = [
+        key for key, column in links.attributes if column.mask(lambda cell: cell not in (None, "")).any()
     ]
+    written += [key for pairs in links.rest.values for key, text in pairs if text]
+    notes = [*items.notes, *_notes_on_nodes(items), *_unused("Edge", written, EDGE_KEYS)]
     if nodes.merged:
         notes.append(f"Names that differ only in case or spacing, read as one: {listed(nodes.merged)}.")
-    if repeats:
+    if len(repeats):
         notes.append(f"Edges that repeat an earlier one, counted once: {listed(map(links.place, repeats))}.")
-        edges = [edge for at, edge in enumerate(edges) if at not in repeats]
-    return Network(told_apart(nodes.by_id.values()), tuple(edges), tuple(notes))
+    return Network(told_apart(nodes.by_id.values()), edges, tuple(notes))
 
 
-def _once_each(
-    values: Iterable[Any], read: Callable[[Any], Any]
-) -> tuple[dict[Any, Any], dict[Any, InputError]]:
-    """What each distinct value reads as, and the errors of those that cannot be read."""
-    found, errors = {}, {}
-    for value in dict.fromkeys(values):
-        try:
-            found[value] = read(value)
-        except InputError as error:
-            errors[value] = error
-    return found, errors
+def _ends(links: Links, find: Callable[[NodeId], NodeId]) -> tuple[list[Column[NodeId]], dict[int, str]]:
+    """Sources and targets, with the same codes, and each row's fault. New nodes come in the file's order."""
+    both, reader, faults = links.sources.followed_by(links.targets), ColumnReader(), dict[int, str]()
+    names = Column(both.values, both.codes.reshape(2, -1).T.ravel()).compacted()
+    found = Column.of(reader.read(names, lambda name: find(_node_id(name, AN_END)), "").values)
+    for at, cause in reader.failures():
+        faults.setdefault(at // 2, cause.replace(AN_END, f"`{ENDS[at % 2]}`", 1))
+    return [Column(found.values, found.codes[names.codes[start::2]]) for start in (0, 1)], faults
 
 
-class _Templates:
-    """Edges without their ends. Any other attribute, such as a port, tells two of them apart."""
+def _by_key(links: Links) -> dict[str, Column[Any]]:
+    """With None for what is empty. Of two spellings of a key, the later counts."""
+    columns: dict[str, Column[Any]] = {}
+    for name, column in links.attributes:
+        if (key := column_key(str(name))) not in columns:
+            columns[key] = Column.filled(None, len(column))
+        rows = column.mask(is_given)
+        columns[key] = columns[key].overlaid(rows, column.take(rows))
+    return columns
 
-    def __init__(self, merged: dict[str, None], undirected: bool) -> None:
-        self.edges: list[Edge] = []
-        self._merged, self._undirected = merged, undirected
-        self._numbers: dict[object, int] = {}
-        self._sites: dict[str, str] = {}  # by spelling
 
-    def number(self, details: Details) -> int:
-        attributes = _tidy(dict(details[0]))
-        edge = _edge(details[1] and not self._undirected, attributes)
-        if edge.site and (site := self._sites.setdefault(spelling(edge.site), edge.site)) != edge.site:
-            self._merged[f"{edge.site} = {site}"] = None
-            edge = msgspec.structs.replace(edge, site=site)
-        others = sorted((key, str(value)) for key, value in attributes.items() if key not in EDGE_KEYS)
-        if (number := self._numbers.setdefault((edge, *others), len(self.edges))) == len(self.edges):
-            self.edges.append(edge)
-        return number
+def _fields(
+    given: dict[str, Column[Any]], length: int, reader: ColumnReader, merged: dict[str, None]
+) -> dict[str, Column[Any]]:
+    """The edges' fields, apart from their ends and ways. A row's first fault in this order is reported."""
+    absent, sites = Column.filled(None, length), dict[str, str]()
+
+    def read(key: str, rule: Callable[[Any], Any]) -> Column[Any]:
+        column, default = given.get(key, absent).compacted(), DEFAULTS[key]
+        return reader.read(column, lambda value: default if value is None else rule(value), default)
+
+    def site(value: object) -> str:
+        name = _site(value)
+        if (first := sites.setdefault(spelling(name), name)) != name:
+            merged[f"{name} = {first}"] = None
+        return first
+
+    technique = read("technique", lambda value: str(value).strip() * _is_stated("technique", value))
+    read("site", partial(_is_stated, "site"))
+    stated = given.get("detection", absent).beside(technique.mapped(bool).compacted()).compacted()
+    return {
+        "technique": technique,
+        "detection": reader.read(stated, lambda pair: _detection(*pair), 0.0),
+        "detection_from": stated.mapped(lambda pair: "network" if pair[0] is not None and pair[1] else ""),
+        "efficacy": read("efficacy", partial(cells.chance, "efficacy")),
+        "allowed": read("allowed", partial(cells.yes_or_no, "allowed")),
+        "cost": read("cost", partial(cells.non_negative, "cost")),
+        "site": read("site", site),
+        "deployed": read("deployed", lambda v: _is_stated("deployed", v) and cells.yes_or_no("deployed", v)),
+    }
 
 
 def _settle_twins(
-    edges: list[Edge], kinds: list[int], place: Callable[[int], str], *, may_repeat: bool
-) -> dict[int, None]:
-    """Label each parallel edge with its place in the file. Returns those that only repeat an earlier one."""
-    ends = [
-        (edge.source, edge.target) if edge.directed else frozenset((edge.source, edge.target))
-        for edge in edges
-    ]
-    counts, repeats = Counter(ends), dict[int, None]()
-    twins = [at for at, pair in enumerate(ends) if counts[pair] > 1] if len(counts) < len(ends) else []
-    firsts: dict[object, int] = {}
-    for at in () if may_repeat else twins:
-        if firsts.setdefault((ends[at], kinds[at]), at) != at:
-            repeats[at] = None
-            counts[ends[at]] -= 1
-    for at in twins:
-        if counts[ends[at]] > 1:
-            edges[at] = msgspec.structs.replace(edges[at], label=place(at))
-    return repeats
+    edges: EdgeColumns, others: list[Column[Any]], links: Links, *, may_repeat: bool
+) -> tuple[EdgeColumns, Ints]:
+    """Label each parallel edge with its place in the file, and drop those that only repeat an earlier one.
+
+    Any of the `others`, such as a port, tells two edges apart. Also returns the rows that were dropped.
+    """
+    tails, heads, directed = edges.source.codes, edges.target.codes, edges.directed.mask()
+    is_turned = ~directed & (heads < tails)
+    pairs = np.where(is_turned, heads, tails).astype(np.int64) * len(edges.source.values)
+    pairs = 2 * (pairs + np.where(is_turned, tails, heads)) + directed
+    twins = _repeated(pairs)
+    is_repeat = np.full(len(twins), not may_repeat)
+    if is_repeat.any():
+        rest = links.rest.take(twins).compacted().mapped(lambda each: frozenset(tidy(dict(each)).items()))
+        alike = [column.take(twins) for column in list(edges.columns())[2:]]
+        alike += [
+            rest,
+            *(c.take(twins).compacted().mapped(lambda v: v is not None and str(v)) for c in others),
+        ]
+        kinds = np.unique(pairs[twins], return_inverse=True)[1]
+        for column in map(Column.compacted, alike):
+            if len(column.values) > 1:
+                kinds = np.unique(kinds * len(column.values) + column.codes, return_inverse=True)[1]
+        is_repeat[np.unique(kinds, return_index=True)[1]] = False
+    kept, repeats = twins[~is_repeat], twins[is_repeat]
+    parallel = kept[_repeated(pairs[kept])]
+    labels = Column.of(list(map(links.place, parallel.tolist())))
+    edges = dataclasses.replace(edges, label=edges.label.overlaid(parallel, labels))
+    return edges.take(np.delete(np.arange(len(edges)), repeats)) if len(repeats) else edges, repeats
+
+
+def _repeated(keys: Ints) -> Ints:
+    """The rows whose key is also another's."""
+    rising = np.sort(keys)
+    if not len(twice := rising[1:][rising[1:] == rising[:-1]]):
+        return twice
+    return np.flatnonzero(twice.take(np.searchsorted(twice, keys), mode="clip") == keys)
 
 
 class _Nodes:
@@ -214,18 +200,11 @@ class _Nodes:
         return id_
 
 
-def _tidy(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are absent or empty, which alone take the defaults."""
-    return {
-        _key(str(key)): value for key, value in attributes.items() if value is not None and str(value).strip()
-    }
-
-
-def _stated(attributes: dict[str, Any], key: str) -> bool:
+def _is_stated(key: str, value: object) -> bool:
     """For attributes where "none" or a dash can only mean that there is none."""
-    if cells.is_error(attributes.get(key)):
-        raise InputError(f"{key} is {attributes[key]}, which a failed formula leaves. Write its value.")
-    return key in attributes and not cells.is_blank(attributes[key])
+    if cells.is_error(value):
+        raise InputError(f"{key} is {value}, which a failed formula leaves. Write its value.")
+    return value is not None and not cells.is_blank(value)
 
 
 def _node_id(id_: Any, what: str) -> NodeId:
@@ -243,60 +222,66 @@ def _node_id(id_: Any, what: str) -> NodeId:
 
 
 def _node(attributes: dict[str, Any]) -> Node:
-    role = cells.folded(attributes["role"]) if _stated(attributes, "role") else ""
+    role = cells.folded(attributes["role"]) if _is_stated("role", attributes.get("role")) else ""
     if role and role not in ROLES and (hint := did_you_mean(role, ROLES)):
         raise InputError(f"the role is {quoted(attributes['role'])}.{hint}")
     if role not in ROLES and ROLE_WORDS.fullmatch(role):
         raise InputError(f"the role is {quoted(attributes['role'])}. Write entry, target or nothing.")
-    has_value = _stated(attributes, "value") if role == "entry" else "value" in attributes
+    has_value = _is_stated("value", attributes.get("value")) if role == "entry" else "value" in attributes
+    weight = attributes.get("weight")
     return Node(
         id=_node_id(plain(attributes.get("id")), "`id`"),
         is_entry=role == "entry",
         is_target=role == "target",
         value=cells.non_negative("value", attributes["value"]) if has_value else 1.0,
-        weight=cells.non_negative("weight", attributes["weight"]) if _stated(attributes, "weight") else None,
+        weight=cells.non_negative("weight", weight) if _is_stated("weight", weight) else None,
         label=str(attributes.get("label", attributes.get("name", ""))).strip(),
         alias=str(attributes.get("alias", "")).strip(),
     )
 
 
-def _edge(directed: bool, attributes: dict[str, Any]) -> Edge:
-    detection, has_technique = attributes.get("detection"), _stated(attributes, "technique")
+def _detection(value: object, has_technique: bool) -> float:
     # Beside a technique, "n/a" could mean either no alerts or the technique's chance.
-    is_none = detection is None or cells.folded(detection) == "none"
-    is_zero = is_none or (cells.is_blank(detection) and not has_technique)
-    has_site = _stated(attributes, "site") or not cells.is_no_name(attributes.get("site", ""))
-    return Edge(
-        "",
-        "",
-        directed,
-        detection=0.0 if is_zero else cells.chance("detection", detection),
-        detection_from="network" if detection is not None and has_technique else "",
-        efficacy=cells.chance("efficacy", attributes.get("efficacy", 1.0)),
-        allowed=cells.yes_or_no("allowed", attributes.get("allowed", "yes")),
-        technique=str(attributes["technique"]).strip() if has_technique else "",
-        cost=cells.non_negative("cost", attributes["cost"]) if "cost" in attributes else None,
-        site=_site(attributes["site"]) if has_site else "",
-        deployed=_stated(attributes, "deployed") and cells.yes_or_no("deployed", attributes["deployed"]),
-    )
+    is_zero = value is None or cells.folded(value) == "none" or (cells.is_blank(value) and not has_technique)
+    return 0.0 if is_zero else cells.chance("detection", value)
 
 
 def _site(name: object) -> str:
+    if cells.is_no_name(name):
+        return ""
     if cells.folded(name) in ("yes", "no", "true", "false"):
         raise InputError(f"site is {quoted(name)}; write the name that its edges share, or leave it blank.")
     return " ".join(str(name).split())
 
 
-def _unused(kind: str, items: Iterable[Mapping[str, Any]], known: tuple[str, ...]) -> list[str]:
+def _unused(kind: str, written: Iterable[object], known: tuple[str, ...]) -> list[str]:
+    unused = sorted(key for key in set(map(str, written)) - {"id"} if column_key(key) not in (*known, "key"))
+    return [f"{kind} attributes with no part in the loss: {listed(unused)}."] if unused else []
+
+
+def _notes_on_nodes(items: Items) -> list[str]:
     written = {
         (key, str(value))
-        for item in items
-        for key, value in item.items()
+        for item in items.nodes
+        for key, value in item.attributes.items()
         if key != "id" and value not in (None, "")
     }
-    unused = sorted({str(key) for key, _ in written if _key(str(key)) not in (*known, "key")})
-    roles = {cells.folded(value) for key, value in written if kind == "Node" and _key(str(key)) == "role"}
-    notes = [f"{kind} attributes with no part in the loss: {listed(unused)}."] if unused else []
+    notes = _unused("Node", (key for key, _ in written), NODE_KEYS)
+    roles = {cells.folded(value) for key, value in written if column_key(str(key)) == "role"}
     if other_roles := sorted(roles - {*ROLES, *cells.BLANKS}):
         notes.append(f"Roles other than entry and target, read as no role: {listed(other_roles)}.")
     return notes
+
+
+def told_apart(nodes: Collection[Node]) -> tuple[Node, ...]:
+    """A label that is also another node's label or ID gains its own node's ID, as in "switch (n2)"."""
+    if not any(node.label for node in nodes):
+        return tuple(nodes)
+    uses = Counter(name for node in nodes for name in {spelling(node.id), spelling(node.name)})
+    return tuple(
+        # As an alias, the bare label is still refused for its true cause: it could be either node.
+        msgspec.structs.replace(node, label=f"{node.label} ({node.id})", alias=node.alias or node.label)
+        if node.name != str(node.id) and uses[spelling(node.label)] > 1
+        else node
+        for node in nodes
+    )

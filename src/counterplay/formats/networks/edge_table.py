@@ -1,14 +1,19 @@
 """A network as CSV: a row per edge and, where wanted, a row per node with `id` and no source or target."""
 
 import re
-from typing import Any
+from functools import partial
+from itertools import compress
 
+import numpy as np
+
+from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.core.text import name_key, spelling
-from counterplay.formats.networks.attributes import EDGE_KEYS, Details, Item, Items, Links
+from counterplay.formats.networks.items import EDGE_KEYS, ColumnReader, Item, Items, Links, Pairs
 from counterplay.formats.tables import cells
+from counterplay.formats.tables.grid import Grid, find_grid
 from counterplay.formats.tables.switches import NO, YES
-from counterplay.formats.tables.table import THOUSANDS_POINT, Line, Sheet, Table, column_key, find_table
+from counterplay.formats.tables.table import Line, Sheet, Table, column_key, refuse_crosses
 
 SOURCE_COLUMNS = ("source", "from", "src")
 TARGET_COLUMNS = ("target", "to", "dst", "destination")
@@ -26,45 +31,38 @@ OTHER_WORDS = {
 
 
 def edge_table_items(sheet: Sheet) -> Items:
-    table = find_table(sheet, has_edge_columns)
-    if table is None:
+    if (found := find_grid(sheet, has_edge_columns)) is None:
         raise InputError(
             "no header row has the columns source and target. A network is a sheet with those columns, "
             "node-link JSON, GraphML, GML, or the output of BloodHound, MulVAL or NASim."
         )
+    table, grid = found
     source, target, id_ = (table.column(*names) for names in (SOURCE_COLUMNS, TARGET_COLUMNS, ("id", "node")))
     check_columns(table, (*EDGE_KEYS[2:], *(() if id_ is None else ("role", "value", "weight"))))
-
-    def is_node(line: Line) -> bool:
-        return (
-            bool(line.cell(id_)) and cells.is_blank(line.cell(source)) and cells.is_blank(line.cell(target))
-        )
-
-    rows, nodes = table.rows, []
+    nodes = []
     with Problems() as problems:
         if id_ is not None:
-            rows = [line for line in rows if not is_node(line)]
-            for line in filter(is_node, table.rows):
+            is_node = grid.column(id_).mask()
+            for end in (source, target):
+                is_node[is_node] = grid.column(end).take(is_node).compacted().mask(cells.is_blank)
+            for line in grid.take(is_node).lines():
                 with problems.at(line.place):
-                    nodes.append(
-                        Item(
-                            line.place,
-                            attributes_of(table, line, source, target, id_) | {"id": line.cell(id_)},
-                        )
-                    )
-        edges, notes = _with_blanks_settled(table._replace(rows=rows))
-        details = _details(table, edges, (source, target), problems)
-        links = Links(_column(rows, source), _column(rows, target), details, lambda at: rows[at].place)
+                    attributes = attributes_of(table, line, source, target, id_)
+                    nodes.append(Item(line.place, attributes | {"id": line.cell(id_)}))
+            grid = grid.take(~is_node)
+        grid, notes = _with_blanks_settled(table, grid)
+        links = _links(table, grid, (source, target), problems)
         for ends in links[:2]:
-            for mark in sorted(NO_NODE.intersection(ends)):
-                problems.add(links.place(ends.index(mark)), f"{quoted(mark)} is no node. Name both ends.")
+            for mark in sorted(NO_NODE.intersection(ends.values)):
+                for row in np.flatnonzero(ends.mask(mark.__eq__))[:1]:
+                    problems.add(links.place(row), f"{quoted(mark)} is no node. Name both ends.")
     return without_totals(Items(nodes, links, table.notes + notes, nodes_are_declared=False))
 
 
 def without_totals(items: Items) -> Items:
     """A row that sums the values is no node, unless an edge names it."""
     totals = [item for item in items.nodes if name_key(item.attributes["id"]) in TOTALS]
-    ends = set(map(spelling, {*items.links.sources, *items.links.targets})) if totals else ()
+    ends = set(map(spelling, items.links.names())) if totals else ()
     totals = [item for item in totals if spelling(item.attributes["id"]) not in ends]
     notes = [f"Passed over as totals: {listed(item.place for item in totals)}."] * bool(totals)
     return items._replace(
@@ -81,49 +79,47 @@ def check_columns(table: Table, names: tuple[str, ...]) -> None:
             raise InputError(f"the header has the column {quoted(heading)}.{hint} Rename it.")
 
 
-def _with_blanks_settled(table: Table) -> tuple[list[Line], list[str]]:
+def _with_blanks_settled(table: Table, grid: Grid) -> tuple[Grid, list[str]]:
     """What an empty cell or NA means depends on the rest of its column."""
+    doubtful = np.isin([line.number for line in table.rows], grid.numbers) if table.faults else ()
+    table = table._replace(rows=list(compress(table.rows, doubtful)))  # A node's row has no fault of an edge.
     allowed, site = table.column("allowed"), table.column("site")
     for column in (allowed, table.column("deployed")):
-        if column is not None:
-            table.refuse_crosses(column)
-    if site is not None and "NA" in (sites := set(_column(table.rows, site))):
+        refuse_crosses(grid.column(column).distinct())
+    if "NA" in (sites := set(grid.column(site).distinct())):
         others = (at for name in ("detection", "technique", "deployed") if (at := table.column(name)))
-        if sites == {"NA"} or any("NA" in _column(table.rows, at) for at in others):
+        if sites == {"NA"} or any("NA" in grid.column(at).distinct() for at in others):
             raise InputError("the site NA could be a name or mean no site. Spell it out, or empty the cells.")
-    marks = set() if allowed is None else set(map(cells.folded, set(_column(table.rows, allowed))))
+    marks = set(map(cells.folded, grid.column(allowed).distinct()))
     if allowed is None or "" not in marks or not marks & YES:
-        return table.rows, []
-    blank = [line for line in table.rows if not line.cell(allowed)]
+        return grid, []
+    is_blank = ~grid.column(allowed).mask()
+    blank = list(map(grid.place, np.flatnonzero(is_blank).tolist()))
     if marks & NO:
         raise InputError(
             f"allowed is yes in some rows, no in others, and empty in {listed(blank, 5)}. Fill it in."
         )
-    rows = [
-        Line(line.number, [line.cell(at) or "no" * (at == allowed) for at in range(len(table.header))])
-        for line in table.rows
+    columns = [
+        each.with_value(is_blank, "no") if at == allowed else each for at, each in enumerate(grid.columns)
     ]
-    return rows, [f"Only some edges are marked as allowed, so no decoy goes on the others: {listed(blank)}."]
+    note = f"Only some edges are marked as allowed, so no decoy goes on the others: {listed(blank)}."
+    return grid._replace(columns=columns), [note]
 
 
-def _column(rows: list[Line], at: Any) -> list[str]:
-    return [row[at] if at < len(row) else "" for _, row in rows]
-
-
-def _details(
-    table: Table, rows: list[Line], ends: tuple[int | None, ...], problems: Problems
-) -> list[Details]:
+def _links(table: Table, grid: Grid, ends: tuple[int | None, int | None], problems: Problems) -> Links:
     type_ = next((at for at, name in enumerate(table.header) if column_key(name) == "type"), None)
-    others = [_column(rows, at) for at in range(len(table.header)) if at not in ends]
-    written = list(zip(*others, strict=True)) if others else [()] * len(rows)
-    details: dict[tuple[str, ...], Details] = {}
-    for cells_, line in zip(written, rows, strict=True):
-        if cells_ not in details:
-            details[cells_], way = ((), True), cells.folded(line.cell(type_))
-            with problems.at(line.place):
-                attributes = attributes_of(table, line, *ends, type_ if way in WAYS else None)
-                details[cells_] = tuple(attributes.items()), WAYS.get(way, True)
-    return list(map(details.__getitem__, written))
+    ways, reader, attributes = grid.column(type_).mapped(cells.folded), ColumnReader(), []
+    others = {at: column for at, column in enumerate(grid.columns) if at not in ends}
+    for at, column in others.items():
+        written = column.with_value(ways.mask(WAYS.__contains__), "") if at == type_ else column
+        attributes.append(
+            (table.header[at], reader.read(written, partial(_cell, table, table.header[at]), ""))
+        )
+    for row, cause in reader.failures(list(others.values())):
+        problems.add(grid.place(row), cause)
+    directed = ways.mask(lambda way: WAYS.get(way, True))
+    rest: Column[Pairs] = Column.filled((), len(ways))
+    return Links(grid.column(ends[0]), grid.column(ends[1]), directed, attributes, rest, grid.place)
 
 
 def has_edge_columns(row: list[str]) -> bool:
@@ -132,15 +128,18 @@ def has_edge_columns(row: list[str]) -> bool:
 
 
 def attributes_of(table: Table, line: Line, *skipped: int | None) -> dict[str, str]:
-    attributes = {}
-    for column, (name, cell) in enumerate(zip(table.header, line.cells, strict=False)):
-        if not cell or column in skipped:
-            continue
-        if THOUSANDS_POINT.fullmatch(cell) and column_key(name) in ("value", "weight", "cost"):
-            table.refuse_thousands_point(name, cell)
-        if "%" in name and cells.is_percentage(cell + "%"):
-            if 0 < cells.number(name, cell) < 1:
-                raise InputError(f"{cell} under {quoted(name)} is ambiguous. Write it with a percent sign.")
-            cell += "%"
-        attributes[name] = cell
-    return attributes
+    named = enumerate(zip(table.header, line.cells, strict=False))
+    return {
+        name: _cell(table, name, cell) for column, (name, cell) in named if cell and column not in skipped
+    }
+
+
+def _cell(table: Table, name: str, cell: str) -> str:
+    """With the percent sign of its heading."""
+    if column_key(name) in ("value", "weight", "cost"):
+        table.refuse_thousands_point(name, cell)
+    if "%" in name and cells.is_percentage(cell + "%"):
+        if 0 < cells.number(name, cell) < 1:
+            raise InputError(f"{cell} under {quoted(name)} is ambiguous. Write it with a percent sign.")
+        return cell + "%"
+    return cell

@@ -7,8 +7,16 @@ from typing import Any
 from counterplay.core.errors import InputError, quoted, require_choice
 from counterplay.core.io.files import MAX_DEPTH
 from counterplay.core.text import spelling
-from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Item, Items, links_of
-from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
+from counterplay.formats.networks.items import (
+    EDGE_KEYS,
+    NO_HEAD,
+    NODE_KEYS,
+    Heads,
+    Item,
+    Items,
+    directed_as_stated,
+    links_of,
+)
 from counterplay.formats.tables import cells
 
 START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE | re.IGNORECASE)

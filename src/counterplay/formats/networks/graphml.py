@@ -4,8 +4,16 @@ from xml.etree.ElementTree import Element
 
 from counterplay.core.errors import InputError, quoted, require_choice
 from counterplay.core.io.markup import parse_xml, tag_of
-from counterplay.formats.networks.attributes import EDGE_KEYS, NODE_KEYS, Details, Item, Items, Links
-from counterplay.formats.networks.directions import NO_HEAD, Heads, directed_as_stated
+from counterplay.formats.networks.items import (
+    EDGE_KEYS,
+    NO_HEAD,
+    NODE_KEYS,
+    Heads,
+    Item,
+    Items,
+    directed_as_stated,
+    links_of,
+)
 from counterplay.formats.tables import cells
 
 OWN = {"node": ("id",), "edge": ("source", "target")}  # These are the element's, whatever its data says.
@@ -45,33 +53,38 @@ def graphml_items(text: str) -> Items:
         found = defaults[kind] | own
         return {name: value for name, value in found.items() if name.casefold() not in OWN[kind]}
 
-    links, shared = Links([], [], [], lambda at: f"edge {at + 1}"), dict[Details, Details]()
-    items = Items([], links, [], edges_may_repeat=True)
+    nodes, edges, ways, notes = list[Item](), list[dict[str, str | None]](), list[bool](), list[str]()
     drawn: dict[int, Heads] = {}
     has_arrows = root.find(".//{*}Arrows") is not None
     for graph in root.iterfind(".//{*}graph"):
         way = cells.folded(graph.get("edgedefault", "undirected"))
         require_choice("edgedefault", way, ("directed", "undirected"))
-        if graph.get("edgedefault") is None and not items.notes:
-            items.notes.append("The graph has no edgedefault, so its edges run both ways.")
+        if graph.get("edgedefault") is None and not notes:
+            notes.append("The graph has no edgedefault, so its edges run both ways.")
         for node in graph.findall("{*}node"):
             id_ = node.get("id")
-            items.nodes.append(Item(f"node {quoted(id_)}", {**attributes(node, "node"), "id": id_}))
+            nodes.append(Item(f"node {quoted(id_)}", {**attributes(node, "node"), "id": id_}))
         for edge in graph.findall("{*}edge"):
             stated = edge.get("directed")
             directed = (
                 way == "directed"
                 if stated is None
-                else cells.yes_or_no(f"{links.place(len(links.sources))}: directed", stated)
+                else cells.yes_or_no(f"{_place(len(edges))}: directed", stated)
             )
             if has_arrows and (arrows := edge.find("{*}data//{*}Arrows")) is not None:
                 tail, head = (cells.folded(arrows.get(end) or NO_HEAD) for end in OWN["edge"])
-                drawn[len(links.sources)] = tail, head
-            links.sources.append(edge.get("source"))
-            links.targets.append(edge.get("target"))
-            details = tuple(attributes(edge, "edge").items()), directed
-            links.details.append(shared.setdefault(details, details))
-    return directed_as_stated(items, drawn)
+                drawn[len(edges)] = tail, head
+            edges.append(
+                {**attributes(edge, "edge"), "source": edge.get("source"), "target": edge.get("target")}
+            )
+            ways.append(directed)
+    return directed_as_stated(
+        Items(nodes, links_of(edges, ways, _place), notes, edges_may_repeat=True), drawn
+    )
+
+
+def _place(at: int) -> str:
+    return f"edge {at + 1}"
 
 
 def _parse(text: str) -> Element:

@@ -5,8 +5,7 @@ from typing import Any
 
 from counterplay.core.errors import InputError
 from counterplay.formats.kinds import but_it_is
-from counterplay.formats.networks.attributes import Item, Items, links_of
-from counterplay.formats.networks.directions import directed_as_stated
+from counterplay.formats.networks.items import Item, Items, directed_as_stated, links_of
 from counterplay.formats.tables import cells
 
 
@@ -26,7 +25,7 @@ def node_link_items(document: Any) -> Items:
 
     items = Items(
         nodes=[Item(f"nodes[{index}]", node) for index, node in enumerate(nodes)],
-        links=links_of(chain(first, *second), directed, place),
+        links=links_of(list(chain(first, *second)), directed, place),
         notes=[] if is_stated else ['The file does not say "directed": true, so every edge runs both ways.'],
         edges_may_repeat=top.get("multigraph") is not None
         and cells.yes_or_no("multigraph", top["multigraph"]),

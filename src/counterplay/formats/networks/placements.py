@@ -56,7 +56,7 @@ def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
 
 def _from_table(sheet: Sheet, finder: SpotFinder) -> OwnDecoys:
     names = {str(name) for node in finder.network.nodes for name in (node.id, node.name)}
-    names.update(edge.site for edge in finder.network.edges)
+    names.update(finder.network.columns.site.distinct())
     table = find_table(sheet, has_edge_columns, names) or find_table(
         sheet, lambda row: "site" in map(column_key, row), names
     )

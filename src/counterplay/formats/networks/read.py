@@ -7,13 +7,11 @@ import msgspec
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import Paths, members_of, name_of, one_or_more
-from counterplay.core.io.files import StrPath, parse_json as parse_json, read_bytes
+from counterplay.core.io.files import StrPath, read_bytes
 from counterplay.core.progress import Progress, silent
 from counterplay.decoys.network import Network, NodeId, validate_network
-from counterplay.formats.kinds import looks_like_json as looks_like_json, looks_like_xml as looks_like_xml
 from counterplay.formats.networks.attackers import attacker_kinds
 from counterplay.formats.networks.attributes import build_network
-from counterplay.formats.networks.graphml import graphml_items as graphml_items
 from counterplay.formats.networks.node_link import node_link_items
 from counterplay.formats.networks.recognise import network_in
 from counterplay.formats.tables import cells

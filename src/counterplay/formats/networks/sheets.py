@@ -3,7 +3,6 @@
 from functools import partial
 
 from counterplay.core.errors import InputError, Problems, listed, quoted
-from counterplay.formats.networks.attributes import Item, Items, Links
 from counterplay.formats.networks.edge_table import (
     attributes_of,
     check_columns,
@@ -11,6 +10,7 @@ from counterplay.formats.networks.edge_table import (
     has_edge_columns,
     without_totals,
 )
+from counterplay.formats.networks.items import Item, Items, Links
 from counterplay.formats.tables.table import Sheet, Table, column_key, find_header, find_table
 
 ID_COLUMNS = ("id", "node", "nodeid", "name", "host", "hostname", "asset", "label")
@@ -36,7 +36,7 @@ def sheet_items(sheets: dict[str, Sheet]) -> Items:
         found = edge_table_items(sheets[with_edges[0]])
     links = found.links._replace(place=partial(_place, name, found.links))
     items = Items([], links, [], nodes_are_declared=bool(with_nodes))
-    ends = {*links.sources, *links.targets} if with_nodes else ()
+    ends = links.names() if with_nodes else ()
     for sheet in with_nodes:
         with Problems() as problems, problems.at(quoted(sheet)):
             if table := find_table(sheets[sheet], _has_node_columns, ends):

@@ -4,11 +4,15 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache, reduce
 from itertools import islice
+from operator import methodcaller, or_
 from typing import NamedTuple
 
+from counterplay.core.arrays import Bools
+from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.io.files import decode_with_notes
 from counterplay.core.text import name_key, spelling
@@ -16,6 +20,7 @@ from counterplay.formats.tables import cells as values
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 1000
+FENCE = "```"
 HASH = re.compile(r"#(?![0-9])")
 PLAIN_COMMENT = re.compile(r"#+(\s|$|[Tt][0-9]{4})")
 THOUSANDS_POINT = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -43,6 +48,7 @@ def csv_sheet(data: bytes) -> Sheet:
     return Sheet(*decode_with_notes(data))
 
 
+@lru_cache(maxsize=1024)
 def column_key(heading: str) -> str:
     """A heading without its case, punctuation and units, so that "Effort (days)" is "effort"."""
     return name_key(re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "", heading))
@@ -51,6 +57,12 @@ def column_key(heading: str) -> str:
 class Line(NamedTuple):
     number: int
     cells: list[str]
+
+    @staticmethod
+    def trimmed(number: int, cells: list[str]) -> Line:
+        while cells and not cells[-1]:
+            cells.pop()
+        return Line(number, cells)
 
     @property
     def place(self) -> str:
@@ -89,9 +101,7 @@ class Table(NamedTuple):
             )
 
     def refuse_crosses(self, column: int | None) -> None:
-        marks = {values.folded(cell) for cell in {line.cell(column) for line in self.rows}}
-        if "x" in marks and marks & values.TICKS:
-            raise InputError("a column has ticks beside x, which could then be yes or no. Write yes or no.")
+        refuse_crosses({line.cell(column) for line in self.rows})
 
     def require_sound(self, column: int) -> None:
         """Refuse a column that is about to be used, if it is hidden or has cells in doubt."""
@@ -122,6 +132,12 @@ class Table(NamedTuple):
         return None
 
 
+def refuse_crosses(cells: Iterable[str]) -> None:
+    marks = set(map(values.folded, cells))
+    if "x" in marks and marks & values.TICKS:
+        raise InputError("a column has ticks beside x, which could then be yes or no. Write yes or no.")
+
+
 def find_header(sheet: Sheet, is_header: RowTest) -> tuple[Line, str] | None:
     """The first row that `is_header` accepts, and whichever separator shows one."""
     for separator in SEPARATORS:
@@ -141,7 +157,7 @@ def find_header(sheet: Sheet, is_header: RowTest) -> tuple[Line, str] | None:
 def find_table(sheet: Sheet, is_header: RowTest, names: Collection[str] = ()) -> Table | None:
     """A row that starts with one of `names` is no comment, even if that name starts with #."""
     found = find_header(sheet, is_header)
-    return _under(*found, sheet, names) if found else None
+    return table_under(*found, sheet, list(lines_of(sheet.text, found[1])), names) if found else None
 
 
 def headerless_table(sheet: Sheet, is_data: RowTest) -> Table:
@@ -153,18 +169,28 @@ def headerless_table(sheet: Sheet, is_data: RowTest) -> Table:
         )
 
     # On a tie the comma loses, since it may be a decimal mark.
-    return _under(Line(0, []), max(reversed(SEPARATORS), key=rows_split), sheet, ())
+    separator = max(reversed(SEPARATORS), key=rows_split)
+    return table_under(Line(0, []), separator, sheet, list(lines_of(sheet.text, separator)))
 
 
-def _under(header: Line, separator: str, sheet: Sheet, names: Collection[str]) -> Table:
-    lines = list(_lines(sheet.text, separator))
+def may_be_no_data(header: Line, columns: list[Column[str]]) -> Bools:
+    """Of the rows that fit under the header, all that `table_under` might drop, refuse or learn from."""
+    firsts = {FENCE, *(cell.casefold() for cell in header.cells)}
+    marked = columns[0].mask(lambda cell: cell.casefold() in firsts)
+    marked |= ~reduce(or_, (column.mask() for column in columns))
+    return reduce(or_, (column.mask(methodcaller("startswith", ("#", "Err:"))) for column in columns), marked)
+
+
+def table_under(
+    header: Line, separator: str, sheet: Sheet, lines: list[Line], names: Collection[str] = ()
+) -> Table:
     titles = [line for line in lines[:HEADER_WITHIN_ROWS] if line.number < header.number]
     body = lines[len(titles) + bool(header.cells) :]
     comments = _comments(body, names, has_header=bool(header.cells)) if "#" in sheet.text else {}
     headings, rows = [cell.casefold() for cell in header.cells], []
     with Problems() as problems:
         for line in body:
-            if line.number in comments or line.cells == ["```"]:
+            if line.number in comments or line.cells == [FENCE]:
                 continue
             if line.cells[0].casefold() in headings and line.cells[0]:
                 if (again := [cell.casefold() for cell in line.cells]) == headings:
@@ -232,21 +258,22 @@ def _faults(sheet: Sheet, rows: list[Line]) -> dict[int, dict[int, str]]:
 def _first_lines(text: str, separator: str) -> list[Line]:
     lines: list[Line] = []
     with suppress(InputError):  # A wrong separator can make right quotes look wrong.
-        lines.extend(islice(_lines(text[: 2**20], separator), HEADER_WITHIN_ROWS))
+        lines.extend(islice(lines_of(text[: 2**20], separator), HEADER_WITHIN_ROWS))
     return lines
 
 
-def _lines(text: str, separator: str) -> Iterator[Line]:
-    stream = io.StringIO(text.replace("\u200b", "").replace("\ufeff", ""), newline=None)
+def without_invisibles(text: str) -> str:
+    return text.replace("\u200b", "").replace("\ufeff", "")
+
+
+def lines_of(text: str, separator: str) -> Iterator[Line]:
+    stream = io.StringIO(without_invisibles(text), newline=None)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
         for raw in reader:
-            cells = list(map(str.strip, raw))
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield Line(start, cells)
+            if (line := Line.trimmed(start, list(map(str.strip, raw)))).cells:
+                yield line
             start = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {start}: a quote is left open or the file is truncated ({error}).") from None

@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from counterplay.core.arrays import Bools, Ints
+from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, listed
 from counterplay.core.io.archives import Member
 from counterplay.core.progress import Progress
 from counterplay.core.text import counted
+from counterplay.decoys.edges import EdgeColumns, NodeId
 from counterplay.decoys.graph import reachable
-from counterplay.decoys.network import Edge, Network, Node
+from counterplay.decoys.network import Network, Node
 from counterplay.formats.networks.bloodhound.derived import derive_links, ordinary_users, tier_zero
 from counterplay.formats.networks.bloodhound.directory import TARGET_SHIFT, Directory, ends_of, kinds_of
 from counterplay.formats.networks.bloodhound.kinds import NOT_DERIVED, NOT_TRAVERSABLE, TRAVERSABLE, crossing
@@ -143,20 +144,34 @@ def _on_routes(links: Ints, network: Network, numbers: Ints, size: int) -> Bools
     return is_kept
 
 
-def _edges(directory: Directory, links: Ints) -> tuple[Edge, ...]:
+def _edges(directory: Directory, links: Ints) -> EdgeColumns:
     """One for each pair of objects."""
     starts = np.flatnonzero(np.diff(links >> TARGET_SHIFT, prepend=-1))
-    ids, kinds = directory.objects.ids, [directory.kinds.ids[kind] for kind in kinds_of(links).tolist()]
-    labels: dict[tuple[str, ...], str] = {}
-    edges = []
-    sources, targets = (ends.tolist() for ends in ends_of(links[starts]))
-    for source, target, (first, end) in zip(
-        sources, targets, pairwise([*starts.tolist(), len(links)]), strict=True
-    ):
-        names = tuple(kinds[first:end])
-        technique, decoy = crossing(names, directory.types.get(target, ""))
-        label = labels.get(names) or labels.setdefault(names, ", ".join(names))
-        edges.append(
-            Edge(ids[source], ids[target], allowed=bool(decoy), technique=technique, label=label, decoy=decoy)
+    ids, (sources, targets) = directory.objects.ids, ends_of(links[starts])
+    types = Column.of([directory.types.get(at, "") for at in range(len(ids))]).take(targets)
+    names = _kinds_by_pair(Column(directory.kinds.ids, kinds_of(links)), starts)
+    crossings = names.beside(types).compacted().mapped(lambda pair: crossing(*pair))
+    return EdgeColumns.between(
+        Column[NodeId](ids, sources.astype(np.int32)),
+        Column[NodeId](ids, targets.astype(np.int32)),
+        allowed=crossings.mapped(lambda kind: bool(kind.decoy)),
+        technique=crossings.mapped(lambda kind: kind.technique),
+        label=names.mapped(", ".join),
+        decoy=crossings.mapped(lambda kind: kind.decoy),
+    )
+
+
+def _kinds_by_pair(kinds: Column[str], starts: Ints) -> Column[tuple[str, ...]]:
+    """Each pair's kinds run from its start to the next pair's. Pairs with equally many are read together."""
+    counts = np.diff(starts, append=len(kinds))
+    names: list[tuple[str, ...]] = []
+    codes = np.zeros(len(starts), np.int32)
+    for count in np.unique(counts).tolist():
+        pairs = np.flatnonzero(counts == count)
+        rows = kinds.codes[starts[pairs, None] + np.arange(count)].astype(np.int16)
+        _, firsts, found = np.unique(
+            rows.view(f"V{2 * count}").ravel(), return_index=True, return_inverse=True
         )
-    return tuple(edges)
+        codes[pairs] = len(names) + found
+        names += [tuple(kinds.values[kind] for kind in row) for row in rows[firsts].tolist()]
+    return Column(names, codes)
