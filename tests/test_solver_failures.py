@@ -9,7 +9,6 @@ from scipy.optimize import OptimizeResult
 
 import counterplay as cp
 from counterplay.assess import synthetic
-from counterplay.decoys.interception import fixed
 from counterplay.nets import check
 from tests.support.chains import random_attack
 from tests.support.nets import sketch
@@ -38,7 +37,7 @@ def test_the_bound_of_a_failed_solver_closes_no_gap(monkeypatch):
     nodes = cp.Node("in", is_entry=True), cp.Node("a", is_target=True), cp.Node("b", is_target=True)
     network = cp.Network(nodes, [cp.Edge("in", "a"), cp.Edge("in", "b")])
     assert cp.place_decoys(network, 1, fixed=True).gap == pytest.approx(0, abs=1e-5)
-    monkeypatch.setattr(fixed.highspy, "Highs", Failing)
+    monkeypatch.setattr(highspy, "Highs", Failing)
     plan = cp.place_decoys(network, 1, fixed=True)
     assert (plan.value, plan.gap) == pytest.approx((1, 0.5))
 

@@ -40,6 +40,7 @@ from .formats.nets.files import (
 )
 from .formats.networks.placements import read_placement as read_placement
 from .formats.networks.read import (
+    network_from_networkx as network_from_networkx,
     network_from_node_link as network_from_node_link,
     read_network as read_network,
 )

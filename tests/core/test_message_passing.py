@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from counterplay.core.training.message_passing import Links, softmax_within
-from counterplay.decoys.learn.layers import Gatv2, Gcn
+from counterplay.decoys.learn.placer import Gatv2, Gcn
 from counterplay.graphs.batch import Graphs
 from counterplay.graphs.growth import legal_moves
 from counterplay.graphs.learn.networks import Critic, QNetwork

@@ -51,7 +51,7 @@ def test_the_defenders_search_equals_brute_force_or_bounds_it(draw, budget, tick
     ]
     stakes, costs = [draw.random() for _ in range(6)], [draw.choice([1, 1, 1.5]) for _ in crossings]
     copies = [draw.choice([1, 1, 3]) for _ in crossings]
-    threat = defender.Threat(
+    attacks = defender.RouteMix(
         np.array(stakes),
         np.arange(7),
         np.array(costs, float),
@@ -71,9 +71,9 @@ def test_the_defenders_search_equals_brute_force_or_bounds_it(draw, budget, tick
     options = itertools.product(*(range(count + 1) for count in copies))
     least = min(left(counts) for counts in options if np.dot(counts, costs) <= budget)
     chosen, bound, _ = defender.branch_and_bound(
-        threat, *defender.dominance(threat), threat.most_decoys(budget), budget, sum(stakes), ticks
+        attacks, *defender.dominance(attacks), attacks.most_decoys(budget), budget, sum(stakes), ticks
     )
-    assert max(bound, defender.quick_bound(threat, budget)) <= least + 1e-12
+    assert max(bound, defender.quick_bound(attacks, budget)) <= least + 1e-12
     if ticks == 10**9:
         assert (bound, left(np.bincount(chosen[chosen >= 0], minlength=7))) == pytest.approx((least, least))
 

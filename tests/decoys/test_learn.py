@@ -7,7 +7,7 @@ import torch
 import counterplay as cp
 from counterplay.core.training import device
 from counterplay.core.training.state import seeded
-from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.batch import Batch, GameFamily
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.learn.predict import Predictor
 from counterplay.decoys.learn.responses import TEMPERATURES, pulled_back, soft_response
@@ -84,16 +84,19 @@ def test_a_prediction_keeps_off_forbidden_edges(model):
 
 def test_topologies_side_by_side_do_not_affect_each_other():
     sets, placer, cpu = cp.learn.random_games(3, 4, nodes=(8, 14)), Placer(SMALL, 0), torch.device("cpu")
-    boards, values = [Board(item.network, item.payoffs) for item in sets], [item.node_values for item in sets]
-    together = placer(Batch(boards, values, cpu))[-1].chances[:-3]
-    apart = [placer(Batch([b], [v], cpu))[-1].chances[:-1] for b, v in zip(boards, values, strict=True)]
+    families, values = (
+        [GameFamily(item.network, item.payoffs) for item in sets],
+        [item.node_values for item in sets],
+    )
+    together = placer(Batch(families, values, cpu))[-1].chances[:-3]
+    apart = [placer(Batch([b], [v], cpu))[-1].chances[:-1] for b, v in zip(families, values, strict=True)]
     assert torch.allclose(together, torch.cat(apart), atol=1e-5)
 
 
 @pytest.mark.parametrize("temperature", TEMPERATURES)
 def test_a_soft_response_and_its_gradient_are_those_of_a_softmax_over_all_paths(graph, temperature):
     topology, (given, gradient) = (
-        Board(graph, cp.Payoffs()).topology,
+        GameFamily(graph, cp.Payoffs()).topology,
         np.random.default_rng(0).normal(0, temperature, (2, len(graph.edges))),
     )
     costs, flows = torch.tensor(given, requires_grad=True), 0
@@ -115,7 +118,7 @@ def test_a_soft_response_and_its_gradient_are_those_of_a_softmax_over_all_paths(
 def test_grades_by_hand():
     fork = network([("in", "a"), ("in", "b")], {"in": 1}, {"a": 1, "b": 1})
     payoffs = cp.Payoffs(capture=0, escape=4, attack_cost=0, placement_cost=0)
-    played = make_game(Board(fork, payoffs).topology, np.ones((1, 3)), payoffs, 1)
+    played = make_game(GameFamily(fork, payoffs).topology, np.ones((1, 3)), payoffs, 1)
     found = grade(played, np.array([[0.5, 0.5]]), np.array([-2.0]), np.array([[0.25, 0.75]]))
     assert np.ravel(found) == pytest.approx([1, -np.log(0.25 * 0.75) / 2, 1, 2, np.log(2), 1])
 
@@ -191,8 +194,8 @@ def test_cuda_trains_as_the_cpu_does_and_its_model_runs_there(games, design, los
     run = games[:400], design, cp.learn.Training(3, 50, loss, "adam")
     on_cpu, on_cuda = (cp.learn.train_decoy_model(*run, device=name) for name in ("cpu", "cuda"))
     assert on_cuda.losses == pytest.approx(on_cpu.losses, rel=1e-2)
-    board, values = Board(games.network, games.payoffs), games.node_values[-99:]
-    here, there = (Predictor(on_cuda, name).coverage(board, values) for name in ("cpu", "cuda"))
+    family, values = GameFamily(games.network, games.payoffs), games.node_values[-99:]
+    here, there = (Predictor(on_cuda, name).coverage(family, values) for name in ("cpu", "cuda"))
     assert here == pytest.approx(there, abs=1e-4)
 
 

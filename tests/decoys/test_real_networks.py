@@ -163,15 +163,15 @@ def test_traffic_is_networkxs_betweenness(seed):
     graph = nx.gnm_random_graph(40, 260, seed=seed, directed=True)
     graph.remove_edges_from(list(graph.out_edges([2, 3])))  # Routes end at the best targets.
     game = network(list(graph.edges), {0: 1, 1: 1}, {2: 1, 3: 1})
-    arena, (sources, sinks) = Interception(game).whole, np.array([[0, 0, 1, 1], [2, 3, 2, 3]])
+    whole, (sources, sinks) = Interception(game).whole, np.array([[0, 0, 1, 1], [2, 3, 2, 3]])
     ends = (np.array([game.index[node] for node in nodes]) for nodes in (sources, sinks))
     lengths = np.random.default_rng(seed).integers(1, 2 + seed, len(game.edges))
     nx.set_edge_attributes(graph, dict(zip(graph.edges, lengths, strict=True)), "length")
-    loads, _ = traffic(arena, Demands(*ends, np.ones(4)), lengths[arena.edge_of])
+    loads, _ = traffic(whole, Demands(*ends, np.ones(4)), lengths[whole.edge_of])
     ours = Counter(
         {
             (game.edges[at].source, game.edges[at].target): load
-            for at, load in zip(arena.edge_of, loads, strict=True)
+            for at, load in zip(whole.edge_of, loads, strict=True)
         }
     )
     for source, sink in zip(sources, sinks, strict=True):

@@ -8,7 +8,6 @@ from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from counterplay.core.io import json_stream
-from counterplay.formats.networks import bloodhound
 from counterplay.formats.networks.bloodhound.kinds import TRAVERSABLE, WRITING_TO
 from tests.support.directories import DOMAIN, computer, files, group, record, refs, sid, user, zipped
 
@@ -182,7 +181,7 @@ def test_no_description_reaches_any_output(cli, write, tmp_path):
 )
 def test_cutting_a_large_collection_to_its_routes_changes_no_loss(read, monkeypatch, roles):
     whole = read(roles)
-    monkeypatch.setattr(bloodhound, "MOST_LINKS_KEPT_WHOLE", 0)
+    monkeypatch.setattr("counterplay.formats.networks.bloodhound.collection.MOST_LINKS_KEPT_WHOLE", 0)
     cut = read(roles)
     assert len(cut.edges) < len(whole.edges)
     assert [cp.place_decoys(cut, k).value for k in (0, 1)] == [

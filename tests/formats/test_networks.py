@@ -79,7 +79,9 @@ def test_numbers_and_equals_signs_in_ids(write):
 def test_csv_edges_are_directed_unless_asked(write):
     path = write("source,target\nc,a\n")
     assert cp.place_decoys(cp.read_network(path, **ROLES, undirected=True), 0).value == 50
-    with pytest.raises(cp.InputError, match=r"input: no entry \(a\) reaches any target \(c\).*--undirected"):
+    with pytest.raises(
+        cp.InputError, match=r"input: no entry \(a\) reaches any target \(c\).*undirected=True"
+    ):
         cp.place_decoys(cp.read_network(path, **ROLES))
 
 

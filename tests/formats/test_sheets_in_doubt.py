@@ -99,7 +99,7 @@ def test_coverage_cases_that_no_scale_mends(name, cause, scale):
 )
 def test_being_listed_is_coverage_only_where_the_scale_says_so(write, text):
     for content in (text, workbook(a=[line.split(",") for line in text.splitlines()])):
-        with pytest.raises(cp.InputError, match="--scale"):
+        with pytest.raises(cp.InputError, match="scale="):
             cp.read_coverage(path := write(content))
         assert listed(path, scale="presence") == {"T1105": 0.3}
         assert listed([path, write("rule,technique\na,T1105\n", "b")], scale="presence") == {"T1105": 0.3}

@@ -1,6 +1,5 @@
 """Where coverage meets the network: an edge with a technique alerts as that technique does."""
 
-import dataclasses
 from collections.abc import Mapping
 
 import msgspec
@@ -61,8 +60,7 @@ class EdgeTechniques:
     def network_under(self, chances: Mapping[str, float]) -> Network:
         edges = self.network.columns
         is_changed = self.detection(chances) != edges.detection.floats()
-        edges = dataclasses.replace(
-            edges,
+        edges = edges.replace(
             detection=edges.detection.overlaid(is_changed, self._by_coverage(chances).take(is_changed)),
             detection_from=edges.detection_from.with_value(is_changed, "coverage"),
         )

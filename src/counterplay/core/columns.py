@@ -1,6 +1,7 @@
 """A long column that holds each distinct value once, so that a rule runs once a value and not once a row."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -54,9 +55,6 @@ class Column[T]:
     def floats(self) -> Floats:
         return self._spread(np.array(self.values, np.float64))
 
-    def ints(self) -> Ints:
-        return self._spread(np.array(self.values, np.int64))
-
     def take(self, rows: Ints | Bools) -> Column[T]:
         codes = self.codes[rows]
         return (
@@ -104,8 +102,8 @@ class Column[T]:
         new_codes[used] = distinct.codes
         return Column(distinct.values, new_codes[self.codes])
 
-    def distinct(self) -> Sequence[T]:
-        return self.compacted().values
+    def distinct(self) -> set[T]:
+        return set(compress(self.values, np.bincount(self.codes).tolist()))
 
     def _spread[Kind: np.generic](self, by_value: NDArray[Kind]) -> NDArray[Kind]:
         if len(by_value) and (by_value == by_value[0]).all():

@@ -6,9 +6,11 @@ are left to the code that knows them, and a kind of hint that is unknown here le
 
 import os
 import reprlib
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from pkgutil import resolve_name
 from types import NoneType
 from typing import (
     Annotated,
@@ -47,13 +49,14 @@ MADE_BY = {
     "GraphModel": "`learn.read_graph_model(path)`",
     "Incident": "`learn.read_flows(paths)`",
     "Net": "`read_net(path)`",
-    "Network": "`read_network(path)` or `network_from_node_link(networkx.node_link_data(graph))`",
+    "Network": "`read_network(path)` or `network_from_networkx(graph)`",
     "OwnDecoys": "`decoys_on(network, spots)` or `read_placement(path, network)`",
     "Recipe": "`read_recipe(path)`",
     "RewardTerm": "`learn.read_reward_terms(path, weights)`",
     "Strategy": "`read_strategy(path, net)` or `optimize(net, player).strategy`",
     "ThreatLayer": "`read_threat(path)`",
 }
+NETWORKX_READER = "counterplay:network_from_networkx"
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,18 @@ class _Instance(Shape):
             return os.fspath(value)
         value = super().fitted(value, place)
         return self.kind(value) if self.kind in (int, bool) else value
+
+
+class _Network(_Instance):
+    """A NetworkX graph stands for one. Its reader is in a higher layer, so it is found by name."""
+
+    def holds(self, value: object) -> bool:
+        networkx = sys.modules.get("networkx")  # Whoever has a graph has imported it.
+        return isinstance(value, (self.kind, networkx.Graph) if networkx else self.kind)
+
+    def fitted(self, value: Any, place: str) -> Any:
+        value = super().fitted(value, place)
+        return value if isinstance(value, self.kind) else resolve_name(NETWORKX_READER)(value)
 
 
 class _Several(Shape):
@@ -197,7 +212,9 @@ def shape_of(hint: Any, each: Each | None = None) -> Shape:
         return _Mapping(shape_of(parts[0]), shape_of(parts[1]), each)
     if kind in (Iterable, Sequence, tuple) and len(set(parts) - {...}) == 1:
         return _Several(shape_of(parts[0]), len(parts) if kind is tuple and ... not in parts else None)
-    return _Instance(kind) if isinstance(kind, type) and kind not in (Any, object) else Shape()
+    if not isinstance(kind, type) or kind in (Any, object):
+        return Shape()
+    return _Network(kind) if kind.__name__ == "Network" else _Instance(kind)
 
 
 def _with_article(name: str) -> str:

@@ -1,7 +1,6 @@
 """A network's edges: one as a record, and all of them as columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 import msgspec
@@ -51,7 +50,11 @@ FIELDS = Edge.__struct_fields__
 DEFAULTS = dict(zip(FIELDS[2:], Edge.__struct_defaults__, strict=True))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+def stated_fields(edge: Edge) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    return {name: value for name, default in DEFAULTS.items() if (value := getattr(edge, name)) != default}
+
+
 class EdgeColumns(Sequence[Edge]):
     """A column for each field of `Edge`. It acts as a tuple of edges, and makes each one when asked."""
 
@@ -69,22 +72,24 @@ class EdgeColumns(Sequence[Edge]):
     decoy: Column[str]
     detection_from: Column[DetectionFrom]
 
+    def __init__(self, source: Column[NodeId], target: Column[NodeId], **stated: Column[Any]) -> None:
+        """The fields that are not `stated` take their defaults."""
+        defaults = {name: Column.filled(value, len(source)) for name, value in DEFAULTS.items()}
+        vars(self).update({"source": source, "target": target} | defaults | stated)
+
     @staticmethod
     def of(edges: Sequence[Edge]) -> EdgeColumns:
         fields = zip(*map(msgspec.structs.astuple, edges), strict=True) if edges else [()] * len(FIELDS)
-        return EdgeColumns(*map(Column.of, fields))
+        return EdgeColumns(**dict(zip(FIELDS, map(Column.of, fields), strict=True)))
 
-    @staticmethod
-    def between(source: Column[NodeId], target: Column[NodeId], **stated: Column[Any]) -> EdgeColumns:
-        """The fields that are not `stated` take their defaults."""
-        defaults = {name: Column.filled(value, len(source)) for name, value in DEFAULTS.items()}
-        return EdgeColumns(source, target, **(defaults | stated))
+    def replace(self, **changed: Column[Any]) -> EdgeColumns:
+        return EdgeColumns(**(vars(self) | changed))
 
     def columns(self) -> Iterable[Column[Any]]:
         return vars(self).values()
 
     def take(self, rows: Ints | Bools) -> EdgeColumns:
-        return EdgeColumns(*(column.take(rows) for column in self.columns()))
+        return EdgeColumns(**{name: column.take(rows) for name, column in vars(self).items()})
 
     def is_stated(self, field: str) -> Bools:
         """[edge]: whether `field` differs from its default."""
@@ -100,7 +105,8 @@ class EdgeColumns(Sequence[Edge]):
     def __getitem__(self, at: slice) -> tuple[Edge, ...]: ...
     def __getitem__(self, at: int | slice) -> Edge | tuple[Edge, ...]:
         if isinstance(at, slice):
-            return tuple(map(Edge, *(Column(each.values, each.codes[at]) for each in self.columns())))
+            parts = (Column(each.values, each.codes[at]) for each in self.columns())
+            return tuple(map(Edge, *parts, strict=True))
         return Edge(*[column[at] for column in self.columns()])
 
     def __iter__(self) -> Iterator[Edge]:

@@ -20,9 +20,8 @@ from counterplay.decoys.path_reward.exploitability import secured
 from counterplay.decoys.path_reward.game import Payoffs, build_topology, make_game, node_values
 from counterplay.decoys.path_reward.place import best_attacks, coverage_of, path_reward_plan
 from counterplay.decoys.place import GameName, check_game_options
-from counterplay.decoys.plan import placement_of
 from counterplay.decoys.results import AttackRoute, Contender, DecoyEvaluation
-from counterplay.decoys.sites import SiteMap
+from counterplay.decoys.sites import SiteMap, placement_of
 
 RANDOM_DRAWS = 30
 
@@ -95,19 +94,19 @@ def _interception(
         _contender(name, game.sites, found.mix, found.value, found.value - found.lower_bound)
         for name, found in (("best rotation", rotating), ("best fixed", fixed))
     ]
-    arena, attacker = game.whole, Attacker(game.whole, WorkBudget(0))
+    graph, attacker = game.whole, Attacker(game.whole, WorkBudget(0))
     rules = {
-        "min-cut, rotated": baselines.rotating_over(game.cut.sites, arena, limit),
-        "min-cut": fixed_mix(affordable(game.cut.sites, arena.costs, limit)),
+        "min-cut, rotated": baselines.rotating_over(game.cut.sites, graph, limit),
+        "min-cut": fixed_mix(affordable(game.cut.sites, graph.costs, limit)),
         "greedy": fixed_mix(baselines.greedily(attacker, limit)),
-        "betweenness": fixed_mix(baselines.by_betweenness(arena, limit)),
+        "betweenness": fixed_mix(baselines.by_betweenness(graph, limit)),
     }
     for done, (name, mix) in enumerate(rules.items()):
         progress("Scoring the rules of thumb", done / len(rules))
         contenders.append(_contender(name, game.sites, mix, *game.score(mix, work_budget.part(0.1))[:2]))
     draw = np.random.default_rng(seed)
     losses = np.array(
-        [attacker.loss_against(baselines.at_random(arena, limit, draw)) for _ in range(RANDOM_DRAWS)]
+        [attacker.loss_against(baselines.at_random(graph, limit, draw)) for _ in range(RANDOM_DRAWS)]
     )
     at_random = estimate_of(losses)
     contenders.append(Contender("random", at_random.mean, stderr=at_random.stderr))
@@ -115,7 +114,7 @@ def _interception(
     value, attacks = None, tuple[AttackRoute, ...]()
     if own:
         value, gap, response = game.score(own, work_budget.part(0.25))
-        attacks = game.described(arena, response)
+        attacks = game.described(graph, response)
         contenders.insert(0, _contender("yours", game.sites, own, value, gap))
     return DecoyEvaluation(
         game="interception",

@@ -1,14 +1,15 @@
 """A network's arcs, and which of them lie between an entry and a target."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.errors import InputError, listed
 from counterplay.decoys.network import AttackerKind, Network
+
+if TYPE_CHECKING:  # The readers import this module, and most of them never need SciPy.
+    from scipy.sparse import csr_array
 
 
 class Arcs(NamedTuple):
@@ -85,11 +86,15 @@ def require_a_route(network: Network, entries: Ints) -> None:
 
 
 def adjacency(tails: Ints, heads: Ints, nodes: int) -> csr_array:
+    from scipy.sparse import csr_array
+
     return csr_array((np.ones(len(tails)), (tails, heads)), shape=(nodes, nodes))
 
 
 def fewest_hops(tails: Ints, heads: Ints, start: Bools) -> Ints:
     """The node before each one on a shortest way from any of `start`; negative where there is none."""
+    from scipy.sparse.csgraph import dijkstra
+
     graph, sources = adjacency(tails, heads, len(start)), np.flatnonzero(start)
     found = dijkstra(graph, indices=sources, unweighted=True, min_only=True, return_predecessors=True)
     return np.asarray(found[1], np.int64)

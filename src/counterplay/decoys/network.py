@@ -3,24 +3,26 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import repeat
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from counterplay.core.arguments import Checked, checked
 from counterplay.core.arrays import Ints
-from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted, require_range
 from counterplay.core.results import html_table
 from counterplay.core.shapes import Each
-from counterplay.decoys.edges import Edge as Edge, EdgeColumns, NodeId as NodeId
+from counterplay.decoys.edges import Edge as Edge, EdgeColumns, NodeId as NodeId, stated_fields
 
 Numbers = Annotated[dict[NodeId, float], Each(1.0)]
 NewNumbers = Annotated[Mapping[NodeId, float | None], Each(None)]
 
 MAX_VALUE = 1e100
+MOST_EDGES_AS_TUPLE = 10_000
 
 
 class Node(msgspec.Struct, frozen=True, gc=False):
@@ -70,7 +72,8 @@ class Network(Checked, frozen=True, dict=True):
 
     Attributes:
         nodes: Its nodes, as a tuple.
-        edges: Its edges. They are kept in columns, which can be indexed, sliced and compared like a tuple.
+        edges: Its edges, as a tuple. A large network from a reader keeps them in columns, which can be
+            indexed, sliced and compared like a tuple. `msgspec.to_builtins` then needs `enc_hook=list`.
         notes: What the reader assumed or passed over.
         source: The name of the file that it came from.
         attackers: The kinds of attacker. With none, the nodes' own roles describe the one kind.
@@ -85,13 +88,14 @@ class Network(Checked, frozen=True, dict=True):
     is_cut_to_roles: bool = False
 
     def __post_init__(self) -> None:
-        columns = self.edges if isinstance(self.edges, EdgeColumns) else None
-        if columns is not None:  # The check of the fields would make every edge.
-            msgspec.structs.force_setattr(self, "edges", ())
+        if not isinstance(edges := self.edges, EdgeColumns):
+            super().__post_init__()
+            return
+        msgspec.structs.force_setattr(self, "edges", ())  # The check of the fields would make every edge.
         super().__post_init__()
-        msgspec.structs.force_setattr(
-            self, "edges", EdgeColumns.of(self.edges) if columns is None else columns
-        )
+        # msgspec encodes no sequence but Python's own, so a tuple serves wherever it costs little.
+        is_small = len(edges) <= MOST_EDGES_AS_TUPLE
+        msgspec.structs.force_setattr(self, "edges", tuple(edges) if is_small else edges)
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.nodes)} nodes and {len(self.edges)} edges>"
@@ -99,10 +103,10 @@ class Network(Checked, frozen=True, dict=True):
     def _repr_html_(self) -> str:
         return f"<b>{repr(self).strip('<>')}</b>{html_table(self.nodes)}{html_table(self.edges)}"
 
-    @property
+    @cached_property
     def columns(self) -> EdgeColumns:
         """The edges, with a column for each of their fields."""
-        return cast(EdgeColumns, self.edges)
+        return self.edges if isinstance(self.edges, EdgeColumns) else EdgeColumns.of(self.edges)
 
     @property
     def has_costs(self) -> bool:
@@ -111,12 +115,15 @@ class Network(Checked, frozen=True, dict=True):
 
     @cached_property
     def ends(self) -> tuple[Ints, Ints]:
-        """The position in `nodes` of each edge's source, and of its target; -1 where there is no such node."""
-        source, target = (
-            Column(list(map(self.index.get, end.values, repeat(-1))), end.codes).ints()
-            for end in (self.columns.source, self.columns.target)
-        )
-        return source, target
+        """The position in `nodes` of each edge's source and of its target, or -1 where there is none."""
+        source, target = self.columns.source, self.columns.target
+
+        def positions(ids: Sequence[NodeId]) -> Ints:
+            return np.fromiter(map(self.index.get, ids, repeat(-1)), np.int64, len(ids))
+
+        of_sources = positions(source.values)
+        of_targets = of_sources if target.values is source.values else positions(target.values)
+        return of_sources[source.codes], of_targets[target.codes]
 
     @cached_property
     def index(self) -> dict[NodeId, int]:
@@ -215,6 +222,35 @@ class Network(Checked, frozen=True, dict=True):
                     }
         recast = self.with_roles({id_: 1.0 for kind in kinds for id_ in kind.entries}, values)
         return msgspec.structs.replace(recast, attackers=tuple(kinds))
+
+    def to_networkx(self) -> Any:
+        """This network as a `networkx.MultiDiGraph`, from which `network_from_networkx` gets it back.
+
+        Nodes and edges have the attributes of the file formats, where those differ from the defaults.
+        An edge's key is its position in `edges`. An undirected edge becomes two arcs with that key.
+        """
+        if find_spec("networkx") is None:
+            raise InputError("this needs NetworkX. Where Counterplay is installed, run: pip install networkx")
+        rest = msgspec.json.encode(msgspec.structs.replace(self, nodes=(), edges=())).decode()
+        graph = import_module("networkx").MultiDiGraph(counterplay=rest)  # As text, it can be saved.
+        graph.add_nodes_from((node.id, _attributes_of(node)) for node in self.nodes)
+        for at, edge in enumerate(self.edges):
+            graph.add_edge(edge.source, edge.target, at, **(stated := stated_fields(edge)))
+            if not edge.directed and edge.source != edge.target:
+                graph.add_edge(edge.target, edge.source, at, **stated, way_back=True)
+        return graph
+
+
+def _attributes_of(node: Node) -> dict[str, object]:
+    attributes = {
+        "role": "target" if node.is_target else "entry" if node.is_entry else None,
+        "also_entry": (node.is_entry and node.is_target) or None,
+        "value": node.value if node.is_target or node.value != 1 else None,
+        "weight": node.weight,
+        "label": node.label or None,
+        "alias": node.alias or None,
+    }
+    return {name: value for name, value in attributes.items() if value is not None}
 
 
 def validate_network(network: Network) -> None:

@@ -1,6 +1,5 @@
 """A placement that the user brings."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Collection, Iterable
@@ -126,6 +125,4 @@ def lifted(network: Network, own: OwnDecoys) -> Network:
     is_moved[chosen] = True
     is_moved &= edges.deployed.mask()
     deployed, allowed = edges.deployed.with_value(is_moved, False), edges.allowed.with_value(is_moved, True)
-    return msgspec.structs.replace(
-        network, edges=dataclasses.replace(edges, deployed=deployed, allowed=allowed)
-    )
+    return msgspec.structs.replace(network, edges=edges.replace(deployed=deployed, allowed=allowed))

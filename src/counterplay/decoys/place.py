@@ -13,8 +13,8 @@ from counterplay.decoys.interception.work_budget import WORK_SECONDS, work_budge
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.game import Payoffs
 from counterplay.decoys.path_reward.place import Method, path_reward_plan
-from counterplay.decoys.plan import draws_from
 from counterplay.decoys.results import DecoyPlan
+from counterplay.decoys.sites import draws_from
 
 GameName = Literal["interception", "path-reward"]
 

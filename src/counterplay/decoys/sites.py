@@ -1,5 +1,9 @@
-"""Where a decoy can go: a named site, or an edge that belongs to none."""
+"""Where a decoy can go: a named site, or an edge that belongs to none.
 
+The solvers know sites and nodes only by number. The functions here name them again for a plan.
+"""
+
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +11,9 @@ import numpy as np
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.text import counted
+from counterplay.decoys.mix import Mix, Sites
 from counterplay.decoys.network import MAX_VALUE, Network
+from counterplay.decoys.results import AttackRoute, Placement
 
 
 class SiteMap:
@@ -73,3 +79,33 @@ class SiteMap:
     def require_open(self, site: int) -> None:
         if not self.edges_of(site):
             raise InputError(f"the network allows no decoy on {self.describe(site)}.")
+
+
+def placement_of(sites: SiteMap, chosen: Sites, chance: float = 1.0) -> Placement:
+    indexes = tuple(sorted(edge for site in chosen for edge in sites.edges_of(site)))
+    edges = sites.network.columns
+    ends = tuple((edges.source[at], edges.target[at]) for at in indexes)
+    return Placement(chance, ends, indexes, tuple(map(sites.describe, chosen)))
+
+
+def placements_of(sites: SiteMap, mix: Mix) -> tuple[Placement, ...]:
+    listed = (placement_of(sites, *item) for item in zip(mix.placements, mix.chances.tolist(), strict=True))
+    return tuple(sorted(listed, key=lambda item: (-round(item.probability, 9), item.edge_indexes)))
+
+
+def draws_from(placements: Sequence[Placement], count: int, seed: int | None) -> tuple[Placement, ...]:
+    """Each draw is independent. In an evened-out schedule, past periods would give the next one away."""
+    chances = [placement.probability for placement in placements]
+    return tuple(placements[at] for at in np.random.default_rng(seed).choice(len(chances), count, p=chances))
+
+
+def attack_route(
+    network: Network, nodes: Ints, edges: Ints, share: float, loss: float, attacker: str = ""
+) -> AttackRoute:
+    path = [network.nodes[node] for node in nodes.tolist()]
+    ids, names = tuple(node.id for node in path), tuple(node.name for node in path)
+    return AttackRoute(float(share), float(loss), ids, names, tuple(edges.tolist()), attacker)
+
+
+def worst_first(attacks: list[AttackRoute]) -> tuple[AttackRoute, ...]:
+    return tuple(sorted(attacks, key=lambda attack: -attack.share * attack.loss))

@@ -26,8 +26,8 @@ def loss_curve(
         if count == plan.decoys:
             value, bound = plan.value, plan.value - plan.gap
         else:
-            solution = game.rotating(float(count), WorkBudget(work / len(counts)), silent)
-            value, bound = solution.value, solution.lower_bound
+            found = game.rotating(float(count), WorkBudget(work / len(counts)), silent)
+            value, bound = found.value, found.lower_bound
         values.append(value)
         bounds.append(bound)
     # A plan for fewer decoys serves for more, and a bound for more holds for fewer.

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable
 
-import highspy
 import numpy as np
 
-from counterplay.core.linear import add_columns
+from counterplay.core import linear
+from counterplay.core.arrays import Floats
 from counterplay.core.progress import Progress
-from counterplay.decoys.interception.arena import Arena, Route
 from counterplay.decoys.interception.attacker import Attacker
-from counterplay.decoys.interception.double_oracle import Solution
+from counterplay.decoys.interception.double_oracle import BoundedMix
+from counterplay.decoys.interception.game_graph import GameGraph, Route
 from counterplay.decoys.interception.work_budget import WorkBudget
 from counterplay.decoys.mix import LEEWAY, Sites, affordable, fixed_mix
 
@@ -18,32 +18,26 @@ EXACT = 1e-6  # of the loss with no decoys
 MOST_NODES = 2000
 MOST_DETOURS = 30
 TICKS_A_SOLVE, TICKS_AN_ITERATION = 2e7, 1e5
-# After these, the bound holds. The limit on nodes ends as a limit on solutions.
-SOUND_ENDINGS = (
-    highspy.HighsModelStatus.kOptimal,
-    highspy.HighsModelStatus.kSolutionLimit,
-    highspy.HighsModelStatus.kTimeLimit,
-)
 
 
 def best_fixed(
-    arena: Arena,
+    graph: GameGraph,
     budget: float,
-    rotating: Solution,
+    rotating: BoundedMix,
     starts: Iterable[Sites],
     work_budget: WorkBudget,
     progress: Progress,
-) -> Solution:
+) -> BoundedMix:
     """It loses no more than any of `starts`, and can lose no less than the best mix."""
     if (
         len(rotating.mix.placements) == 1
         and rotating.value <= rotating.lower_bound + EXACT * rotating.undefended
     ):
         return rotating
-    attacker = Attacker(arena, work_budget)
-    program = _Program(arena, budget, rotating.undefended, work_budget)
+    attacker = Attacker(graph, work_budget)
+    program = _Program(graph, budget, rotating.undefended, work_budget)
     value, best = min((attacker.loss_against(sites), sites) for sites in [(), *starts])
-    chosen, bound, claims = best, rotating.lower_bound, np.zeros(len(arena.entries))
+    chosen, bound, claims = best, rotating.lower_bound, np.zeros(len(graph.entries))
     while value - bound > EXACT * rotating.undefended:
         # A placement must cut every route that is as good, so each round brings several that share few sites.
         grew = False
@@ -54,7 +48,7 @@ def best_fixed(
             ]
             grew |= program.add(missed, chosen)
             attacker.avoid(missed)
-        value, best = min((value, best), (float(arena.shares @ response.losses), chosen))
+        value, best = min((value, best), (float(graph.shares @ response.losses), chosen))
         progress("The best fixed placement", work_budget.used)
         if not grew or work_budget.used >= 1 or value - bound <= EXACT * rotating.undefended:
             break
@@ -65,7 +59,7 @@ def best_fixed(
     for site in best if len(best) <= MOST_DETOURS else ():
         fewer = tuple(other for other in best if other != site)
         best = fewer if attacker.loss_against(fewer) <= value else best
-    response = Attacker(arena, work_budget).good_response(fixed_mix(best), beam=1)
+    response = Attacker(graph, work_budget).good_response(fixed_mix(best), beam=1)
     return rotating._replace(
         mix=fixed_mix(best), response=response, value=value, lower_bound=min(bound, value)
     )
@@ -74,27 +68,24 @@ def best_fixed(
 class _Program:
     """The first columns are the entries' losses, as shares of `scale`. Row 0 is the budget."""
 
-    def __init__(self, arena: Arena, budget: float, scale: float, work_budget: WorkBudget) -> None:
-        self._arena, self._budget, self._scale, self._allowance = arena, budget, scale, work_budget
+    def __init__(self, graph: GameGraph, budget: float, scale: float, work_budget: WorkBudget) -> None:
+        self._graph, self._budget, self._scale, self._work_budget = graph, budget, scale, work_budget
         self._columns: dict[int, int] = {}  # by site
         self._cuts: set[tuple[Route, Sites]] = set()
-        self._solver = highspy.Highs()
-        self._solver.silent()
-        for name, value in (("mip_max_nodes", MOST_NODES), ("mip_rel_gap", 0.0), ("mip_abs_gap", EXACT / 2)):
-            self._solver.setOptionValue(name, value)
-        add_columns(self._solver, arena.shares, 0.0, np.inf)
-        self._solver.addRow(-np.inf, LEEWAY, 0, [], [])
+        self._solver = linear.new_integer_solver(most_nodes=MOST_NODES, gap=EXACT / 2)
+        linear.add_columns(self._solver, graph.shares, 0.0, np.inf)
+        linear.add_row(self._solver, {}, -np.inf, LEEWAY)
 
     def add(self, routes: list[Route], chosen: Sites) -> bool:
         """Rows that hold for every placement, and are tight at `chosen`. Returns whether any is new."""
         known = len(self._cuts)
         for route in routes:
-            catches = self._arena.catches_on(route)
+            catches = self._graph.catches_on(route)
             held = tuple(site for site in chosen if site in catches)
             if (route, held) in self._cuts:
                 continue
             self._cuts.add((route, held))
-            loss = self._arena.worth(route) / self._scale * math.prod(1 - catches[site] for site in held)
+            loss = self._graph.worth(route) / self._scale * math.prod(1 - catches[site] for site in held)
             # One more decoy lowers the loss by at most its catch.
             self._add_row(route, loss, 1.0, {site: catches[site] for site in catches if site not in held})
             if held:
@@ -104,28 +95,21 @@ class _Program:
                 self._add_row(route, loss, height, {site: min(s, height) for site, s in strengths.items()})
         return len(self._cuts) > known
 
-    def solve(self) -> tuple[Sites, np.ndarray, float] | None:
+    def solve(self) -> tuple[Sites, Floats, float] | None:
         """A placement, the most that each entry loses by the rows so far, and a bound on the best loss.
 
         None if the solver failed, or met a limit before it had a placement.
         """
-        solver, arena = self._solver, self._arena
-        solver.setOptionValue("time_limit", self._allowance.clock_left + 0.1)
-        solver.run()
-        info, values = solver.getInfo(), np.array(solver.getSolution().col_value)
-        self._allowance.spend(TICKS_A_SOLVE + TICKS_AN_ITERATION * max(info.simplex_iteration_count, 0))
-        has_placement = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
-        if solver.getModelStatus() not in SOUND_ENDINGS or not has_placement:
+        found = linear.solve_within(self._solver, self._work_budget.clock_left + 0.1)
+        self._work_budget.spend(TICKS_A_SOLVE + TICKS_AN_ITERATION * linear.iterations_of(self._solver))
+        if found is None:
             return None
-        chosen = (site for site, column in self._columns.items() if values[column] > 0.5)
-        claims = (values[: len(arena.entries)] + EXACT / 4) * self._scale
-        return affordable(chosen, arena.costs, self._budget), claims, info.mip_dual_bound * self._scale
+        chosen = (site for site, column in self._columns.items() if found.values[column] > 0.5)
+        claims = (found.values[: len(self._graph.entries)] + EXACT / 4) * self._scale
+        return affordable(chosen, self._graph.costs, self._budget), claims, found.bound * self._scale
 
     def _add_row(self, route: Route, loss: float, height: float, slopes: dict[int, float]) -> None:
         for site in slopes.keys() - self._columns.keys():
-            column = self._columns[site] = self._solver.getNumCol()
-            self._solver.addCol(0.0, 0.0, 1.0, 1, [0], [self._arena.costs[site] / self._budget])
-            self._solver.changeColIntegrality(column, highspy.HighsVarType.kInteger)
-        columns = [route.entry, *(self._columns[site] for site in slopes)]
-        values = [1.0, *(loss * slope for slope in slopes.values())]
-        self._solver.addRow(loss * height, np.inf, len(columns), columns, values)
+            self._columns[site] = linear.add_binary(self._solver, {0: self._graph.costs[site] / self._budget})
+        weights = {route.entry: 1.0} | {self._columns[site]: loss * slope for site, slope in slopes.items()}
+        linear.add_row(self._solver, weights, loss * height, np.inf)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.jit import kernel
-from counterplay.decoys.interception.arena import Arena
+from counterplay.decoys.interception.game_graph import GameGraph
 
 FAR = 2**60
 
@@ -18,17 +18,19 @@ class Demands(NamedTuple):
     amounts: Floats
 
 
-def traffic(arena: Arena, demands: Demands, lengths: Ints) -> tuple[Floats, int]:
+def traffic(graph: GameGraph, demands: Demands, lengths: Ints) -> tuple[Floats, int]:
     """The load on each arc, and the number of arcs that were looked at. What cannot arrive is left out."""
-    by_sink = csr_array((demands.amounts, (demands.sinks, demands.sources)), shape=(len(arena.values),) * 2)
+    by_sink = csr_array((demands.amounts, (demands.sinks, demands.sources)), shape=(len(graph.values),) * 2)
     starts, sources = by_sink.indptr.astype(np.int64), by_sink.indices.astype(np.int64)
-    return _spread(arena, lengths, starts, sources, by_sink.data)
+    return _spread(graph, lengths, starts, sources, by_sink.data)
 
 
 @kernel
-def _spread(arena: Arena, lengths: Ints, starts: Ints, sources: Ints, amounts: Floats) -> tuple[Floats, int]:
-    nodes, looked = len(arena.values), 0
-    loads, settled = np.zeros(len(arena.tails)), np.empty(nodes, np.int64)
+def _spread(
+    graph: GameGraph, lengths: Ints, starts: Ints, sources: Ints, amounts: Floats
+) -> tuple[Floats, int]:
+    nodes, looked = len(graph.values), 0
+    loads, settled = np.zeros(len(graph.tails)), np.empty(nodes, np.int64)
     distance, paths, passing = np.full(nodes, FAR), np.zeros(nodes), np.zeros(nodes)
     # Lengths are small whole numbers, so the queue is a ring of linked lists, one for each distance (Dial).
     ring = 1 + (lengths.max() if len(lengths) else 0)
@@ -52,9 +54,9 @@ def _spread(arena: Arena, lengths: Ints, starts: Ints, sources: Ints, amounts: F
             if distance[node] < now:
                 continue
             settled[done], done, waiting = node, done + 1, waiting - (passing[node] > 0)
-            looked += arena.in_starts[node + 1] - arena.in_starts[node]
-            for arc in range(arena.in_starts[node], arena.in_starts[node + 1]):
-                tail, far = arena.tails[arc], now + lengths[arc]
+            looked += graph.in_starts[node + 1] - graph.in_starts[node]
+            for arc in range(graph.in_starts[node], graph.in_starts[node + 1]):
+                tail, far = graph.tails[arc], now + lengths[arc]
                 if far < distance[tail]:
                     queued[pushed], behind[pushed], last[far % ring] = tail, last[far % ring], pushed
                     distance[tail], paths[tail], pushed = far, 0.0, pushed + 1
@@ -62,8 +64,8 @@ def _spread(arena: Arena, lengths: Ints, starts: Ints, sources: Ints, amounts: F
                     paths[tail] = min(paths[tail] + paths[node], 1e300)
         for at in range(done - 1, -1, -1):
             node = settled[at]
-            for arc in range(arena.in_starts[node], arena.in_starts[node + 1]):
-                tail = arena.tails[arc]
+            for arc in range(graph.in_starts[node], graph.in_starts[node + 1]):
+                tail = graph.tails[arc]
                 if passing[tail] > 0 and distance[tail] == distance[node] + lengths[arc]:
                     carried = passing[tail] * (paths[node] / paths[tail])
                     loads[arc] += carried

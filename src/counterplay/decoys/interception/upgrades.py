@@ -17,7 +17,7 @@ from counterplay.decoys.mix import LEEWAY
 
 Chosen = frozenset[int]
 
-SHARE_A_GAME, SHARE_A_CLOSE_CALL = 0.02, 0.25  # of the work_budget
+SHARE_A_GAME, SHARE_A_CLOSE_CALL = 0.02, 0.25  # of the work budget
 TICKS_A_GAME, TICKS_AN_ARC = 3e5, 300
 CLOSE = 1e-7  # of the loss with nothing bought
 

@@ -40,7 +40,7 @@ class WorkBudget:
         )
 
     def part(self, share: float) -> WorkBudget:
-        """A fresh work_budget of the same kind."""
+        """A fresh work budget of the same kind."""
         return WorkBudget(share * self._ticks / TICKS_A_SECOND, by_clock=self._started is not None)
 
 

@@ -24,7 +24,7 @@ MOST_TARGETS = 8  # that the model tells apart
 SMOOTH_TEMPERATURES = 2  # Gradients through the colder ones are mostly noise.
 
 
-class Board:
+class GameFamily:
     """What the games of one topology share."""
 
     def __init__(self, network: Network, payoffs: Payoffs) -> None:
@@ -43,14 +43,16 @@ class Board:
 class Batch:
     """An action is a decoy on an arc or, after all those, no decoy on each topology."""
 
-    def __init__(self, boards: Sequence[Board], values: Sequence[Floats], device: torch.device) -> None:
-        """`values` holds [game, node] for each board."""
-        self.boards, self.device, self.graphs = boards, device, len(boards)
-        topologies = [board.topology for board in boards]
+    def __init__(
+        self, families: Sequence[GameFamily], values: Sequence[Floats], device: torch.device
+    ) -> None:
+        """`values` holds [game, node] for each family."""
+        self.families, self.device, self.graphs = families, device, len(families)
+        topologies = [family.topology for family in families]
         self.topology, games, worth = _side_by_side(topologies), [], []
-        for board, drawn in zip(boards, values, strict=True):
-            games.append(make_game(board.topology, drawn, board.payoffs, 1))
-            worth.append(drawn / np.maximum(drawn[:, board.topology.heads].mean(1, keepdims=True), 1e-300))
+        for family, drawn in zip(families, values, strict=True):
+            games.append(make_game(family.topology, drawn, family.payoffs, 1))
+            worth.append(drawn / np.maximum(drawn[:, family.topology.heads].mean(1, keepdims=True), 1e-300))
         # Pay-offs are in units of each game's mean gain, so that a model serves any scale.
         units = [game.gain.mean(1, keepdims=True) for game in games]
         self._games, self._units = games, [np.where(unit > 0, unit, 1.0) for unit in units]
@@ -76,7 +78,7 @@ class Batch:
         return torch.as_tensor(np.ascontiguousarray(array, np.float32), device=self.device)
 
     def actions(self, coverages: Sequence[Floats]) -> Tensor:
-        """From [game, arc] for each board to [action, game]."""
+        """From [game, arc] for each family to [action, game]."""
         nones = [np.maximum(1 - coverage.sum(1, keepdims=True), 0) for coverage in coverages]
         return self.floats(np.hstack([*coverages, *nones]).T)
 
@@ -86,10 +88,10 @@ class Batch:
         return responses
 
     def reward_matrix(self) -> Tensor:
-        """[action, game, path], above the worst that can happen with no decoy. There must be one board."""
-        (board,), (games,) = self.boards, self._games
+        """[action, game, path], above the worst that can happen with no decoy. There must be one family."""
+        (family,), (games,) = self.families, self._games
         scaled = games._replace(bare=self._bare, gain=self._gain, placement_cost=0.0)
-        matrix = self.floats(reward_matrices(scaled, board.paths)).transpose(0, 1)
+        matrix = self.floats(reward_matrices(scaled, family.paths)).transpose(0, 1)
         return matrix - matrix[-1].amin(-1, keepdim=True)
 
     def _ints(self, array: ArrayLike) -> Tensor:

@@ -14,7 +14,7 @@ from counterplay.core.progress import Progress, silent
 from counterplay.core.training.checkpoints import DeviceName
 from counterplay.core.training.device import choose_device, tensors_of
 from counterplay.core.training.state import seeded
-from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.batch import Batch, GameFamily
 from counterplay.decoys.learn.placer import Placer
 from counterplay.decoys.network import Network
 from counterplay.decoys.path_reward.dataset import DecoyGames, sets_for_a_model, solve_exactly
@@ -22,8 +22,8 @@ from counterplay.decoys.path_reward.game import Payoffs, make_game, node_values
 from counterplay.decoys.path_reward.model import DecoyModel, shape_of
 from counterplay.decoys.path_reward.place import plan_of
 from counterplay.decoys.path_reward.scores import grade, summarise
-from counterplay.decoys.plan import draws_from
 from counterplay.decoys.results import DecoyPlan, ModelScore
+from counterplay.decoys.sites import draws_from
 
 ARCS_A_BATCH = {"cpu": 8_000, "cuda": 500_000}
 WORTH_PRINTING = 1e-4  # A softmax gives every arc some chance.
@@ -43,18 +43,18 @@ class Predictor:
             self._placer = Placer(model.design, model.paths).to(self.device).eval()
         self._placer.load_state_dict(tensors_of(model.weights))
 
-    def coverage(self, board: Board, values: Floats) -> Floats:
+    def coverage(self, family: GameFamily, values: Floats) -> Floats:
         """From [game, node] to [game, arc]."""
-        if self.model.topology not in (None, shape_of(board.topology)):
+        if self.model.topology not in (None, shape_of(family.topology)):
             raise InputError(
                 "the model was trained on another topology, or on its nodes and edges in another order. "
                 "One trained with `features='responses'` serves any."
             )
-        arcs, parts = len(board.topology.tails), []
+        arcs, parts = len(family.topology.tails), []
         size = max(ARCS_A_BATCH[self.device.type] // arcs, 1)
         with torch.inference_mode():
             for first in range(0, len(values), size):
-                guess = self._placer(Batch([board], [values[first : first + size]], self.device))[-1]
+                guess = self._placer(Batch([family], [values[first : first + size]], self.device))[-1]
                 parts.append(guess.chances.T.double().cpu().numpy())
         chances = np.vstack(parts)
         if not np.isfinite(chances).all():
@@ -76,13 +76,13 @@ def predict_decoy(
     require_seed(seed)
     predictor = Predictor(model, device)
     with in_file(network.source):
-        board, values = Board(network, payoffs), node_values(network)[None]
-        (coverage,) = predictor.coverage(board, values)
+        family, values = GameFamily(network, payoffs), node_values(network)[None]
+        (coverage,) = predictor.coverage(family, values)
     kept = coverage * (coverage >= min(WORTH_PRINTING, coverage.max()))
-    games = make_game(board.topology, values, payoffs, 1)
+    games = make_game(family.topology, values, payoffs, 1)
     (best,) = solve_exactly(games).certificate.ceiling
     plan = plan_of(
-        network, games.at(0), kept * coverage.sum() / (kept.sum() or 1), float(best), board.notes, 1
+        network, games.at(0), kept * coverage.sum() / (kept.sum() or 1), float(best), family.notes, 1
     )
     return msgspec.structs.replace(plan, deploy=draws_from(plan.placements, 1, seed)[0])
 
@@ -99,12 +99,12 @@ def score_decoy_model(
     ours, trivial, seconds = [], [], 0.0
     for done, item in enumerate(sets):
         progress("Scoring the model", done / len(sets))
-        board, started = Board(item.network, item.payoffs), time.perf_counter()
-        predicted = predictor.coverage(board, item.node_values)
+        family, started = GameFamily(item.network, item.payoffs), time.perf_counter()
+        predicted = predictor.coverage(family, item.node_values)
         seconds += time.perf_counter() - started
         played, labels = (
-            make_game(board.topology, item.node_values, item.payoffs, 1),
-            item.coverage[:, board.topology.edge_of],
+            make_game(family.topology, item.node_values, item.payoffs, 1),
+            item.coverage[:, family.topology.edge_of],
         )
         ours.append(grade(played, labels, item.value, predicted))
         trivial.append(grade(played, labels, item.value, np.broadcast_to(labels.mean(0), labels.shape)))

@@ -28,7 +28,7 @@ from counterplay.core.training.checkpoints import (
 from counterplay.core.training.device import arrays_of, choose_device
 from counterplay.core.training.message_passing import max_into
 from counterplay.core.training.state import packed, seeded, unpacked
-from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.batch import Batch, GameFamily
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
 from counterplay.decoys.path_reward.model import DecoyModel, Design, Training, shape_of
@@ -61,7 +61,7 @@ def train_decoy_model(
     if design.features != "responses":
         sets = [_as_one(sets)]
     trainer = _Trainer(sets, design, training, choose_device(device))
-    shapes = [shape_of(board.topology).encode() for board in trainer.boards]
+    shapes = [shape_of(family.topology).encode() for family in trainer.families]
     settings = msgspec.json.encode([design, training, [item.payoffs for item in sets]])
     run = Resumable(checkpoints, fingerprint(settings, *shapes, *(item.node_values for item in sets)))
     if run.saved:
@@ -94,8 +94,8 @@ class _Trainer:
         self, sets: list[DecoyGames], design: Design, training: Training, device: torch.device
     ) -> None:
         self.sets, self.training, self.device = sets, training, device
-        self.boards = [Board(item.network, item.payoffs) for item in sets]
-        self.paths = self.boards[0].paths.crosses.shape[1] if design.features == "matrix" else 0
+        self.families = [GameFamily(item.network, item.payoffs) for item in sets]
+        self.paths = self.families[0].paths.crosses.shape[1] if design.features == "matrix" else 0
         with seeded(training.seed):
             self.placer = Placer(design, self.paths).to(device)
         self.steps = sum(1 for _ in self._batches(0))
@@ -110,12 +110,12 @@ class _Trainer:
     def epoch(self, number: int, progress: Progress) -> float:
         total = 0.0
         for step, parts in enumerate(self._batches(number)):
-            boards = [self.boards[at] for at, _ in parts]
-            batch = Batch(boards, [self.sets[at].node_values[rows] for at, rows in parts], self.device)
+            families = [self.families[at] for at, _ in parts]
+            batch = Batch(families, [self.sets[at].node_values[rows] for at, rows in parts], self.device)
             guesses = self.placer(batch)
             if self.training.loss == "labels":
                 coverages = [
-                    self.sets[at].coverage[rows][:, self.boards[at].topology.edge_of] for at, rows in parts
+                    self.sets[at].coverage[rows][:, self.families[at].topology.edge_of] for at, rows in parts
                 ]
                 labels = batch.actions(coverages)
                 losses = [

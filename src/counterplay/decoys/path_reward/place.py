@@ -15,9 +15,8 @@ from counterplay.decoys.path_reward.exploitability import conceded, secured
 from counterplay.decoys.path_reward.game import Game, Payoffs, build_topology, make_game, node_values
 from counterplay.decoys.path_reward.matrix import fictitious_play
 from counterplay.decoys.path_reward.paths import cheapest_onward, cheapest_path
-from counterplay.decoys.plan import attack_route, placements_of, worst_first
 from counterplay.decoys.results import AttackRoute, DecoyPlan
-from counterplay.decoys.sites import SiteMap
+from counterplay.decoys.sites import SiteMap, attack_route, placements_of, worst_first
 
 Method = Literal["lp", "fictitious-play"]
 

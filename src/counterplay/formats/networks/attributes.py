@@ -1,6 +1,5 @@
 """From the nodes and edges that any format lists, with their attributes as written, to a Network."""
 
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -64,7 +63,7 @@ def build_network(items: Items, *, undirected: bool) -> Network:
         raise InputError("the network has no edges.")
 
     directed = Column([False, True], (links.directed & (not undirected)).astype(np.int32)).compacted()
-    edges = EdgeColumns.between(*ends, directed=directed, **fields)
+    edges = EdgeColumns(*ends, directed=directed, **fields)
     others = [column for key, column in given_by_key.items() if key not in EDGE_KEYS]
     edges, repeats = _settle_twins(edges, others, links, may_repeat=items.edges_may_repeat)
 
@@ -160,7 +159,7 @@ def _settle_twins(
     kept, repeats = twins[~is_repeat], twins[is_repeat]
     parallel = kept[_repeated(pairs[kept])]
     labels = Column.of(list(map(links.place, parallel.tolist())))
-    edges = dataclasses.replace(edges, label=edges.label.overlaid(parallel, labels))
+    edges = edges.replace(label=edges.label.overlaid(parallel, labels))
     return edges.take(np.delete(np.arange(len(edges)), repeats)) if len(repeats) else edges, repeats
 
 
@@ -187,16 +186,16 @@ class _Nodes:
             raise InputError(f"the node {quoted(node.id)} is listed twice, differently. Keep one.")
 
     def find(self, id_: NodeId, *, may_add: bool) -> NodeId:
-        if node := self.by_id.get(str(id_)):
+        if node := self.by_id.get(name := str(id_)):
             return node.id
         if node := self._by_spelling.get(key := spelling(id_)):
             self.merged[f"{id_} = {node.id}"] = None
             return node.id
         if not may_add:
             self._slips += 1
-            hint = did_you_mean(str(id_), self.by_id) if self._slips <= MOST_PROBLEMS_SHOWN else ""
+            hint = did_you_mean(name, self.by_id) if self._slips <= MOST_PROBLEMS_SHOWN else ""
             raise InputError(f"{quoted(id_)} is not among the nodes.{hint} Mend the name, or add the node.")
-        self.by_id[str(id_)] = self._by_spelling[key] = Node(id_)
+        self.by_id[name] = self._by_spelling[key] = Node(id_)
         return id_
 
 
@@ -210,15 +209,15 @@ def _is_stated(key: str, value: object) -> bool:
 def _node_id(id_: Any, what: str) -> NodeId:
     if type(id_) in (int, float) and id_ % 1 == 0:
         return int(id_)
-    if id_ is AN_OBJECT or id_ is None or not str(id_).strip():
+    if id_ is AN_OBJECT or id_ is None or not (name := str(id_).strip()):
         raise InputError(
             f"{what} must name a node, but it is {'an object' if id_ is AN_OBJECT else 'missing'}."
         )
-    if "\ufffd" in str(id_):  # Names that lose letters may fall together.
+    if "\ufffd" in name:  # Names that lose letters may fall together.
         raise InputError(f"{what} is {quoted(id_)}, with letters that were lost. Save the file as UTF-8.")
     if cells.is_error(id_):
         raise InputError(f"{what} is {id_}, which a failed formula leaves. Write the node's name.")
-    return str(id_).strip()
+    return name
 
 
 def _node(attributes: dict[str, Any]) -> Node:

@@ -41,7 +41,7 @@ class Links(NamedTuple):
     place: Callable[[int], str]
 
     def names(self) -> set[Any]:
-        return {*self.sources.distinct(), *self.targets.distinct()}
+        return self.sources.distinct() | self.targets.distinct()
 
 
 class Items(NamedTuple):

@@ -10,7 +10,7 @@ from counterplay.core.io.files import StrPath, convert, parse_json, read_bytes
 from counterplay.decoys.network import Network, NodeId
 from counterplay.decoys.own import OwnDecoys, SpotFinder
 from counterplay.formats.kinds import but_it_is, looks_like_json
-from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
+from counterplay.formats.networks.sheets import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
 from counterplay.formats.tables import cells
 from counterplay.formats.tables.switches import switched_off
 from counterplay.formats.tables.table import Sheet, column_key, find_table

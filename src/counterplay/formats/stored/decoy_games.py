@@ -43,7 +43,7 @@ class _Header(msgspec.Struct):
 @checked
 def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     header = _Header(*(getattr(games, name) for name in _Header.__struct_fields__))
-    document = json.dumps(stamped(FORMAT, VERSION, msgspec.to_builtins(header, enc_hook=tuple)))
+    document = json.dumps(stamped(FORMAT, VERSION, msgspec.to_builtins(header, enc_hook=list)))
     arrays: dict[str, Any] = {name: getattr(games, name) for name in PER_GAME}
     np.savez(packed := io.BytesIO(), **arrays, counterplay=np.frombuffer(document.encode(), np.uint8))
     with zipfile.ZipFile(packed, "a") as archive:

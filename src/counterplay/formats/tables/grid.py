@@ -45,7 +45,8 @@ class Grid(NamedTuple):
         return Grid(self.numbers[rows], [column.take(rows) for column in self.columns])
 
     def lines(self) -> list[Line]:
-        return list(map(Line.trimmed, self.numbers.tolist(), map(list, zip(*self.columns, strict=True))))
+        rows = zip(self.numbers.tolist(), *self.columns, strict=True)
+        return [Line.trimmed(number, cells) for number, *cells in rows]
 
     def merged(self, other: Grid) -> Grid:
         columns = [mine.followed_by(theirs) for mine, theirs in zip(self.columns, other.columns, strict=True)]
@@ -92,7 +93,9 @@ def _split(text: str, separator: str, width: int) -> tuple[Grid, list[Line]] | N
             data,
             # Only a single thread knows the numbers of the lines, and only one block has one dictionary.
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            pyarrow.csv.ParseOptions(separator, ignore_empty_lines=False, invalid_row_handler=set_aside),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
             ),

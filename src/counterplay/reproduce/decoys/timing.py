@@ -36,11 +36,11 @@ class Timing(msgspec.Struct, frozen=True):
 def timings(model: DecoyModel, test: DecoyGames, device: DeviceName) -> tuple[Timing, ...]:
     """Each method starts from the nodes' values."""
     from counterplay.core.training.device import watts_of
-    from counterplay.decoys.learn.batch import Board
+    from counterplay.decoys.learn.batch import GameFamily
     from counterplay.decoys.learn.predict import Predictor
 
     topology, _ = build_topology(test.network)
-    predictor, board = Predictor(model, device), Board(test.network, test.payoffs)
+    predictor, board = Predictor(model, device), GameFamily(test.network, test.payoffs)
 
     def exact(values: Floats) -> Floats:
         return solve_exactly(make_game(topology, values, test.payoffs, 1)).coverage

@@ -17,8 +17,15 @@ from counterplay.core.text import counted
 from counterplay.decoys.edges import EdgeColumns, NodeId
 from counterplay.decoys.graph import reachable
 from counterplay.decoys.network import Network, Node
-from counterplay.formats.networks.bloodhound.derived import derive_links, ordinary_users, tier_zero
-from counterplay.formats.networks.bloodhound.directory import TARGET_SHIFT, Directory, ends_of, kinds_of
+from counterplay.formats.networks.bloodhound.directory import (
+    TARGET_SHIFT,
+    Directory,
+    derive_links,
+    ends_of,
+    kinds_of,
+    ordinary_users,
+    tier_zero,
+)
 from counterplay.formats.networks.bloodhound.kinds import NOT_DERIVED, NOT_TRAVERSABLE, TRAVERSABLE, crossing
 from counterplay.formats.networks.bloodhound.opengraph import add_opengraph
 from counterplay.formats.networks.bloodhound.sharphound import add_sharphound
@@ -151,7 +158,7 @@ def _edges(directory: Directory, links: Ints) -> EdgeColumns:
     types = Column.of([directory.types.get(at, "") for at in range(len(ids))]).take(targets)
     names = _kinds_by_pair(Column(directory.kinds.ids, kinds_of(links)), starts)
     crossings = names.beside(types).compacted().mapped(lambda pair: crossing(*pair))
-    return EdgeColumns.between(
+    return EdgeColumns(
         Column[NodeId](ids, sources.astype(np.int32)),
         Column[NodeId](ids, targets.astype(np.int32)),
         allowed=crossings.mapped(lambda kind: bool(kind.decoy)),

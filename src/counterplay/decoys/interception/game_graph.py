@@ -15,11 +15,11 @@ from counterplay.decoys.sites import SiteMap
 
 
 class Route(NamedTuple):
-    entry: int  # position in `Arena.entries`
+    entry: int  # position in `GameGraph.entries`
     arcs: tuple[int, ...]
 
 
-class Arena(NamedTuple):
+class GameGraph(NamedTuple):
     """Arcs are sorted by head, for searches that start at the targets."""
 
     in_starts: Ints  # [node + 1]: the arcs into each node
@@ -35,7 +35,7 @@ class Arena(NamedTuple):
     entries: Ints  # the entries that reach a target
     shares: Floats  # [entry]: these sum to less than 1 where other entries reach nothing
 
-    def only(self, arcs: Ints) -> Arena:
+    def only(self, arcs: Ints) -> GameGraph:
         """`arcs` must come in the order of their heads."""
         kept = {name: getattr(self, name)[arcs] for name in PER_ARC}
         return self._replace(
@@ -46,7 +46,7 @@ class Arena(NamedTuple):
         """Those at which a decoy could catch anything."""
         return np.flatnonzero(np.bincount(self.site_of, self.catches))
 
-    def within(self, budget: float) -> Arena:
+    def within(self, budget: float) -> GameGraph:
         """Without the sites that cost more."""
         return self._replace(catches=self.catches * (self.costs[self.site_of] <= budget * LEEWAY))
 
@@ -75,8 +75,8 @@ class Arena(NamedTuple):
 PER_ARC = ("tails", "heads", "edge_of", "site_of", "passes", "catches")
 
 
-def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list[str]]:
-    """The arena, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
+def build_graph(sites: SiteMap, *, is_priced: bool = False) -> tuple[GameGraph, list[str]]:
+    """The graph, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
     network, arcs = sites.network, arcs_of(sites.network)
     kinds, size = network.kinds(), len(network.nodes)
     arcs = arcs.only(arcs.tails != arcs.heads)
@@ -87,7 +87,7 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
 
     edge_of = np.concatenate([reach.arcs.edge_of for reach in reaches])
     detection, efficacy = network.columns.detection.floats(), network.columns.efficacy.floats()
-    unsorted = Arena(
+    unsorted = GameGraph(
         in_starts=np.empty(0, np.int64),
         tails=np.concatenate([reach.arcs.tails + copy * size for copy, reach in enumerate(reaches)]),
         heads=np.concatenate([reach.arcs.heads + copy * size for copy, reach in enumerate(reaches)]),

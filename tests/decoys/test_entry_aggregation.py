@@ -3,7 +3,7 @@ from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from benchmarks.invented import write_collection
-from counterplay.decoys.interception import crowd, place
+from counterplay.decoys.interception import entry_aggregation, place
 from tests.support.decoys import brute_force_value, loss_of_plan, random_network
 
 
@@ -12,8 +12,8 @@ from tests.support.decoys import brute_force_value, loss_of_plan, random_network
 def test_classes_of_entries_keep_honest_bounds_and_close_them(draw, decoys, imperfect, most_classes):
     game = random_network(draw, imperfect=imperfect)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(place, "is_crowded", lambda arena: True)
-        patch.setattr(crowd, "MOST_CLASSES", most_classes)
+        patch.setattr(place, "needs_aggregation", lambda graph: True)
+        patch.setattr(entry_aggregation, "MOST_CLASSES", most_classes)
         plan, fixed = (cp.place_decoys(game, decoys, fixed=fixed) for fixed in (False, True))
     for found, best in (
         (plan, brute_force_value(game, decoys)),
@@ -26,7 +26,7 @@ def test_classes_of_entries_keep_honest_bounds_and_close_them(draw, decoys, impe
 
 def test_a_directory_in_which_every_user_has_a_route_is_solved(tmp_path):
     network = cp.read_network(write_collection(tmp_path / "directory", 3 * 10**7, 0, tangled=True))
-    assert place.Interception(network).is_crowded
+    assert place.Interception(network).needs_aggregation
     plan = cp.place_decoys(network, 2)
     assert plan.value < plan.undefended == pytest.approx(1)
     assert plan.gap <= 0.01 * plan.value

@@ -13,11 +13,11 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.decoys.graph import adjacency, reachable
-from counterplay.decoys.interception.arena import Arena
 from counterplay.decoys.interception.attacker import MOST_ROUTES, Attacker
-from counterplay.decoys.interception.double_oracle import EXACT, NARROW_BEAM, WIDEST_GAP, Solution
+from counterplay.decoys.interception.double_oracle import EXACT, NARROW_BEAM, WIDEST_GAP, BoundedMix
+from counterplay.decoys.interception.game_graph import GameGraph
+from counterplay.decoys.interception.reduction import Contraction
 from counterplay.decoys.interception.solve import undefended_play
-from counterplay.decoys.interception.view import View
 from counterplay.decoys.interception.work_budget import TICKS_A_SECOND, WorkBudget
 from counterplay.decoys.mix import Mix
 
@@ -25,61 +25,66 @@ MOST_CLASSES = 1000
 FIRST_HUBS, SAMPLED, SHARE_A_ROUND = 8, 500, 0.4
 
 
-def is_crowded(arena: Arena) -> bool:
-    leaves_freely = np.isin(arena.entries, arena.tails[arena.is_free()])
-    return len(arena.entries) > MOST_CLASSES and bool(leaves_freely.mean() > 0.5)
+def needs_aggregation(graph: GameGraph) -> bool:
+    leaves_freely = np.isin(graph.entries, graph.tails[graph.is_free()])
+    return len(graph.entries) > MOST_CLASSES and bool(leaves_freely.mean() > 0.5)
 
 
-def solve_crowded(
-    arena: Arena, budget: float, solve: Callable[[Arena, WorkBudget], Solution], work_budget: WorkBudget
-) -> Solution:
+def solve_aggregated(
+    graph: GameGraph,
+    budget: float,
+    solve: Callable[[GameGraph, WorkBudget], BoundedMix],
+    work_budget: WorkBudget,
+) -> BoundedMix:
     """`solve` takes each small game."""
-    arena = arena.within(budget)
-    attacker, classes = Attacker(arena, work_budget, MOST_ROUTES), _Classes(arena)
+    graph = graph.within(budget)
+    attacker, classes = Attacker(graph, work_budget, MOST_ROUTES), _Classes(graph)
     best = undefended_play(attacker)
-    floor = attacker.loss_against(arena.usable_sites().tolist())
+    floor = attacker.loss_against(graph.usable_sites().tolist())
     best = best._replace(floor=floor, lower_bound=floor)
-    mix, excess = best.mix, arena.shares * best.response.losses
+    mix, excess = best.mix, graph.shares * best.response.losses
     while best.value - best.lower_bound > max(WIDEST_GAP * best.lower_bound, EXACT * best.undefended):
         if (work_budget.used >= 1 and classes.hubs) or not classes.widen(_better_hubs(attacker, mix, excess)):
             break
-        view, part = View(classes.arena()), work_budget.part(SHARE_A_ROUND)
-        found = solve(view.small, part)
+        contraction, part = Contraction(classes.graph()), work_budget.part(SHARE_A_ROUND)
+        found = solve(contraction.small, part)
         work_budget.spend(part.seconds_used * TICKS_A_SECOND)
         mix, response = found.mix, attacker.good_response(found.mix, NARROW_BEAM)
-        excess = arena.shares * (response.losses - view.losses(found.response)[classes.of_entry]).clip(0)
-        if (value := float(arena.shares @ response.losses)) < best.value:
+        excess = graph.shares * (response.losses - contraction.losses(found.response)[classes.of_entry]).clip(
+            0
+        )
+        if (value := float(graph.shares @ response.losses)) < best.value:
             best = best._replace(mix=mix, value=value)
         best = best._replace(lower_bound=max(best.lower_bound, found.lower_bound))
     response = attacker.best_response(best.mix)
-    value = float(arena.shares @ response.losses)
+    value = float(graph.shares @ response.losses)
     return best._replace(response=response, value=value, lower_bound=min(best.lower_bound, value))
 
 
 def _better_hubs(attacker: Attacker, mix: Mix, excess: Floats) -> list[int]:
     """Where a sample of the entries that gain by it first leave the free arcs, the commonest first."""
-    arena, is_free = attacker.arena, attacker.arena.is_free()
+    graph, is_free = attacker.graph, attacker.graph.is_free()
     if not excess.any():
         return []
     points = (np.arange(SAMPLED) + 0.5) / SAMPLED * excess.sum()
     sample, counts = np.unique(np.searchsorted(excess.cumsum(), points), return_counts=True)
     few = Attacker(
-        arena._replace(entries=arena.entries[sample], shares=arena.shares[sample]), attacker.work_budget
+        graph._replace(entries=graph.entries[sample], shares=graph.shares[sample]), attacker.work_budget
     )
-    uses = np.zeros(len(arena.values))
+    uses = np.zeros(len(graph.values))
     for entry, arcs in few.good_response(mix, NARROW_BEAM).routes:
         free = list(takewhile(is_free.__getitem__, arcs))
-        uses[arena.heads[free[-1]] if free else few.arena.entries[entry]] += counts[entry]
+        uses[graph.heads[free[-1]] if free else few.graph.entries[entry]] += counts[entry]
     return [int(hub) for hub in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]]
 
 
 class _Classes:
     """Entries by the hubs that they reach for free."""
 
-    def __init__(self, arena: Arena) -> None:
-        self._whole, free = arena, arena.is_free()
-        self._backwards = adjacency(arena.heads[free], arena.tails[free], len(arena.values))
-        self.of_entry: Ints = np.zeros(len(arena.entries), np.int64)
+    def __init__(self, graph: GameGraph) -> None:
+        self._whole, free = graph, graph.is_free()
+        self._backwards = adjacency(graph.heads[free], graph.tails[free], len(graph.values))
+        self.of_entry: Ints = np.zeros(len(graph.entries), np.int64)
         self.hubs: list[int] = []
         self._reaches: Bools = np.zeros((1, 0), np.bool_)  # [class, hub]
 
@@ -97,7 +102,7 @@ class _Classes:
             self.hubs.append(hub)
         return len(self.hubs) > before
 
-    def arena(self) -> Arena:
+    def graph(self) -> GameGraph:
         """Each class enters at a new node, from which a free arc leads to each of its hubs."""
         whole, (classes, hubs) = self._whole, np.nonzero(self._reaches)
         nodes, count, free = len(whole.values), len(self._reaches), np.zeros(len(hubs), np.int64)
