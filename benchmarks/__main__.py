@@ -19,6 +19,7 @@ SUITES = {
     "interception": decoys.run_interception,
     "path-reward": decoys.run_path_reward,
     "readers": readers.run,
+    "edges": readers.run_edges,
     "capec": capec.run,
 }
 

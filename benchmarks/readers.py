@@ -13,17 +13,39 @@ from sigma.rule import SigmaRule
 
 import counterplay as cp
 from benchmarks.invented import write_collection, write_rules
+from benchmarks.large_networks import make_large
 from benchmarks.measure import COUNTERPLAY, heading, process, row, spread, timed
 from benchmarks.networks import make_network
 
 SEED = 41
 READ = "import sys, counterplay as cp; cp.read_network(sys.argv[1])"
 
+PEERS = {
+    "igraph, `Read_Ncol`": "import sys, igraph; igraph.Graph.Read_Ncol(sys.argv[1] + '/edges.ncol')",
+    "Polars, `read_csv`": "import sys, polars; polars.read_csv(sys.argv[1] + '/network/edges.csv')",
+}
+
 
 def run(corpus, scratch):
     _sigma(corpus, scratch)
     _others(scratch)
     _bloodhound(scratch)
+
+
+def run_edges(corpus, scratch):
+    """Polars only splits the text, and igraph also numbers the nodes. We check every name and cell too."""
+    document, folder = make_large("directory", 10**6, seed=SEED), scratch / "network"
+    folder.mkdir()
+    rows = "".join(f"h{edge['source']},h{edge['target']}\n" for edge in document["edges"])
+    nodes = "".join(f"h{node['id']},{node['role']},{node.get('value', '')}\n" for node in document["nodes"])
+    (folder / "edges.csv").write_text("source,target\n" + rows)
+    (folder / "nodes.csv").write_text("id,role,value\n" + nodes)
+    (scratch / "edges.ncol").write_text(rows.replace(",", " "))
+    heading(f"{len(document['edges']):,} edges from CSV, whole process", "Reader", "Seconds", "Peak MB")
+    row("`read_network`", *process([sys.executable, "-c", READ, folder], runs=3))
+    for label, code in PEERS.items():
+        row(label, *process([sys.executable, "-c", code, scratch], runs=3))
+    row("`decoys place`", *process([COUNTERPLAY, "decoys", "place", folder, "--json"], runs=3))
 
 
 def _seconds(work, *arguments, runs=3):

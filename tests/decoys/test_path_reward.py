@@ -161,3 +161,12 @@ def test_held_out_topologies_differ_and_every_edge_is_on_a_route():
     seen, unseen = (cp.learn.random_games(30, 1, held_out=held_out) for held_out in (False, True))
     assert not {item.network.edges for item in seen} & {item.network.edges for item in unseen}
     assert all(len(build_topology(item.network)[0].tails) == len(item.network.edges) for item in seen)
+
+
+def test_results_show_themselves_briefly_and_safely():
+    edges = [("<in>", at) for at in range(100)] + [(at, "db") for at in range(100)]
+    wide = network(edges, {"<in>": 1}, {"db": 10})
+    own = cp.decoys_on(wide, edges)
+    for shown in (wide, own, cp.place_decoys(wide), cp.evaluate_decoys(wide), cp.learn.decoy_games(wide, 50)):
+        assert len(repr(shown)) < 500
+        assert "<table" in shown._repr_html_() and "<in>" not in shown._repr_html_()

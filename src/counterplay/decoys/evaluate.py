@@ -40,7 +40,25 @@ def evaluate_decoys(
     work: float = WORK_SECONDS,
     progress: Progress = silent,
 ) -> DecoyEvaluation:
-    """The others get `decoys` or `budget`: by default as many decoys as the user has, or else 3."""
+    """Hold your own decoys, and the usual rules of thumb, against the best placement.
+
+    Args:
+        network: The network, or a NetworkX graph.
+        own: Your decoys, from `decoys_on` or `read_placement`. Without them, only the others are compared.
+        decoys: How many decoys the other contenders get. By default it is as many as you have, or else 3.
+        budget: What the other contenders may spend, in place of `decoys`.
+        game: "interception", in which the first alert ends an attack, or "path-reward", in which every step
+            has a pay-off.
+        payoffs: The pay-offs of path reward.
+        seed: The seed of the random placements.
+        time_limit: The seconds on the clock after which the search stops, in place of `work`.
+        work: How long a hard game of interception is searched. One unit is about a second, but it is counted
+            in steps, so that every machine gives the same result.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        What each contender loses against an attacker who knows it.
+    """
     check_game_options(game, decoys, budget, payoffs, time_limit)
     require_seed(seed)
     if own:

@@ -11,6 +11,7 @@ import numpy as np
 from counterplay.core.arguments import Checked, checked
 from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
+from counterplay.core.results import Result, html_table
 from counterplay.core.text import spelling
 from counterplay.decoys.graph import arcs_of
 from counterplay.decoys.network import Network, NodeId
@@ -18,12 +19,23 @@ from counterplay.decoys.network import Network, NodeId
 Spot = tuple[NodeId, NodeId] | str  # an edge's ends, the text "source->target", or a site's name
 
 
-class OwnDecoys(Checked, frozen=True):
-    """One placement, or several that rotate. A decoy on an edge of a site covers the whole site."""
+class OwnDecoys(Checked, Result, frozen=True):
+    """One placement, or several that rotate. A decoy on an edge of a site covers the whole site.
 
-    placements: tuple[tuple[int, ...], ...]  # positions in `Network.edges`
+    Attributes:
+        placements: For each placement, the positions in `Network.edges` of its decoys.
+        chances: How often each placement is used. They must sum to 1.
+        notes: What was assumed or passed over.
+    """
+
+    placements: tuple[tuple[int, ...], ...]
     chances: tuple[float, ...] = (1.0,)
     notes: tuple[str, ...] = ()
+
+    def _repr_html_(self) -> str:
+        pairs = enumerate(zip(self.placements, self.chances, strict=False), 1)
+        rows = {f"placement {at}": f"{chance:.1%}: edges {listed(edges)}" for at, (edges, chance) in pairs}
+        return f"<b>OwnDecoys</b>{html_table(rows)}"
 
     def check(self, network: Network) -> None:
         chances = self.chances
@@ -39,6 +51,15 @@ class OwnDecoys(Checked, frozen=True):
 
 @checked
 def decoys_on(network: Network, spots: Iterable[Spot]) -> OwnDecoys:
+    """Describe one placement of your own, for `evaluate_decoys`.
+
+    Args:
+        network: The network, or a NetworkX graph.
+        spots: Where the decoys are. Each is a pair of nodes, a text such as "vpn->db", or the name of a site.
+
+    Returns:
+        The placement, which holds for this network only.
+    """
     finder, edges = SpotFinder(network), list[int]()
     with Problems() as problems:
         for spot in spots:

@@ -37,11 +37,29 @@ def place_decoys(
     work: float = WORK_SECONDS,
     progress: Progress = silent,
 ) -> DecoyPlan:
-    """The best mix of placements of at most `decoys` decoys (3 by default), or of what `budget` pays for.
+    """Work out where decoys should go, against an attacker who knows how they are chosen.
 
-    The attacker must not know the draws, so they are fresh unless `seed` is given; nothing else is random.
-    A hard game of interception stops after `work`, counted in steps worth about a second each. Any game stops
-    after `time_limit` seconds on the clock. Its best plan is then certified and returned with its gap.
+    A search that stops early still returns its best plan, with a gap that says how much better one could be.
+
+    Args:
+        network: The network, or a NetworkX graph.
+        decoys: The most decoys that stand at one time. It is 3 unless `budget` is given.
+        game: "interception", in which the first alert ends an attack, or "path-reward", in which every step
+            has a pay-off.
+        budget: What the decoys may cost together, in place of `decoys`.
+        fixed: Whether to find one placement that never moves, in place of a mix that rotates.
+        periods: For how many periods to draw a schedule of placements.
+        payoffs: The pay-offs of path reward.
+        method: How path reward is solved: exactly by "lp", or by "fictitious-play".
+        seed: Makes the draws repeatable. The attacker must not know them, so by default they are fresh.
+            Nothing else is random.
+        time_limit: The seconds on the clock after which the search stops, in place of `work`.
+        work: How long a hard game of interception is searched. One unit is about a second, but it is counted
+            in steps, so that every machine gives the same result.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        The mix of placements, one draw from it to deploy, and the attacker's best routes against it.
     """
     check_game_options(game, decoys, budget, payoffs, time_limit)
     require_range("periods", periods, 0, MAX_PERIODS)

@@ -9,19 +9,39 @@ from counterplay.decoys.network import NodeId
 
 
 class Placement(msgspec.Struct, frozen=True):
+    """Decoys that stand at the same time.
+
+    Attributes:
+        probability: The chance that the mix draws this placement.
+        edges: The source and target of every edge that its decoys cover.
+        edge_indexes: The positions of those edges in `Network.edges`, which tell parallel edges apart.
+        descriptions: Each decoy in words, by its site or by its edge's nodes.
+    """
+
     probability: float
-    edges: tuple[tuple[NodeId, NodeId], ...]  # all that its decoys cover
-    edge_indexes: tuple[int, ...]  # positions in `Network.edges`, which tell parallel edges apart
-    descriptions: tuple[str, ...]  # each decoy, by its site or by its edge's nodes
+    edges: tuple[tuple[NodeId, NodeId], ...]
+    edge_indexes: tuple[int, ...]
+    descriptions: tuple[str, ...]
 
 
 class AttackRoute(msgspec.Struct, frozen=True):
-    share: float  # of attacks, that start here
-    loss: float  # expected, of one such attack
+    """The attacker's best route from one entry.
+
+    Attributes:
+        share: The share of attacks that start at this entry.
+        loss: The expected loss from one such attack.
+        path: The IDs of its nodes, in order.
+        names: The names of those nodes.
+        edge_indexes: The positions of its edges in `Network.edges`.
+        attacker: The kind of attacker, where there are several.
+    """
+
+    share: float
+    loss: float
     path: tuple[NodeId, ...]
-    names: tuple[str, ...]  # of the path's nodes
+    names: tuple[str, ...]
     edge_indexes: tuple[int, ...]
-    attacker: str = ""  # its kind, where there are several
+    attacker: str = ""
 
 
 class Cover(msgspec.Struct, frozen=True):
@@ -34,20 +54,40 @@ class Cover(msgspec.Struct, frozen=True):
 
 
 class DecoyPlan(Result, frozen=True):
+    """Where decoys should go, and how much they buy.
+
+    Attributes:
+        decoys: The most decoys that stand at one time.
+        value: The expected loss or, in path reward, the defender's pay-off. No attacker who knows the mix
+            does better.
+        gap: The most by which any other mix could beat `value`.
+        undefended: The value with no new decoys.
+        placements: The placements of the mix, the likeliest first.
+        deploy: One draw from the mix.
+        attacks: The attacker's best route from each entry.
+        notes: What was assumed or passed over.
+        game: "interception" or "path-reward".
+        budget: The budget, if one was given.
+        cost: Under a budget, what the dearest placement costs.
+        schedule: A draw for each period. The first is `deploy`.
+        cover: In interception, the fewest decoys found that leave no route untouched.
+        rotating_value: Beside a fixed placement, the loss of the best mix that rotates.
+    """
+
     decoys: int
-    value: float  # the expected loss or, in path reward, pay-off; no attacker who knows the mix does better
-    gap: float  # no mix beats `value` by more than this
-    undefended: float  # the value with no new decoys
-    placements: tuple[Placement, ...]  # the likeliest first
-    deploy: Placement  # one draw from the mix
-    attacks: tuple[AttackRoute, ...]  # the attacker's best response from each entry
+    value: float
+    gap: float
+    undefended: float
+    placements: tuple[Placement, ...]
+    deploy: Placement
+    attacks: tuple[AttackRoute, ...]
     notes: tuple[str, ...]
     game: str = "interception"
     budget: float | None = None
-    cost: float | None = None  # under a budget: that of the dearest placement
-    schedule: tuple[Placement, ...] = ()  # a draw for each period; the first is `deploy`
+    cost: float | None = None
+    schedule: tuple[Placement, ...] = ()
     cover: Cover | None = None
-    rotating_value: float | None = None  # beside a fixed placement: the loss of the best mix
+    rotating_value: float | None = None
 
     _table = "placements"
 
@@ -68,13 +108,28 @@ class Contender(msgspec.Struct, frozen=True):
 
 
 class DecoyEvaluation(Result, frozen=True):
+    """How your decoys and the rules of thumb compare with the best placement.
+
+    Attributes:
+        game: "interception" or "path-reward".
+        decoys: How many decoys the other contenders had, or None under a budget.
+        budget: What the other contenders could spend, if a budget was given.
+        undefended: The value with no new decoys.
+        value: The expected loss or, in path reward, the pay-off with your decoys. None if you gave none.
+        regret: By how much the best mix does better than your decoys.
+        attacks: The attacker's best routes against your decoys.
+        contenders: Each way to place the decoys, with its value.
+        cost_of_not_rotating: In interception, how much more the best fixed placement loses than the best mix.
+        notes: What was assumed or passed over.
+    """
+
     game: str
     decoys: int | None
     budget: float | None
     undefended: float
-    value: float | None  # of the user's decoys
-    regret: float | None  # by which the best mix does better
-    attacks: tuple[AttackRoute, ...]  # against the user's decoys
+    value: float | None
+    regret: float | None
+    attacks: tuple[AttackRoute, ...]
     contenders: tuple[Contender, ...]
     cost_of_not_rotating: float | None
     notes: tuple[str, ...]
@@ -102,8 +157,18 @@ class Scores(msgspec.Struct, frozen=True):
 
 
 class ModelScore(Result, frozen=True):
+    """How near a model's mixes come to the exact answers.
+
+    Attributes:
+        model: The model's scores.
+        mean_mix: The scores of always giving the mean exact mix of a topology's games.
+        games: The number of games that were scored.
+        topologies: The number of networks that they were played on.
+        seconds: The time that predicting took.
+    """
+
     model: Scores
-    mean_mix: Scores  # of always giving the mean label of the topology's scored games
+    mean_mix: Scores
     games: int
     topologies: int
-    seconds: float  # of predicting
+    seconds: float

@@ -71,7 +71,18 @@ def predict_decoy(
     device: DeviceName = "auto",
     seed: int | None = None,
 ) -> DecoyPlan:
-    """The model's mix for one decoy. `gap` is what the exact answer earns above it."""
+    """Let a trained model place one decoy in the game of path reward.
+
+    Args:
+        model: A model from `train_decoy_model` or `read_decoy_model`.
+        network: The network, or a NetworkX graph.
+        payoffs: By default, those that the model learnt from.
+        device: "cpu", "cuda", or "auto" for a GPU where there is one.
+        seed: Makes the draw to deploy repeatable. By default it is fresh.
+
+    Returns:
+        The model's mix as a plan. Its `gap` is what the exact answer earns above it.
+    """
     payoffs = payoffs or model.payoffs
     require_seed(seed)
     predictor = Predictor(model, device)
@@ -95,6 +106,17 @@ def score_decoy_model(
     device: DeviceName = "auto",
     progress: Progress = silent,
 ) -> ModelScore:
+    """Hold a model's mixes against the exact answers.
+
+    Args:
+        model: A model from `train_decoy_model` or `read_decoy_model`.
+        games: One set of solved games with one decoy, or several sets.
+        device: "cpu", "cuda", or "auto" for a GPU where there is one.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        The model's accuracy and regret, beside those of always giving the mean mix.
+    """
     predictor, sets = Predictor(model, device), sets_for_a_model(games)
     ours, trivial, seconds = [], [], 0.0
     for done, item in enumerate(sets):

@@ -56,7 +56,20 @@ def train_decoy_model(
     checkpoints: Checkpoints | None = None,
     progress: Progress = silent,
 ) -> DecoyModel:
-    """A run that `checkpoints` holds goes on from its last epoch, and ends as if it had never stopped."""
+    """Train a neural network to place one decoy in the game of path reward.
+
+    Args:
+        games: One set of solved games with one decoy, or several sets.
+        design: The shape of the neural network.
+        training: How it is trained.
+        device: "cpu", "cuda", or "auto" for a GPU where there is one.
+        checkpoints: Where each epoch is saved. A run that is found there goes on from its last epoch, and
+            ends as if it had never stopped.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        The trained model.
+    """
     sets = sets_for_a_model(games)
     if design.features != "responses":
         sets = [_as_one(sets)]

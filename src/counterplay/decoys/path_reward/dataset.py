@@ -15,6 +15,7 @@ from counterplay.core.chunks import StopFlag, run_chunks
 from counterplay.core.cluster.run import connected
 from counterplay.core.errors import InputError, in_file, require_range
 from counterplay.core.progress import Progress, silent
+from counterplay.core.results import Result
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.exploitability import Certificate, certify
 from counterplay.decoys.path_reward.game import (
@@ -35,19 +36,33 @@ CELLS_A_CHUNK, LEAST_CHUNK = 100_000, 16
 EXACT = 1e-9  # of the largest pay-off of a step
 
 
-class DecoyGames(msgspec.Struct, frozen=True, eq=False):
-    """Games of path reward that differ only in their nodes' values. Arrays keep the network's order."""
+class DecoyGames(Result, frozen=True, eq=False):
+    """Solved games of path reward that differ only in their nodes' values. A slice gives some of them.
+
+    Attributes:
+        network: The network that they share. The arrays keep the order of its nodes and edges.
+        payoffs: The pay-offs of path reward.
+        decoys: The number of decoys in each game.
+        node_values: The value of each node, as [game, node].
+        coverage: The chance of a decoy on each edge at an equilibrium, as [game, edge].
+        value: The defender's pay-off in each game.
+        seed: The seed from which the values were drawn.
+        gap: The largest gap of any game.
+        resolved: How many first answers failed their certificate, and were solved again by HiGHS.
+        seconds: The time that solving and certifying took.
+        notes: What was assumed or passed over.
+    """
 
     network: Network
     payoffs: Payoffs
     decoys: int
-    node_values: Floats  # [game, node]
-    coverage: Floats  # [game, edge]: the chance of a decoy, at an equilibrium
-    value: Floats  # [game]
+    node_values: Floats
+    coverage: Floats
+    value: Floats
     seed: int
-    gap: float  # the largest of any game
-    resolved: int  # games whose first answer failed its certificate, and went to HiGHS
-    seconds: float  # of solving and certifying
+    gap: float
+    resolved: int
+    seconds: float
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -96,9 +111,22 @@ def decoy_games(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> DecoyGames:
-    """Draw the values of all nodes but the targets, uniformly from `low` to `high`, and solve each game.
+    """Draw values for all nodes but the targets, many times over, and solve each game of path reward.
 
-    `scheduler` is the address of a Dask cluster to solve them on.
+    Args:
+        network: The network, or a NetworkX graph.
+        games: The number of games.
+        decoys: The number of decoys in each game.
+        payoffs: The pay-offs of path reward.
+        low: The lowest value that is drawn.
+        high: The highest value that is drawn. All between are equally likely.
+        seed: The seed of the values.
+        workers: How many games are solved side by side. By default it is one for each core.
+        scheduler: The address of a Dask scheduler on whose cluster the games are solved.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        The games, each with its exact answer.
     """
     require_range("the number of games", games, 1)
     require_range("the number of decoys", decoys, 0)

@@ -15,7 +15,14 @@ from counterplay.decoys.network import MAX_VALUE, Network, validate_network
 
 
 class Payoffs(Checked, frozen=True, forbid_unknown_fields=True):
-    """Equation 1. A step pays the defender `attack_cost`, plus `capture` or `-escape` times a value."""
+    """What a step pays the defender in the game of path reward, by Equation 1 of its paper.
+
+    Attributes:
+        capture: The gain for each unit of a node's value, when the step to that node has a decoy.
+        escape: The loss for each unit of a node's value, when the step to that node has none.
+        attack_cost: What every step costs the attacker, and so pays the defender.
+        placement_cost: What each new decoy costs the defender.
+    """
 
     capture: float = defaults.CAPTURE
     escape: float = defaults.ESCAPE

@@ -8,6 +8,7 @@ import numpy as np
 from counterplay.core import defaults
 from counterplay.core.arguments import Checked
 from counterplay.core.errors import InputError, require_choice, require_range, require_seed
+from counterplay.core.results import Result, html_table
 from counterplay.core.training.checkpoints import Tensors, fingerprint
 from counterplay.decoys.path_reward.game import Payoffs, Topology
 
@@ -21,11 +22,22 @@ ATTENTION_HEADS = 4
 
 
 class Design(Checked, frozen=True, forbid_unknown_fields=True):
+    """The shape of a neural network that places one decoy.
+
+    Attributes:
+        architecture: The kind of layer: "transformer", "gatv2" or "gcn".
+        features: What the network sees: the nodes' "values", their "roles" too, the reward "matrix" too, or
+            the attacker's "responses" to its mix so far. Only the last serves any topology.
+        embed: Whether numbers pass through Fourier features and embedding tables first.
+        width: The size of each hidden state, a multiple of 4. 0 picks one that suits the features.
+        layers: The number of layers. 0 picks one that suits the features.
+    """
+
     architecture: Architecture = "transformer"
     features: Features = "responses"
-    embed: bool = True  # Fourier features and embedding tables, in place of the raw numbers
-    width: int = 0  # 0 gives one that suits the features
-    layers: int = 0  # likewise
+    embed: bool = True
+    width: int = 0
+    layers: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,13 +55,26 @@ class Design(Checked, frozen=True, forbid_unknown_fields=True):
 
 
 class Training(Checked, frozen=True, forbid_unknown_fields=True):
+    """How a neural network that places one decoy is trained.
+
+    Attributes:
+        epochs: The number of passes over the games.
+        batch: The number of games in one step.
+        loss: Whether to learn from the exact mixes ("labels") or from the game's own "payoff".
+        optimizer: "lamb", "adam", "adamw", "lion" or "soap".
+        schedule: How the learning rate changes: "one-cycle", "cosine-restarts" or "plateau".
+        learning_rate: By default, one that suits the optimiser.
+        ema: The decay of the weights' running mean. 0 keeps the last weights.
+        seed: The seed of the first weights and of the order of the games.
+    """
+
     epochs: int = defaults.MODEL_EPOCHS
     batch: int = defaults.MODEL_BATCH
     loss: Loss = "labels"
     optimizer: Optimizer = "soap"
     schedule: Schedule = "one-cycle"
-    learning_rate: float | None = None  # by default, one that suits the optimiser
-    ema: float = defaults.MODEL_EMA  # the decay of the weights' running mean; 0 keeps the last weights
+    learning_rate: float | None = None
+    ema: float = defaults.MODEL_EMA
     seed: int = defaults.SEED
 
     def __post_init__(self) -> None:
@@ -64,13 +89,26 @@ class Training(Checked, frozen=True, forbid_unknown_fields=True):
         require_seed(self.seed)
 
 
-class DecoyModel(msgspec.Struct, frozen=True, eq=False):
+class DecoyModel(Result, frozen=True, eq=False):
+    """A trained neural network that places one decoy in the game of path reward.
+
+    Attributes:
+        design: Its shape.
+        training: How it was trained.
+        payoffs: The pay-offs of the games that it learnt from.
+        topology: The fingerprint of the only topology that it serves, or None if it serves any.
+        paths: The number of columns in its reward matrix, where it sees one.
+        losses: The training loss of each epoch.
+        seconds: The time that training took.
+        weights: Its weights as NumPy arrays, by name.
+    """
+
     design: Design
     training: Training
-    payoffs: Payoffs  # of the games that it learnt from
-    topology: str | None  # the fingerprint of the only one that it serves; None if it serves any
-    paths: int  # the columns of its reward matrix
-    losses: tuple[float, ...]  # by epoch
+    payoffs: Payoffs
+    topology: str | None
+    paths: int
+    losses: tuple[float, ...]
     seconds: float
     weights: Tensors
 
@@ -78,6 +116,9 @@ class DecoyModel(msgspec.Struct, frozen=True, eq=False):
         return (
             f"<DecoyModel: {self.design.architecture} on {self.design.features}, {len(self.losses)} epochs>"
         )
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + html_table([self.design]) + html_table([self.training])
 
 
 def shape_of(topology: Topology) -> str:

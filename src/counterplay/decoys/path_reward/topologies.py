@@ -56,10 +56,20 @@ def random_games(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> list[DecoyGames]:
-    """`games` games on each of many topologies, with 1 to 3 entries and 1 to 4 targets.
+    """Solve games of path reward on random networks, each with 1 to 3 entries and 1 to 4 targets.
 
-    Those that are `held_out` come from other random numbers, whatever the seed.
-    `scheduler` is the address of a Dask cluster to solve them on.
+    Args:
+        topologies: The number of networks.
+        games: The number of games on each.
+        nodes: The fewest and the most nodes of a network.
+        payoffs: The pay-offs of path reward.
+        seed: The seed of the networks and of their games.
+        held_out: Whether to draw from other random numbers, which no seed for training gives.
+        scheduler: The address of a Dask scheduler on whose cluster the games are solved.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        A set of games for each network.
     """
     require_range("the number of topologies", topologies, 1, 1e6)
     require_range("the fewest nodes", nodes[0], 8, 1e4)

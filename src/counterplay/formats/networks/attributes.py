@@ -118,7 +118,7 @@ def _fields(
 
     technique = read("technique", lambda value: str(value).strip() * _is_stated("technique", value))
     read("site", partial(_is_stated, "site"))
-    stated = given.get("detection", absent).beside(technique.mapped(bool).compacted()).compacted()
+    stated = given.get("detection", absent).compacted().beside(technique.mapped(bool).compacted())
     return {
         "technique": technique,
         "detection": reader.read(stated, lambda pair: _detection(*pair), 0.0),

@@ -1,5 +1,6 @@
 """What a reader finds in a file: nodes and edges with their attributes as written, and the edges' ways."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -73,7 +74,15 @@ def links_of(
     sources, targets = (_column([edge.get(end, "") for edge in edges], plain).mapped(plain) for end in ENDS)
     keys = [key for key in dict.fromkeys(chain.from_iterable(edges)) if key not in ENDS]
     used = [key for key in keys if column_key(str(key)) in EDGE_KEYS or cells.folded(key) == "directed"]
-    attributes = [(key, _column([edge.get(key) for edge in edges], str)) for key in used]
+    spellings = Counter(column_key(str(key)) for key in used)
+
+    def values_of(key: str) -> list[Any]:
+        """Where one edge spells an attribute in two ways, the later counts."""
+        if spellings[tidy_key := column_key(str(key))] > 1:
+            return [tidy(edge).get(tidy_key) for edge in edges]
+        return [edge.get(key) for edge in edges]
+
+    attributes = [(key, _column(values_of(key), str)) for key in used]
     # The others share one column, since each edge could have attributes of its own.
     rest: Column[Pairs] = Column.filled((), len(edges))
     known = {*ENDS, *used}

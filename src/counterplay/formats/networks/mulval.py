@@ -25,7 +25,8 @@ class _Vertex(NamedTuple):
 
 
 def looks_like_vertices(text: str) -> bool:
-    return {"AND", "LEAF"} <= {found.upper() for found in VERTEX_ROW.findall(text)}
+    rows = VERTEX_ROW.findall(text) if "LEAF" in text.upper() else ()  # The pattern is slow on a large sheet.
+    return {"AND", "LEAF"} <= {found.upper() for found in rows}
 
 
 def looks_like_arcs(text: str) -> bool:

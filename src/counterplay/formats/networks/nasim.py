@@ -44,7 +44,8 @@ class _Scenario(msgspec.Struct):
 
 
 def looks_like_nasim(text: str) -> bool:
-    return bool(START.search(text))
+    has_words = "subnets" in text or "host_configurations" in text  # The pattern is slow on a large sheet.
+    return has_words and bool(START.search(text))
 
 
 def nasim_network(document: Any) -> Network:

@@ -31,7 +31,16 @@ class _Plan(msgspec.Struct):
 
 @checked
 def read_placement(path: StrPath, network: Network) -> OwnDecoys:
-    """Rows with different values under `placement` or `period` are placements that rotate, each as often."""
+    """Read your own decoys from a file, for `evaluate_decoys`.
+
+    Args:
+        path: A sheet with the columns source and target, or site, or else a plan in JSON. Rows that differ
+            under `period` or `placement` are placements that rotate, each as often.
+        network: The network, or a NetworkX graph.
+
+    Returns:
+        The placements, which hold for this network only.
+    """
     with in_file(path):
         sheet, finder = only_sheet(read_bytes(path)), SpotFinder(network)
         if looks_like_json(sheet.text):

@@ -75,9 +75,10 @@ def read_network(
     with in_file(listed(paths, 3)):
         files = [file for each in paths for file in members_of(each)]
         network = network_in(files, with_roles, progress, undirected=undirected)
+        network = msgspec.structs.replace(network, source=listed(map(name_of, paths), 3))
         with in_file(attackers):
             validate_network(network)
-    return msgspec.structs.replace(network, source=listed(map(name_of, paths), 3))
+    return network
 
 
 @checked

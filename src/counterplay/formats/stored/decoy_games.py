@@ -42,6 +42,12 @@ class _Header(msgspec.Struct):
 
 @checked
 def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
+    """Save solved games in a file that NumPy can open too.
+
+    Args:
+        games: The games, from `decoy_games`.
+        path: The file to write, usually ending in .npz.
+    """
     header = _Header(*(getattr(games, name) for name in _Header.__struct_fields__))
     document = json.dumps(stamped(FORMAT, VERSION, msgspec.to_builtins(header, enc_hook=list)))
     arrays: dict[str, Any] = {name: getattr(games, name) for name in PER_GAME}
@@ -53,6 +59,14 @@ def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
 
 @checked
 def read_decoy_games(path: StrPath) -> DecoyGames:
+    """Open a data set of solved games.
+
+    Args:
+        path: A file that `write_decoy_games` wrote.
+
+    Returns:
+        The games, with their network.
+    """
     with in_file(path), opening():
         try:
             with zipfile.ZipFile(path) as archive:

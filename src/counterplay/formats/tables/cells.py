@@ -33,7 +33,7 @@ def is_blank(value: object) -> bool:
 
 
 def is_error(value: object) -> bool:
-    return isinstance(value, str) and bool(ERROR.fullmatch(value.strip()))
+    return isinstance(value, str) and ("#" in value or ":" in value) and bool(ERROR.fullmatch(value.strip()))
 
 
 def is_no_name(value: object) -> bool:

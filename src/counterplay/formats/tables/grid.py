@@ -2,7 +2,9 @@
 
 import csv
 from collections.abc import Sequence
+from functools import reduce
 from itertools import zip_longest
+from operator import methodcaller, or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +12,13 @@ import numpy as np
 from counterplay.core.arrays import Bools, Ints
 from counterplay.core.columns import Column
 from counterplay.formats.tables.table import (
+    FENCE,
     Line,
     RowTest,
     Sheet,
     Table,
     find_header,
     lines_of,
-    may_be_no_data,
     table_under,
     without_invisibles,
 )
@@ -71,6 +73,14 @@ def find_grid(sheet: Sheet, is_header: RowTest) -> tuple[Table, Grid] | None:
     lines = sorted(line for line in (*grid.take(needs_look).lines(), *ragged) if line.cells)
     table, plain = table_under(header, separator, sheet, lines), grid.take(~needs_look)
     return table, plain.merged(Grid.of(table.rows, width)) if table.rows else plain
+
+
+def may_be_no_data(header: Line, columns: list[Column[str]]) -> Bools:
+    """Of the rows that fit under the header, all that `table_under` might drop, refuse or learn from."""
+    firsts = {FENCE, *(cell.casefold() for cell in header.cells)}
+    marked = columns[0].mask(lambda cell: cell.casefold() in firsts)
+    marked |= ~reduce(or_, (column.mask() for column in columns))
+    return reduce(or_, (column.mask(methodcaller("startswith", ("#", "Err:"))) for column in columns), marked)
 
 
 def _split(text: str, separator: str, width: int) -> tuple[Grid, list[Line]] | None:

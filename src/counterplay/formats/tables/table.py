@@ -6,13 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import islice
-from operator import methodcaller, or_
 from typing import NamedTuple
 
-from counterplay.core.arrays import Bools
-from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, Problems, listed, quoted
 from counterplay.core.io.files import decode_with_notes
 from counterplay.core.text import name_key, spelling
@@ -173,17 +170,10 @@ def headerless_table(sheet: Sheet, is_data: RowTest) -> Table:
     return table_under(Line(0, []), separator, sheet, list(lines_of(sheet.text, separator)))
 
 
-def may_be_no_data(header: Line, columns: list[Column[str]]) -> Bools:
-    """Of the rows that fit under the header, all that `table_under` might drop, refuse or learn from."""
-    firsts = {FENCE, *(cell.casefold() for cell in header.cells)}
-    marked = columns[0].mask(lambda cell: cell.casefold() in firsts)
-    marked |= ~reduce(or_, (column.mask() for column in columns))
-    return reduce(or_, (column.mask(methodcaller("startswith", ("#", "Err:"))) for column in columns), marked)
-
-
 def table_under(
     header: Line, separator: str, sheet: Sheet, lines: list[Line], names: Collection[str] = ()
 ) -> Table:
+    """Of a large file it sees only the lines that `grid.may_be_no_data` picks, so tell that of new rules."""
     titles = [line for line in lines[:HEADER_WITHIN_ROWS] if line.number < header.number]
     body = lines[len(titles) + bool(header.cells) :]
     comments = _comments(body, names, has_header=bool(header.cells)) if "#" in sheet.text else {}

@@ -13,7 +13,6 @@ from msgspec import Struct, field
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.io.archives import Member, most_unpacked
 from counterplay.core.io.files import convert, decode, parse_json
-from counterplay.core.io.json_stream import JsonStream
 from counterplay.formats.networks.bloodhound.directory import SOURCE_SHIFT, TARGET_SHIFT, Directory
 
 START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("meta"\s*:\s*\{[^{}]*\}\s*,\s*)?"data"\s*:\s*(\[|null)')
@@ -136,6 +135,8 @@ def is_sharphound(file: Member) -> bool:
 
 
 def add_sharphound(directory: Directory, file: Member, on_bytes: Callable[[int], None]) -> None:
+    from counterplay.core.io.json_stream import JsonStream  # It loads Numba, which other formats do without.
+
     recorded, bare_ids, others = list[int](), list[str](), 0
     with file.opened() as stream:
         json = JsonStream(stream, most_unpacked(file.size))
