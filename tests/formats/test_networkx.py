@@ -25,7 +25,7 @@ def test_a_network_comes_back_from_networkx(draw):
 
 
 def test_a_directory_keeps_its_decoys_notes_and_coverage(tmp_path):
-    directory = cp.read_network(write_collection(tmp_path / "directory", 10**5, 0))
+    directory = cp.read_network(write_collection(tmp_path / "directory", 10**6, 0))
     network = cp.with_coverage(directory, cp.coverage_from_scores({"T1003.001": 0.5}))
     assert {edge.detection_from for edge in network.edges} == {"", "coverage"}
     assert cp.network_from_networkx(network.to_networkx()) == network
@@ -47,7 +47,8 @@ def test_a_graph_stands_for_a_network(kind):
 
 
 def test_an_optional_network_may_be_a_graph_too():
-    assert cp.run_assessment(network=fork(), coverage=None, decoys=1).decoys.value == pytest.approx(5)
+    assessment = cp.run_assessment(cp.coverage_from_scores({"T1059": 0.5}), fork(), decoys=1)
+    assert assessment.decoys.plan.value == pytest.approx(5)
 
 
 def test_roles_may_be_given_beside_the_graph():

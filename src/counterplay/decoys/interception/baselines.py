@@ -64,6 +64,8 @@ def _first_of(sites: Ints, graph: GameGraph, budget: float) -> Sites:
 
 
 class Cut(NamedTuple):
+    """The fewest decoys found that touch every route on which a decoy may go."""
+
     sites: Sites
     is_least: bool
 

@@ -141,6 +141,10 @@ class WarmStart(NamedTuple):
 
 
 def warm_start(attacker: Attacker, undefended: Response, budget: float, progress: Progress) -> WarmStart:
+    """Solve the LP over each site's coverage, which bounds the loss from below and starts the double oracle.
+
+    It counts a route as caught once for every decoy on it, so it is exact where no placement need hold two.
+    """
     graph, work_budget = attacker.graph, attacker.work_budget
     master = Master(graph, undefended.losses, work_budget, budget)
     new = master.add_routes(undefended.routes)

@@ -83,7 +83,8 @@ def _ends(links: Links, find: Callable[[NodeId], NodeId]) -> tuple[list[Column[N
     """Sources and targets, with the same codes, and each row's fault. New nodes come in the file's order."""
     both, reader, faults = links.sources.followed_by(links.targets), ColumnReader(), dict[int, str]()
     names = Column(both.values, both.codes.reshape(2, -1).T.ravel()).compacted()
-    found = Column.of(reader.read(names, lambda name: find(_node_id(name, AN_END)), "").values)
+    ids: Column[NodeId] = reader.read(names, lambda name: find(_node_id(name, AN_END)), "")
+    found = Column.of(ids.values)
     for at, cause in reader.failures():
         faults.setdefault(at // 2, cause.replace(AN_END, f"`{ENDS[at % 2]}`", 1))
     return [Column(found.values, found.codes[names.codes[start::2]]) for start in (0, 1)], faults
@@ -167,7 +168,7 @@ def _repeated(keys: Ints) -> Ints:
     """The rows whose key is also another's."""
     rising = np.sort(keys)
     if not len(twice := rising[1:][rising[1:] == rising[:-1]]):
-        return twice
+        return np.empty(0, np.int64)
     return np.flatnonzero(twice.take(np.searchsorted(twice, keys), mode="clip") == keys)
 
 

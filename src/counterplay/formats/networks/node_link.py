@@ -1,6 +1,5 @@
 """NetworkX's graphs, and their node-link JSON."""
 
-import sys
 from itertools import chain
 from typing import Any
 
@@ -9,6 +8,7 @@ import msgspec
 from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.io.files import convert, parse_json
+from counterplay.core.shapes import is_networkx_graph
 from counterplay.decoys.network import AttackerKind, Network, NodeId
 from counterplay.formats.kinds import but_it_is
 from counterplay.formats.networks.attributes import build_network
@@ -54,7 +54,7 @@ def _objects(top: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 
 def networkx_network(graph: Any) -> Network:
-    if not isinstance(graph, getattr(sys.modules.get("networkx"), "Graph", ())):
+    if not is_networkx_graph(graph):
         raise InputError(f"graph is of the type {type(graph).__name__}; it must be a NetworkX graph.")
     if "counterplay" in graph.graph and graph.is_multigraph() and graph.is_directed():
         return _restored(graph)

@@ -116,7 +116,10 @@ def _split(text: str, separator: str, width: int) -> tuple[Grid, list[Line]] | N
     if not read.num_rows:
         return None
     arrays = [chunked.combine_chunks() for chunked in read.columns]
-    columns = [Column(array.dictionary.to_pylist(), np.from_dlpack(array.indices)) for array in arrays]
+    columns = [
+        Column(array.dictionary.to_pylist(), np.asarray(np.from_dlpack(array.indices), np.int32))
+        for array in arrays
+    ]
     texts = (ragged.values(), *(column.values for column in columns))
     if max(max(map(len, each), default=0) for each in texts) >= csv.field_size_limit():
         return None

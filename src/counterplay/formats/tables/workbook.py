@@ -154,6 +154,8 @@ def _shown(cell: Any) -> str:
 
 
 class Looks:
+    """What a workbook says by a cell's look: a line through its text, or a traffic-light colour."""
+
     def __init__(self, book: Any, archive: ZipFile) -> None:
         self._accents = [rgb.decode() for rgb in ACCENT.findall(book.loaded_theme or b"")]
         self._by_style: dict[int | None, tuple[bool, str]] = {None: (False, "")}
