@@ -5,7 +5,6 @@ import pickle
 from pathlib import Path
 
 import msgspec
-import networkx as nx
 import numpy as np
 import pytest
 
@@ -55,7 +54,6 @@ def test_one_strategy_stands_for_a_list_of_one():
     ("call", "message"),
     [
         (lambda: cp.solve("net.toml"), r"net is 'net.toml'; it must be a Net\. Get one from `read_net"),
-        (lambda: cp.place_decoys(nx.DiGraph()), "network is a DiGraph; .*network_from_node_link"),
         (lambda: cp.place_decoys(race()), "network is a Net; it must be a Network"),
         (lambda: cp.rank_chains({"T1059": 1}), "coverage_from_scores"),
         (lambda: cp.solve(race(), strategies="eager.toml"), "strategies is 'eager.toml'.*read_strategy"),

@@ -214,7 +214,7 @@ def test_large_networks_end_within_one_percent(shape):
 )
 def test_unclear_costs_are_refused_under_a_budget_alone(fields, cause):
     game = network([("a", "t", each) for each in fields], {"a": 1}, {"t": 1})
-    assert "only under --budget" in cp.place_decoys(game, 1).notes[0]
+    assert "only under `budget=`" in cp.place_decoys(game, 1).notes[0]
     with pytest.raises(cp.InputError, match=cause):
         cp.place_decoys(game, budget=2)
 

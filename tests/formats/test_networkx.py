@@ -61,7 +61,7 @@ def test_what_cannot_be_read_is_refused(monkeypatch):
     graph.edges["a", "db"]["efficacy"] = 3
     with pytest.raises(cp.InputError, match=r"edge 3 \(a -> db\): efficacy is"):
         cp.place_decoys(graph)
-    with pytest.raises(cp.InputError, match="must be a NetworkX graph"):
+    with pytest.raises(cp.InputError, match="must be a NetworkXGraph"):
         cp.network_from_networkx(msgspec.to_builtins(network))
     monkeypatch.setitem(sys.modules, "networkx", None)
     with pytest.raises(cp.InputError, match="pip install networkx"):

@@ -115,7 +115,8 @@ class _Network(_Instance):
     """A NetworkX graph stands for one. Its reader is in a higher layer, so it is found by name."""
 
     def holds(self, value: object) -> bool:
-        return isinstance(value, self.kind) or is_networkx_graph(value)
+        networkx = sys.modules.get("networkx")  # Whoever has a graph has imported it.
+        return isinstance(value, (self.kind, networkx.Graph) if networkx else self.kind)
 
     def fitted(self, value: Any, place: str) -> Any:
         value = super().fitted(value, place)
@@ -214,11 +215,6 @@ def shape_of(hint: Any, each: Each | None = None) -> Shape:
     if not isinstance(kind, type) or kind in (Any, object):
         return Shape()
     return _Network(kind) if kind.__name__ == "Network" else _Instance(kind)
-
-
-def is_networkx_graph(value: object) -> bool:
-    networkx = sys.modules.get("networkx")  # Whoever has a graph has imported it.
-    return networkx is not None and isinstance(value, networkx.Graph)
 
 
 def _with_article(name: str) -> str:

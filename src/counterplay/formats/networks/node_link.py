@@ -1,14 +1,13 @@
 """NetworkX's graphs, and their node-link JSON."""
 
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
 from counterplay.core.columns import Column
 from counterplay.core.errors import InputError, quoted
 from counterplay.core.io.files import convert, parse_json
-from counterplay.core.shapes import is_networkx_graph
 from counterplay.decoys.network import AttackerKind, Network, NodeId
 from counterplay.formats.kinds import but_it_is
 from counterplay.formats.networks.attributes import build_network
@@ -19,6 +18,18 @@ from counterplay.formats.tables import cells
 OWN_FIELDS = ("label", "decoy", "detection_from")
 
 _Arc = tuple[Any, Any, dict[str, Any]]
+
+
+class NetworkXGraph(Protocol):
+    """What is read of one. NetworkX is optional, so its own classes cannot be named."""
+
+    graph: dict[str, Any]
+    nodes: Any
+    edges: Any
+
+    def is_directed(self) -> bool: ...
+    def is_multigraph(self) -> bool: ...
+    def has_edge(self, *ends_and_key: Any) -> bool: ...
 
 
 def node_link_items(document: Any) -> Items:
@@ -53,15 +64,13 @@ def _objects(top: dict[str, Any], key: str) -> list[dict[str, Any]]:
     return entries
 
 
-def networkx_network(graph: Any) -> Network:
-    if not is_networkx_graph(graph):
-        raise InputError(f"graph is of the type {type(graph).__name__}; it must be a NetworkX graph.")
+def networkx_network(graph: NetworkXGraph) -> Network:
     if "counterplay" in graph.graph and graph.is_multigraph() and graph.is_directed():
         return _restored(graph)
     return _built(graph, list(graph.edges(data=True)), ())
 
 
-def _built(graph: Any, arcs: list[_Arc], skipped: tuple[str, ...]) -> Network:
+def _built(graph: NetworkXGraph, arcs: list[_Arc], skipped: tuple[str, ...]) -> Network:
     def kept(attributes: dict[str, Any], **own: object) -> dict[str, Any]:
         return {key: value for key, value in attributes.items() if key not in skipped} | own
 
@@ -77,7 +86,7 @@ def _built(graph: Any, arcs: list[_Arc], skipped: tuple[str, ...]) -> Network:
     return build_network(directed_as_stated(items, {}), undirected=False)
 
 
-def _restored(graph: Any) -> Network:
+def _restored(graph: NetworkXGraph) -> Network:
     """From `Network.to_networkx`, with whatever has been changed since."""
     keyed = sorted(graph.edges(keys=True, data=True), key=lambda arc: arc[2] if type(arc[2]) is int else -1)
     arcs = [

@@ -24,7 +24,7 @@ from counterplay.formats.networks.bloodhound.sharphound import is_sharphound
 from counterplay.formats.networks.gml import gml_items, looks_like_gml
 from counterplay.formats.networks.graphml import graphml_items
 from counterplay.formats.networks.nasim import looks_like_nasim, nasim_network
-from counterplay.formats.networks.node_link import networkx_network, node_link_items
+from counterplay.formats.networks.node_link import NetworkXGraph, networkx_network, node_link_items
 from counterplay.formats.networks.sheets import edge_table_items, sheet_items
 from counterplay.formats.tables import cells
 from counterplay.formats.tables.table import Sheet, csv_sheet
@@ -95,11 +95,11 @@ def network_from_node_link(document: Mapping[str, object]) -> Network:
 
 
 @checked
-def network_from_networkx(graph: Any, entries: Roles = (), targets: Roles = ()) -> Network:
+def network_from_networkx(graph: NetworkXGraph, entries: Roles = (), targets: Roles = ()) -> Network:
     """Make a network from a NetworkX graph. Functions that take a network call this when given a graph.
 
     Args:
-        graph: Any kind of NetworkX graph. Its nodes and edges may have the attributes of the file formats,
+        graph: NetworkXGraph kind of NetworkX graph. Its nodes and edges may have the attributes of the file formats,
             such as `role`, `value` and `detection`.
         entries: Where attacks start, as for `read_network`, in place of the nodes whose role is entry.
         targets: What attacks aim for, as for `read_network`, in place of the nodes whose role is target.
