@@ -99,7 +99,7 @@ def network_from_networkx(graph: NetworkXGraph, entries: Roles = (), targets: Ro
     """Make a network from a NetworkX graph. Functions that take a network call this when given a graph.
 
     Args:
-        graph: NetworkXGraph kind of NetworkX graph. Its nodes and edges may have the attributes of the file formats,
+        graph: Any kind of NetworkX graph. Its nodes and edges may have the attributes of the file formats,
             such as `role`, `value` and `detection`.
         entries: Where attacks start, as for `read_network`, in place of the nodes whose role is entry.
         targets: What attacks aim for, as for `read_network`, in place of the nodes whose role is target.
