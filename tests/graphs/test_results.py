@@ -42,8 +42,8 @@ def test_results_have_a_short_repr_and_a_table(examples):
         (generated, generated.graphs[0].nodes[0].technique),
         (generated.graphs[0], generated.graphs[0].nodes[0].tactic),
         (merged, merged.nodes[0].technique),
-        (evaluation, f"{evaluation.real.jaccard:.3f}"),
-        (order, f"{order.scores[0].bits:.3f}"),
+        (evaluation, f"{evaluation.real.jaccard:.4g}"),
+        (order, f"{order.scores[0].bits:.4g}"),
         (model, f"{model.floor:.4g}"),
     ]:
         assert repr(result).startswith(type(result).__name__) and len(repr(result)) < 500

@@ -1,14 +1,15 @@
 """A network's arcs, and which of them lie between an entry and a target."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.errors import InputError, listed
 from counterplay.decoys.network import AttackerKind, Network
+
+if TYPE_CHECKING:  # The readers import this module, and most of them never need SciPy.
+    from scipy.sparse import csr_array
 
 
 class Arcs(NamedTuple):
@@ -34,12 +35,9 @@ class Reach(NamedTuple):
 
 
 def arcs_of(network: Network) -> Arcs:
-    edges = network.edges
-    sources = np.array([network.index[edge.source] for edge in edges], np.int64)
-    targets = np.array([network.index[edge.target] for edge in edges], np.int64)
-    two_way = np.flatnonzero([not edge.directed for edge in edges])
+    (sources, targets), two_way = network.ends, np.flatnonzero(~network.columns.directed.mask())
     tails, heads = np.append(sources, targets[two_way]), np.append(targets, sources[two_way])
-    return Arcs(tails, heads, np.append(np.arange(len(edges)), two_way))
+    return Arcs(tails, heads, np.append(np.arange(len(sources)), two_way))
 
 
 def reach_of(network: Network, arcs: Arcs, kind: AttackerKind, *, stops_at_best: bool = False) -> Reach:
@@ -74,7 +72,7 @@ def reach_of(network: Network, arcs: Arcs, kind: AttackerKind, *, stops_at_best:
 def require_a_route(network: Network, entries: Ints) -> None:
     if not len(entries):
         is_entry, is_target = np.array([[node.is_entry, node.is_target] for node in network.nodes]).T
-        is_derived = any(edge.decoy for edge in network.edges) or network.is_cut_to_roles
+        is_derived = network.columns.decoy.mask().any() or network.is_cut_to_roles
         mend = (
             ""
             if is_derived
@@ -88,11 +86,15 @@ def require_a_route(network: Network, entries: Ints) -> None:
 
 
 def adjacency(tails: Ints, heads: Ints, nodes: int) -> csr_array:
+    from scipy.sparse import csr_array
+
     return csr_array((np.ones(len(tails)), (tails, heads)), shape=(nodes, nodes))
 
 
 def fewest_hops(tails: Ints, heads: Ints, start: Bools) -> Ints:
     """The node before each one on a shortest way from any of `start`; negative where there is none."""
+    from scipy.sparse.csgraph import dijkstra
+
     graph, sources = adjacency(tails, heads, len(start)), np.flatnonzero(start)
     found = dijkstra(graph, indices=sources, unweighted=True, min_only=True, return_predecessors=True)
     return np.asarray(found[1], np.int64)
@@ -103,6 +105,5 @@ def reachable(tails: Ints, heads: Ints, start: Bools) -> Bools:
 
 
 def names_of(network: Network, which: Bools) -> str:
-    return listed(
-        (network.nodes[index].name for index in np.flatnonzero(which)), 12 if which.sum() <= 12 else 5
-    )
+    names = [network.nodes[index].name for index in np.flatnonzero(which).tolist()]
+    return listed(names, 12 if len(names) <= 12 else 5)

@@ -28,7 +28,7 @@ from counterplay.core.training.checkpoints import (
 from counterplay.core.training.device import arrays_of, choose_device
 from counterplay.core.training.message_passing import max_into
 from counterplay.core.training.state import packed, seeded, unpacked
-from counterplay.decoys.learn.batch import Batch, Board
+from counterplay.decoys.learn.batch import Batch, GameFamily
 from counterplay.decoys.learn.placer import Guess, Placer
 from counterplay.decoys.path_reward.dataset import PER_GAME, DecoyGames, sets_for_a_model
 from counterplay.decoys.path_reward.model import DecoyModel, Design, Training, shape_of
@@ -56,12 +56,25 @@ def train_decoy_model(
     checkpoints: Checkpoints | None = None,
     progress: Progress = silent,
 ) -> DecoyModel:
-    """A run that `checkpoints` holds goes on from its last epoch, and ends as if it had never stopped."""
+    """Train a neural network to place one decoy in the game of path reward.
+
+    Args:
+        games: One set of solved games with one decoy, or several sets.
+        design: The shape of the neural network.
+        training: How it is trained.
+        device: "cpu", "cuda", or "auto" for a GPU where there is one.
+        checkpoints: Where each epoch is saved. A run that is found there goes on from its last epoch, and
+            ends as if it had never stopped.
+        progress: A function that is told the task and the share of it that is done.
+
+    Returns:
+        The trained model.
+    """
     sets = sets_for_a_model(games)
     if design.features != "responses":
         sets = [_as_one(sets)]
     trainer = _Trainer(sets, design, training, choose_device(device))
-    shapes = [shape_of(board.topology).encode() for board in trainer.boards]
+    shapes = [shape_of(family.topology).encode() for family in trainer.families]
     settings = msgspec.json.encode([design, training, [item.payoffs for item in sets]])
     run = Resumable(checkpoints, fingerprint(settings, *shapes, *(item.node_values for item in sets)))
     if run.saved:
@@ -82,7 +95,8 @@ def train_decoy_model(
 
 
 def _as_one(sets: list[DecoyGames]) -> DecoyGames:
-    if len({(item.network.nodes, item.network.edges, item.payoffs) for item in sets}) > 1:
+    first, *others = ((item.network.nodes, item.network.edges, item.payoffs) for item in sets)
+    if any(first != other for other in others):
         raise InputError("only the features 'responses' serve several networks or pay-offs.")
     arrays = {name: np.concatenate([getattr(item, name) for item in sets]) for name in PER_GAME}
     return msgspec.structs.replace(sets[0], **arrays)
@@ -93,8 +107,8 @@ class _Trainer:
         self, sets: list[DecoyGames], design: Design, training: Training, device: torch.device
     ) -> None:
         self.sets, self.training, self.device = sets, training, device
-        self.boards = [Board(item.network, item.payoffs) for item in sets]
-        self.paths = self.boards[0].paths.crosses.shape[1] if design.features == "matrix" else 0
+        self.families = [GameFamily(item.network, item.payoffs) for item in sets]
+        self.paths = self.families[0].paths.crosses.shape[1] if design.features == "matrix" else 0
         with seeded(training.seed):
             self.placer = Placer(design, self.paths).to(device)
         self.steps = sum(1 for _ in self._batches(0))
@@ -109,12 +123,12 @@ class _Trainer:
     def epoch(self, number: int, progress: Progress) -> float:
         total = 0.0
         for step, parts in enumerate(self._batches(number)):
-            boards = [self.boards[at] for at, _ in parts]
-            batch = Batch(boards, [self.sets[at].node_values[rows] for at, rows in parts], self.device)
+            families = [self.families[at] for at, _ in parts]
+            batch = Batch(families, [self.sets[at].node_values[rows] for at, rows in parts], self.device)
             guesses = self.placer(batch)
             if self.training.loss == "labels":
                 coverages = [
-                    self.sets[at].coverage[rows][:, self.boards[at].topology.edge_of] for at, rows in parts
+                    self.sets[at].coverage[rows][:, self.families[at].topology.edge_of] for at, rows in parts
                 ]
                 labels = batch.actions(coverages)
                 losses = [

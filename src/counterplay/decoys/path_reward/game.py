@@ -15,7 +15,14 @@ from counterplay.decoys.network import MAX_VALUE, Network, validate_network
 
 
 class Payoffs(Checked, frozen=True, forbid_unknown_fields=True):
-    """Equation 1. A step pays the defender `attack_cost`, plus `capture` or `-escape` times a value."""
+    """What a step pays the defender in the game of path reward, by Equation 1 of its paper.
+
+    Attributes:
+        capture: The gain for each unit of a node's value, when the step to that node has a decoy.
+        escape: The loss for each unit of a node's value, when the step to that node has none.
+        attack_cost: What every step costs the attacker, and so pays the defender.
+        placement_cost: What each new decoy costs the defender.
+    """
 
     capture: float = defaults.CAPTURE
     escape: float = defaults.ESCAPE
@@ -90,13 +97,14 @@ def build_topology(network: Network) -> tuple[Topology, list[str]]:
     rank = _targets_first(network, reach.arcs)
     arcs = reach.arcs.only(np.argsort(rank[reach.arcs.tails], kind="stable"))
     first_out, end_out = (np.searchsorted(rank[arcs.tails], rank, side) for side in ("left", "right"))
-    is_held = np.array([edge.deployed for edge in network.edges], np.bool_)[arcs.edge_of]
-    is_open = np.array([edge.allowed for edge in network.edges], np.bool_)[arcs.edge_of] & ~is_held
+    is_held = network.columns.deployed.mask()[arcs.edge_of]
+    is_open = network.columns.allowed.mask()[arcs.edge_of] & ~is_held
     topology = Topology(
         *arcs, first_out, end_out, is_open, is_held, reach.is_target, reach.entries, reach.shares
     )
-    plain = {"detection": 0, "efficacy": 1, "cost": None, "site": ""}
-    unused = [name for name, value in plain.items() if any(getattr(e, name) != value for e in network.edges)]
+    unused = [
+        name for name in ("detection", "efficacy", "cost", "site") if network.columns.is_stated(name).any()
+    ]
     notes = [f"Edge attributes with no part in path reward: {listed(unused)}."] if unused else []
     return topology, reach.notes + notes
 

@@ -10,7 +10,7 @@ from counterplay.core.io.files import StrPath, convert, parse_json, read_bytes
 from counterplay.decoys.network import Network, NodeId
 from counterplay.decoys.own import OwnDecoys, SpotFinder
 from counterplay.formats.kinds import but_it_is, looks_like_json
-from counterplay.formats.networks.edge_table import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
+from counterplay.formats.networks.sheets import SOURCE_COLUMNS, TARGET_COLUMNS, has_edge_columns
 from counterplay.formats.tables import cells
 from counterplay.formats.tables.switches import switched_off
 from counterplay.formats.tables.table import Sheet, column_key, find_table
@@ -31,7 +31,16 @@ class _Plan(msgspec.Struct):
 
 @checked
 def read_placement(path: StrPath, network: Network) -> OwnDecoys:
-    """Rows with different values under `placement` or `period` are placements that rotate, each as often."""
+    """Read your own decoys from a file, for `evaluate_decoys`.
+
+    Args:
+        path: A sheet with the columns source and target, or site, or else a plan in JSON. Rows that differ
+            under `period` or `placement` are placements that rotate, each as often.
+        network: The network, or a NetworkX graph.
+
+    Returns:
+        The placements, which hold for this network only.
+    """
     with in_file(path):
         sheet, finder = only_sheet(read_bytes(path)), SpotFinder(network)
         if looks_like_json(sheet.text):
@@ -56,7 +65,7 @@ def _from_json(document: object, finder: SpotFinder) -> OwnDecoys:
 
 def _from_table(sheet: Sheet, finder: SpotFinder) -> OwnDecoys:
     names = {str(name) for node in finder.network.nodes for name in (node.id, node.name)}
-    names.update(edge.site for edge in finder.network.edges)
+    names.update(finder.network.columns.site.distinct())
     table = find_table(sheet, has_edge_columns, names) or find_table(
         sheet, lambda row: "site" in map(column_key, row), names
     )

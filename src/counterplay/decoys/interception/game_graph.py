@@ -15,11 +15,11 @@ from counterplay.decoys.sites import SiteMap
 
 
 class Route(NamedTuple):
-    entry: int  # position in `Arena.entries`
+    entry: int  # position in `GameGraph.entries`
     arcs: tuple[int, ...]
 
 
-class Arena(NamedTuple):
+class GameGraph(NamedTuple):
     """Arcs are sorted by head, for searches that start at the targets."""
 
     in_starts: Ints  # [node + 1]: the arcs into each node
@@ -35,7 +35,7 @@ class Arena(NamedTuple):
     entries: Ints  # the entries that reach a target
     shares: Floats  # [entry]: these sum to less than 1 where other entries reach nothing
 
-    def only(self, arcs: Ints) -> Arena:
+    def only(self, arcs: Ints) -> GameGraph:
         """`arcs` must come in the order of their heads."""
         kept = {name: getattr(self, name)[arcs] for name in PER_ARC}
         return self._replace(
@@ -46,7 +46,7 @@ class Arena(NamedTuple):
         """Those at which a decoy could catch anything."""
         return np.flatnonzero(np.bincount(self.site_of, self.catches))
 
-    def within(self, budget: float) -> Arena:
+    def within(self, budget: float) -> GameGraph:
         """Without the sites that cost more."""
         return self._replace(catches=self.catches * (self.costs[self.site_of] <= budget * LEEWAY))
 
@@ -75,21 +75,19 @@ class Arena(NamedTuple):
 PER_ARC = ("tails", "heads", "edge_of", "site_of", "passes", "catches")
 
 
-def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list[str]]:
-    """The arena, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
+def build_graph(sites: SiteMap, *, is_priced: bool = False) -> tuple[GameGraph, list[str]]:
+    """The graph, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
     network, arcs = sites.network, arcs_of(sites.network)
     kinds, size = network.kinds(), len(network.nodes)
-    reaches = [
-        reach_of(network, arcs.only(arcs.tails != arcs.heads), kind, stops_at_best=True) for kind in kinds
-    ]
+    arcs = arcs.only(arcs.tails != arcs.heads)
+    reaches = [reach_of(network, arcs, kind, stops_at_best=True) for kind in kinds]
     weights = np.array([kind.weight for kind in kinds]) / sum(kind.weight for kind in kinds)
     entries = np.concatenate([reach.entries + copy * size for copy, reach in enumerate(reaches)])
     require_a_route(network, entries)
 
     edge_of = np.concatenate([reach.arcs.edge_of for reach in reaches])
-    detection = np.array([edge.detection for edge in network.edges], np.float64)
-    efficacy = np.array([edge.efficacy for edge in network.edges], np.float64)
-    unsorted = Arena(
+    detection, efficacy = network.columns.detection.floats(), network.columns.efficacy.floats()
+    unsorted = GameGraph(
         in_starts=np.empty(0, np.int64),
         tails=np.concatenate([reach.arcs.tails + copy * size for copy, reach in enumerate(reaches)]),
         heads=np.concatenate([reach.arcs.heads + copy * size for copy, reach in enumerate(reaches)]),
@@ -108,10 +106,10 @@ def build_arena(sites: SiteMap, *, is_priced: bool = False) -> tuple[Arena, list
     notes = [note for reach in reaches for note in reach.notes]
     if (idle := np.array([not node.is_target and node.value != 1 for node in network.nodes])).any():
         notes.append(f"Nodes whose value is no loss, as they are not targets: {names_of(network, idle)}.")
-    stated = [at for at, edge in enumerate(network.edges) if edge.cost is not None]
-    if stated and not is_priced:
+    stated = network.columns.is_stated("cost")
+    if stated.any() and not is_priced:
         notes.append("The edges' costs count only under `budget=`.")
-    elif stated and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
+    elif stated.any() and len(unpriced := np.setdiff1d(unsorted.usable_sites(), sites.of_edge[stated])):
         more = f" and {len(unpriced) - 1:,} more" * (len(unpriced) > 1)
         notes.append(f"Decoys with no stated cost, taken to cost 1: {sites.describe(unpriced[0])}{more}.")
     if held := int(sites.is_held.sum()):
