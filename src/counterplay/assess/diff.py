@@ -164,7 +164,7 @@ def _settings(item: Assessment) -> dict[str, object]:
     return {
         "counterplay": item.counterplay,
         "attack": item.coverage.attack,
-        "scale": item.recipe.scale
+        "scale": (item.recipe.scale or "combined")
         if item.coverage.scale == "combined" and item.recipe
         else str(Scale(item.coverage.scale, item.coverage.scale_figures)),
         "threat": sorted(item.settings.threats),

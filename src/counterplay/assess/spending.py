@@ -50,7 +50,7 @@ def share_budget(
         progress: Called with what is being done, and the share of it that is done.
     """
     edges, reachable = EdgeTechniques(network, coverage), reachable_chances(coverage, to, exclude)
-    is_priced = any(edge.cost is not None for edge in network.edges)
+    is_priced = network.has_costs
     with in_file(network.source):
         game = Interception(edges.network_under(reachable), is_priced=is_priced)
     offers = [
