@@ -48,9 +48,8 @@ from .graphs.results import AttackGraph as AttackGraph, Generated as Generated, 
 from .knowledge.attack import Attack as Attack
 from .knowledge.coverage import Coverage as Coverage, coverage_from_scores as coverage_from_scores
 from .nets.check import check_net as check_net
+from .nets.envs.gym_envs import NetEnv as NetEnv, NetVectorEnv as NetVectorEnv
 from .nets.envs.parallel import NetParallelEnv as NetParallelEnv
-from .nets.envs.single import NetEnv as NetEnv
-from .nets.envs.vector import NetVectorEnv as NetVectorEnv
 from .nets.exact.solve import solve as solve
 from .nets.learn.vec_env import NetVecEnv as NetVecEnv
 from .nets.model.actions import Actions as Actions, Policy as Policy

@@ -6,8 +6,7 @@ import gymnasium
 
 from counterplay.core.io.files import StrPath
 from counterplay.formats.nets.files import read_net
-from counterplay.nets.envs.single import NetEnv
-from counterplay.nets.envs.vector import NetVectorEnv
+from counterplay.nets.envs.gym_envs import NetEnv, NetVectorEnv
 from counterplay.nets.model.net import Net
 
 

@@ -4,8 +4,7 @@ import json
 import pytest
 
 import counterplay as cp
-from counterplay.formats.mitre.capec import capec_from_bundle
-from counterplay.formats.mitre.capec_flow import steps_of
+from counterplay.formats.mitre.capec import capec_from_bundle, steps_of
 from counterplay.knowledge.capec import Step
 from counterplay.knowledge.releases import downloaded
 from tests.support.capec import bundle, pattern

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 import counterplay as cp
 from counterplay.core.io.markup import parse_xml
-from counterplay.formats.nets.authors_json import net_from_authors_json
-from counterplay.formats.nets.authors_writing import net_to_authors_json
+from counterplay.formats.nets.authors_json import net_from_authors_json, net_to_authors_json
 from counterplay.formats.nets.pnml.reading import net_from_pnml
 from counterplay.formats.nets.pnml.writing import net_to_pnml
 from tests.support.nets import race, random_net, with_priorities

@@ -9,7 +9,7 @@ import time
 import pytest
 
 import counterplay as cp
-from counterplay.formats.mitre.capec_flow import steps_of
+from counterplay.formats.mitre.capec import steps_of
 
 ROUNDS = int(os.environ.get("COUNTERPLAY_FUZZ_ROUNDS", "60"))
 PIECES = re.compile(r"<[^<>]*>|\w+|\s+|.", re.DOTALL)

@@ -8,8 +8,8 @@ import counterplay as cp
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
 from counterplay.nets.model.match import set_up
-from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.simulation.sampling import Sampler
+from counterplay.nets.simulation.simulate import RunContext
 from tests.support.nets import race, solve_exactly, staged_net
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import counterplay as cp
 from counterplay.nets.model.match import set_up
-from counterplay.nets.simulation.context import RunContext
-from counterplay.nets.strategies.optimize import reward_range
+from counterplay.nets.simulation.simulate import RunContext
+from counterplay.nets.strategies.evaluation import reward_range
 from tests.support.nets import race, sketch, staged_net
 
 QUICK = {"episodes": 20_000}

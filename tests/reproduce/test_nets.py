@@ -8,7 +8,7 @@ from defusedxml.ElementTree import parse
 
 import counterplay as cp
 from counterplay.cli import run
-from counterplay.reproduce.nets import run as nets, runs as nets_runs
+from counterplay.reproduce.nets import run as nets
 
 
 def test_a_quick_run_writes_results_plots_and_strategies(tmp_path, examples, monkeypatch, capsys):
@@ -32,8 +32,8 @@ def test_a_stopped_sweep_repeats_no_run_and_ends_the_same(tmp_path, examples, mo
     monkeypatch.setattr(nets, "QUICK_SHARE", 0.002)
     monkeypatch.setattr(nets, "CHECKPOINTS", nets.CHECKPOINTS[:2])
     monkeypatch.setattr(nets, "METHODS", ("static", "monte-carlo"))
-    net, begun, optimize = cp.read_net(examples / "phishing.toml"), [], nets_runs.optimize
-    monkeypatch.setattr(nets_runs, "optimize", lambda *on, **how: begun.append(how) or optimize(*on, **how))
+    net, begun, optimize = cp.read_net(examples / "phishing.toml"), [], nets.optimize
+    monkeypatch.setattr(nets, "optimize", lambda *on, **how: begun.append(how) or optimize(*on, **how))
     cp.write_net(net, tmp_path / "capec63.json")
 
     def sweep(out, **how):
@@ -60,10 +60,10 @@ def test_a_stopped_sweep_repeats_no_run_and_ends_the_same(tmp_path, examples, mo
 
 
 def test_a_stored_run_is_still_read(tmp_path):
-    case = nets_runs.Case("capec63", "Attacker", "linear", "static", 0)
+    case = nets.Case("capec63", "Attacker", "linear", "static", 0)
     file = tmp_path / f"{case.name}-sample.checkpoint"
     shutil.copy(Path(__file__).parents[1] / "stored/checkpoint-1-net-run.safetensors", file)
-    kept = nets_runs.KeptRun(tmp_path, case, "sample")
+    kept = nets.RunCheckpoint(tmp_path, case, "sample")
     found, strategy = kept.load()
     assert (found.method, len(found.running_mean)) == ("static", 2) and b"counterplay-strategy" in strategy
     file.write_bytes(file.read_bytes()[:-9])

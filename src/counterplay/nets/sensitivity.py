@@ -14,9 +14,9 @@ from counterplay.nets.exact.markov import Markov
 from counterplay.nets.model.match import AnyStrategy, set_up
 from counterplay.nets.model.net import Net
 from counterplay.nets.results import Influence, Sensitivity
-from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.simulation.rates import Objective, RateVector
 from counterplay.nets.simulation.sampling import Sampler
+from counterplay.nets.simulation.simulate import RunContext
 
 BATCHES, FIRINGS_A_BATCH = 40, 2_000_000
 

@@ -16,7 +16,7 @@ from counterplay.nets.model.flow import Flow, phases_by_name
 from counterplay.nets.model.match import AnyStrategy, Match, set_up
 from counterplay.nets.model.net import Net, Place, Transition
 from counterplay.nets.results import Move
-from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.simulate import RunContext
 from counterplay.nets.strategies.moves import sample_moves
 from counterplay.report.layout import Point, lay_out, svg_path
 from counterplay.report.rendering import template_environment

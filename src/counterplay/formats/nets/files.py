@@ -12,12 +12,21 @@ from counterplay.core.io.markup import parse_xml
 from counterplay.core.io.outputs import write_atomically
 from counterplay.core.io.seals import Kind, sealed, with_comment
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
-from counterplay.formats.nets.authors_json import net_from_authors_json
-from counterplay.formats.nets.authors_writing import authors_json_notes, net_to_authors_json
-from counterplay.formats.nets.native import net_from_toml, net_to_toml, strategy_from_toml, strategy_to_toml
+from counterplay.formats.nets.authors_json import (
+    authors_json_notes,
+    net_from_authors_json,
+    net_to_authors_json,
+)
+from counterplay.formats.nets.native import (
+    net_from_toml,
+    net_to_toml,
+    policy_to_bytes,
+    read_policy,
+    strategy_from_toml,
+    strategy_to_toml,
+)
 from counterplay.formats.nets.pnml.reading import net_from_pnml
 from counterplay.formats.nets.pnml.writing import net_to_pnml, pnml_notes
-from counterplay.formats.nets.policy_file import policy_to_bytes, read_policy
 from counterplay.formats.stored.tensors import looks_like_safetensors
 from counterplay.nets.model.actions import Policy
 from counterplay.nets.model.match import find_player

@@ -1,18 +1,27 @@
-"""Counterplay's TOML for nets and strategies. Its keys are the fields of the records in `nets.net`."""
+"""Counterplay's own files for nets and strategies.
+
+Nets and rules are TOML, whose keys are the fields of the records in `nets.model.net`. A neural strategy is
+safetensors: a tensor for each layer, and the rest as JSON in the metadata.
+"""
 
 from collections import Counter
 from typing import Any, get_args
 
 import msgspec
+import numpy as np
 import tomli_w
 
 from counterplay.core.errors import InputError, Problems, quoted, require_choice
-from counterplay.core.io.files import check_format, convert, parse_toml, stamped
+from counterplay.core.io.files import StrPath, check_format, convert, parse_toml, stamped
+from counterplay.core.io.seals import Kind
+from counterplay.formats.stored.tensors import read_tensors, tensors_to_bytes
 from counterplay.formats.tables.cells import folded
+from counterplay.nets.model.actions import Actions, Policy
 from counterplay.nets.model.net import ChangeCost, Net, Place, Player, Strategy, Transition
 
 NET_FORMAT, NET_VERSION = "counterplay-net", 1
 STRATEGY_FORMAT, STRATEGY_VERSION = "counterplay-strategy", 1
+POLICY_FORMAT, POLICY_VERSION = "counterplay-policy", 1
 
 SECTIONS: dict[str, type[msgspec.Struct]] = {"places": Place, "transitions": Transition, "players": Player}
 ARC_KEYS = ("inputs", "outputs", "inhibitors")
@@ -96,3 +105,25 @@ def _record[Record: msgspec.Struct](table: dict[str, Any], record: type[Record])
             if key not in record.__struct_fields__:
                 problems.add_unknown("keys", "key", key, record.__struct_fields__)
     return convert(table, record)
+
+
+class _PolicyHeader(msgspec.Struct, forbid_unknown_fields=True):
+    player: str
+    observes: tuple[str, ...]
+    controls: tuple[str, ...]
+    actions: Actions
+
+
+def policy_to_bytes(policy: Policy) -> bytes:
+    header = _PolicyHeader(policy.player, policy.observes, policy.controls, policy.actions)
+    layers = {f"layer{at}": layer.astype(np.float32) for at, layer in enumerate(policy.layers)}
+    return tensors_to_bytes(POLICY_FORMAT, POLICY_VERSION, header, layers, Kind.STRATEGY)
+
+
+def read_policy(path: StrPath) -> Policy:
+    header, tensors = read_tensors(path, POLICY_FORMAT, POLICY_VERSION)
+    names = [f"layer{at}" for at in range(len(tensors))]
+    if tensors.keys() != set(names):
+        raise InputError("the weights are damaged: a layer is missing.")
+    layers = tuple(tensors[name].astype(np.float32) for name in names)
+    return Policy(**msgspec.structs.asdict(convert(header, _PolicyHeader)), layers=layers)

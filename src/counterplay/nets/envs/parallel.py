@@ -9,9 +9,7 @@ from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.core.extras import require_extra
-from counterplay.nets.envs.arena import Arena, Credit
-from counterplay.nets.envs.seat import ABSOLUTE_RATES, Seat
-from counterplay.nets.envs.seeding import Seeded
+from counterplay.nets.envs.batch import ABSOLUTE_RATES, Arena, Credit, Seat, Seeded
 from counterplay.nets.model.actions import Actions, Weights
 from counterplay.nets.model.match import AnyStrategy, controllers, set_up
 from counterplay.nets.model.net import ChangeCost, Net

@@ -29,8 +29,7 @@ from counterplay.nets.simulation.firing import (
     scramble,
     winner,
 )
-from counterplay.nets.simulation.packed import PackedNet
-from counterplay.nets.simulation.records import Indexes, Record, Records, signed
+from counterplay.nets.simulation.packed import Indexes, PackedNet, Record, Records, signed
 
 EPISODE = np.dtype([("stream", "u8"), ("key_count", "i8"), ("steps", "i8"), ("updates", "i8")])
 # What a call does: restart the episodes that have ended, step those that have not, or both.

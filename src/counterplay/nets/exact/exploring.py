@@ -26,8 +26,7 @@ from counterplay.nets.simulation.firing import (
     scramble,
     top_priority,
 )
-from counterplay.nets.simulation.packed import PackedNet
-from counterplay.nets.simulation.records import Records, signed
+from counterplay.nets.simulation.packed import PackedNet, Records, signed
 
 # A state is stored as the entries that are not 0 of its marking, its folded modifiers and its rates' levels.
 ENTRY = np.dtype([("slot", "i4"), ("value", "f8")])

@@ -16,9 +16,8 @@ from counterplay.nets.exact.exploring import Search, Store, expand
 from counterplay.nets.exact.reduction import pack_readers
 from counterplay.nets.model.match import Match
 from counterplay.nets.simulation.firing import new_state
-from counterplay.nets.simulation.packed import PackedNet
+from counterplay.nets.simulation.packed import PackedNet, Records
 from counterplay.nets.simulation.rates import RateVector
-from counterplay.nets.simulation.records import Records
 
 FIRST_CAPACITY = 1 << 13
 # With these, the limit on states also limits memory on nets whose states are wide.

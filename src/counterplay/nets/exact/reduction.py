@@ -17,9 +17,16 @@ from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.jit import inlined
 from counterplay.nets.model.net import Net, Transition
 from counterplay.nets.simulation.firing import is_won
-from counterplay.nets.simulation.packed import PackedNet, bounds_of, limits
-from counterplay.nets.simulation.packed_players import rule_limits
-from counterplay.nets.simulation.records import GUARD, UNBOUNDED, Records, signed
+from counterplay.nets.simulation.packed import (
+    GUARD,
+    UNBOUNDED,
+    PackedNet,
+    Records,
+    bounds_of,
+    limits,
+    rule_limits,
+    signed,
+)
 
 NEED = np.dtype([("reader", "i8"), ("tokens", "i8")])
 RAISED, LOWERED, TESTED, MODIFIES = 1, 2, 4, 8  # what live readers do to a place

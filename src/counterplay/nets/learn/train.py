@@ -15,11 +15,11 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from counterplay.core.progress import Progress
 from counterplay.core.training.state import on_threads, seeded
-from counterplay.nets.envs.arena import Credit
+from counterplay.nets.envs.batch import Credit
 from counterplay.nets.learn.vec_env import NetVecEnv
 from counterplay.nets.model.actions import Actions, Policy, Weights
 from counterplay.nets.model.match import Match
-from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.simulate import RunContext
 
 EPISODES_AT_ONCE = 256
 HIDDEN = [64, 64]

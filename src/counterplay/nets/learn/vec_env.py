@@ -7,8 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from counterplay.core.arguments import checked
-from counterplay.nets.envs.seat import take_seat
-from counterplay.nets.envs.seeding import Seeded
+from counterplay.nets.envs.batch import Seeded, take_seat
 from counterplay.nets.model.actions import Weights
 from counterplay.nets.model.net import Net
 

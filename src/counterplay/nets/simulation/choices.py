@@ -7,9 +7,7 @@ import numpy as np
 from counterplay.core.jit import inlined
 from counterplay.nets.model.actions import Weights
 from counterplay.nets.simulation.firing import State
-from counterplay.nets.simulation.packed import PackedNet
-from counterplay.nets.simulation.packed_players import FIRST_RULE
-from counterplay.nets.simulation.records import Records
+from counterplay.nets.simulation.packed import FIRST_RULE, PackedNet, Records
 
 EXPONENTIAL_BASE = 1.75
 LOG_BASE = math.log(EXPONENTIAL_BASE)

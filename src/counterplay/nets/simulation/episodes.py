@@ -28,8 +28,7 @@ from counterplay.nets.simulation.firing import (
     thin,
     winner,
 )
-from counterplay.nets.simulation.packed import CROWD, PackedNet
-from counterplay.nets.simulation.records import signed
+from counterplay.nets.simulation.packed import CROWD, PackedNet, signed
 
 
 class Tally(NamedTuple):

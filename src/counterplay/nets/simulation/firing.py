@@ -7,8 +7,7 @@ import numpy as np
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.jit import inlined
 from counterplay.nets.model.actions import Weights
-from counterplay.nets.simulation.packed import PackedNet
-from counterplay.nets.simulation.records import Indexes, signed
+from counterplay.nets.simulation.packed import Indexes, PackedNet, signed
 
 ONE = np.uint32(1)
 AT_GOAL, STUCK, TRUNCATED, RUNNING = range(4)

@@ -10,7 +10,6 @@ from counterplay.core.chunks import StopFlag, run_chunks
 from counterplay.core.jit import bare_kernel, inlined
 from counterplay.nets.simulation import firing
 from counterplay.nets.simulation.choices import change_slopes, follow_strategy, has_strategies, matching_rule
-from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.simulation.firing import (
     Start,
     State,
@@ -25,9 +24,9 @@ from counterplay.nets.simulation.firing import (
     scramble,
     winner,
 )
-from counterplay.nets.simulation.packed import PackedNet
+from counterplay.nets.simulation.packed import Indexes, PackedNet
 from counterplay.nets.simulation.rates import Objective, RateVector
-from counterplay.nets.simulation.records import Indexes
+from counterplay.nets.simulation.simulate import RunContext
 
 SLOPE, RETURN, USES = range(3)
 FIRINGS_A_CHUNK = 100_000

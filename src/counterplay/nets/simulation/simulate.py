@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -11,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
-from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.chunks import StopFlag, run_chunks, worker_count
 from counterplay.core.cluster.run import Cluster, connected
-from counterplay.core.errors import InputError, require_range
+from counterplay.core.errors import InputError, require_range, require_seed
 from counterplay.core.estimates import mean_and_stderr, wilson_interval
 from counterplay.core.progress import Progress, silent
 from counterplay.nets.model.match import AnyStrategy, Match, set_up
@@ -128,3 +129,35 @@ def _outcome(total: Tally, player: int, episodes: int) -> PlayerOutcome:
     wins = int(total.wins[player])
     goal, goal_stderr = mean_and_stderr(wins, wins, episodes)
     return PlayerOutcome(reward, stderr, goal, goal_stderr, wilson_interval(wins, episodes))
+
+
+@dataclass
+class RunContext:
+    first_seed: int = defaults.SEED
+    workers: int | None = None
+    max_steps: int = defaults.MAX_STEPS
+    max_states: int = defaults.MAX_STATES
+    progress: Progress = silent
+    random: np.random.Generator = field(init=False)
+
+    def __post_init__(self) -> None:
+        require_seed(self.first_seed)
+        require_range("the step limit", self.max_steps, 1, 1e9)
+        require_range("the limit on states", self.max_states, 1, 1e8)
+        self.workers, self.max_steps = worker_count(self.workers), int(self.max_steps)
+        self.random = np.random.default_rng(self.first_seed)
+
+    def play(self, match: Match, episodes: int) -> Simulation:
+        """On fresh episodes."""
+        return play_match(
+            match,
+            episodes,
+            max_steps=self.max_steps,
+            seed=self.seed(),
+            workers=self.workers,
+            progress=self.progress,
+        )
+
+    def seed(self) -> int:
+        """A seed that no other step has."""
+        return int(self.random.integers(2**63))

@@ -11,12 +11,10 @@ from counterplay.core.progress import Progress, silent
 from counterplay.nets.model.match import Match, controllers, find_player, set_up
 from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
 from counterplay.nets.results import Equilibrium, Side
-from counterplay.nets.simulation.context import RunContext
-from counterplay.nets.strategies.climb import Climb
-from counterplay.nets.strategies.gradient import gradient_strategy
+from counterplay.nets.simulation.simulate import RunContext
+from counterplay.nets.strategies.evaluation import Gain, exact_rewards, reward_range, sampled_gain
+from counterplay.nets.strategies.gradient import Climb, gradient_strategy
 from counterplay.nets.strategies.moves import sample_moves
-from counterplay.nets.strategies.optimize import exact_rewards, reward_range
-from counterplay.nets.strategies.referee import Gain, sampled_gain
 from counterplay.nets.strategies.tables import Tables, strategy_for
 
 SETTLED = 5e-4  # of the prize

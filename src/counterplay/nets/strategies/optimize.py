@@ -1,42 +1,39 @@
-"""One player's best strategy, by any of the methods."""
+"""One player's best strategy, by any of the methods, and the paper's Monte Carlo baseline."""
 
 import time
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
+
+import numpy as np
 
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
+from counterplay.core.arrays import Ints
 from counterplay.core.errors import InputError, quoted, require_choice, require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.nets.envs.arena import Credit
-from counterplay.nets.exact.graph import OutOfReach, build_graph
-from counterplay.nets.exact.markov import Markov
-from counterplay.nets.exact.optimum import Optimum
-from counterplay.nets.exact.solve import solve_match
+from counterplay.nets.envs.batch import Credit
 from counterplay.nets.model.actions import Actions
 from counterplay.nets.model.match import AnyStrategy, Match, facing
 from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
 from counterplay.nets.results import Optimized
-from counterplay.nets.simulation.context import RunContext
+from counterplay.nets.simulation.rates import RateVector
+from counterplay.nets.simulation.sampling import Sampler
+from counterplay.nets.simulation.simulate import RunContext
+from counterplay.nets.strategies.evaluation import exact_rewards, reward_range, sampled_gain
 from counterplay.nets.strategies.gradient import gradient_strategy
-from counterplay.nets.strategies.monte_carlo import monte_carlo_strategy
 from counterplay.nets.strategies.moves import sample_moves
-from counterplay.nets.strategies.referee import sampled_gain
-from counterplay.nets.strategies.tables import strategy_for
+from counterplay.nets.strategies.tables import Tables, strategy_for
 
 Method = Literal["gradient", "ppo", "dqn", "monte-carlo", "static"]
 
 DEFAULT_STEPS = {"ppo": 1_500_000, "dqn": 1_500_000, "monte-carlo": 100_000_000}
 DEFAULT_ACTIONS = {"ppo": Actions("changes", by_cost=True, cued=True), "dqn": Actions("update")}
-# The bound and the exact reward are extras, and are not worth a long wait.
-MOST_STATES_FOR_EXTRAS = 300_000
 
-
-class Range(NamedTuple):
-    """What a player earns by changing nothing, and the most that it could earn."""
-
-    static: float
-    bound: float
+# Of the Monte Carlo baseline.
+ROUNDS = 10_000
+GROUP = 6  # A rule with more rates than this is learned in groups, since each combination needs trying.
+EXPLORATION = 0.15
+MEMORY = 0.9995  # Old returns were earned beside other, worse choices.
 
 
 @checked
@@ -77,7 +74,7 @@ def optimize(
                 ["The strategy in the net is better than any that was found, so it is kept."],
             )
     elif method == "monte-carlo":
-        strategy = monte_carlo_strategy(static, player, int(steps or DEFAULT_STEPS[method]), effort)
+        strategy = _monte_carlo_strategy(static, player, int(steps or DEFAULT_STEPS[method]), effort)
     elif method != "static":
         from counterplay.nets.learn.train import train
 
@@ -118,25 +115,6 @@ def optimize(
     )
 
 
-def reward_range(match: Match, player: str, effort: RunContext) -> Range | None:
-    effort.progress("Bounding the reward", 0.0)
-    most_states = min(effort.max_states, MOST_STATES_FOR_EXTRAS)
-    try:
-        graph = build_graph(match.playing(Strategy(player)), most_states, free=[player])
-        static = Markov(graph, graph.levels.values).value(graph.levels.reward_of(player))
-        return Range(static, max(static, Optimum(graph, player, graph.levels.values).bound()))
-    except OutOfReach:
-        return None
-
-
-def exact_rewards(match: Match, effort: RunContext) -> dict[str, float] | None:
-    try:
-        solution = solve_match(match, min(effort.max_states, MOST_STATES_FOR_EXTRAS))
-    except OutOfReach:
-        return None
-    return {name: outcome.reward for name, outcome in solution.players.items()}
-
-
 def _check_options(method: Method, episodes: int, steps: int | None, actions: Actions | None) -> None:
     require_choice("the method", method, get_args(Method))
     require_range("episodes", episodes, 2, 1e15)
@@ -148,3 +126,38 @@ def _check_options(method: Method, episodes: int, steps: int | None, actions: Ac
         raise InputError(
             "dqn takes the actions update or pair, ppo takes rates or changes, and the rest take none."
         )
+
+
+def _monte_carlo_strategy(match: Match, player: str, steps: int, effort: RunContext) -> Strategy:
+    """The paper's baseline (Bland): Monte Carlo control in which every rate is 0 or its maximum.
+
+    It is epsilon-greedy over each rule's combinations of rates, by their mean returns.
+    """
+    tables = Tables(match, player, effort)
+    levels = RateVector(match.playing(Strategy(player, tables.refine((), "cues"))))
+    own, objective, random = levels.settings_of(player), levels.reward_of(player), effort.random
+    bits = np.array(
+        [at % GROUP for rule in levels.rules_of(player, levels.values) for at in range(len(rule.rates))]
+    )
+    groups, firsts = np.cumsum(bits == 0) - 1, own.start + np.flatnonzero(bits == 0)
+    combinations, rows = 2 ** np.bincount(groups), np.arange(len(firsts))
+    returns, uses = np.zeros((2, len(firsts), 2**GROUP))
+    sampler, values = Sampler(levels, levels.mask_of(player), effort), levels.values.copy()
+
+    def choose(exploring: float) -> Ints:
+        means = np.divide(returns, uses, out=np.full(uses.shape, -np.inf), where=uses > 0)
+        chosen = np.where(
+            random.random(len(rows)) < exploring, random.integers(combinations), means.argmax(axis=1)
+        )
+        values[own] = levels.most[own] * (chosen[groups] >> bits & 1)
+        return chosen
+
+    for done in range(ROUNDS):
+        effort.progress("Trying combinations of rates", done / ROUNDS)
+        chosen = choose(max(EXPLORATION, 1 - 3 * done / ROUNDS))
+        sample = sampler.sample(values, objective, max(1, steps // ROUNDS))
+        returns, uses = returns * MEMORY, uses * MEMORY
+        returns[rows, chosen] += sample.returns[firsts]
+        uses[rows, chosen] += sample.uses[firsts]
+    choose(0)
+    return strategy_for(match.net, player, levels.rules_of(player, values))

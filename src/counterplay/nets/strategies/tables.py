@@ -14,8 +14,8 @@ from counterplay.nets.model.actions import names_of
 from counterplay.nets.model.flow import Flow
 from counterplay.nets.model.match import Match
 from counterplay.nets.model.net import Net, Rule, Strategy
-from counterplay.nets.simulation.context import RunContext
-from counterplay.nets.simulation.tracing import distinct_rows, trace
+from counterplay.nets.simulation.simulate import RunContext
+from counterplay.nets.strategies.moves import distinct_rows, trace
 
 # What tells rows apart: the cues alone; also the places that a later transition reads; every token in view.
 Detail = Literal["cues", "relevant", "all"]

@@ -1,13 +1,9 @@
 """Plots like Figures 6 and 8 of Bearss and Petty."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib.figure import Figure
 
+from counterplay.reproduce.nets.results import NetsReproduction
 from counterplay.reproduce.svg import svg_of
-
-if TYPE_CHECKING:
-    from counterplay.reproduce.nets.run import NetsReproduction
 
 STYLES = {
     "gradient": ("#147256", "-"),

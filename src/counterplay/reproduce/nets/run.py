@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -12,16 +12,22 @@ from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.chunks import run_sweep
 from counterplay.core.cluster.run import connected
-from counterplay.core.errors import InputError, listed
+from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.extras import require_extra
-from counterplay.core.io.files import StrPath
+from counterplay.core.io.files import StrPath, convert
 from counterplay.core.io.outputs import check_outputs, write_atomically
 from counterplay.core.io.seals import Kind
 from counterplay.core.progress import Progress, silent
-from counterplay.formats.nets.files import read_net
+from counterplay.core.training.checkpoints import Checkpoint, fingerprint
+from counterplay.formats.nets.files import read_net, strategy_file
+from counterplay.formats.stored.checkpoints import CheckpointFile
+from counterplay.formats.stored.tensors import looks_like_safetensors
+from counterplay.nets.model.actions import Actions
 from counterplay.nets.model.match import controllers
 from counterplay.nets.model.net import ChangeCost, Net
-from counterplay.reproduce.nets.runs import METHODS, PAPER_PPO, Case, Finished, KeptRun, Run, Sweep
+from counterplay.nets.simulation.simulate import simulate
+from counterplay.nets.strategies.optimize import DEFAULT_STEPS, Method, optimize
+from counterplay.reproduce.nets.results import NetsReproduction, Published, Run
 from counterplay.reproduce.saving import figure_file, save_results
 
 NETS = ("capec63", "capec66", "capec163")
@@ -30,16 +36,8 @@ SEEDS = 3
 QUICK_SHARE = 0.05  # of the training steps and of the episodes
 CHECKPOINTS = np.unique(np.geomspace(100, 100_000, 60).astype(int) // 10 * 10)
 
-
-class Published(msgspec.Struct, frozen=True):
-    """The paper plots its rewards and does not print them."""
-
-    cost: str
-    method: str
-    steps: int
-    minutes: int | None
-    finding: str
-
+METHODS: tuple[Method, ...] = ("static", "monte-carlo", "dqn", "ppo", "gradient")
+PAPER_PPO = "ppo, as published"
 
 PUBLISHED = (
     Published("linear", "monte-carlo", 4_500_000, None, "taken as the upper bound"),
@@ -48,15 +46,6 @@ PUBLISHED = (
     Published("exponential", "dqn", 500_000, None, "not reliably above static"),
     Published("exponential", "ppo", 1_000_000, None, "clearly above static"),
 )
-
-
-class NetsReproduction(msgspec.Struct, frozen=True):
-    runs: tuple[Run, ...]
-    published: tuple[Published, ...]
-    checkpoints: tuple[int, ...]
-    is_quick: bool
-    figures: tuple[str, ...]
-    notes: tuple[str, ...]
 
 
 @checked
@@ -87,7 +76,9 @@ def reproduce_nets(
         )
     models, folder = {name: read_net(path) for name, path in paths.items()}, Path(out)
     sweep = Sweep(models, QUICK_SHARE if quick else 1.0, tuple(CHECKPOINTS.tolist()), workers)
-    kept = {case: KeptRun(folder / "runs", case, sweep.key(case)) for case in _cases(models, quick, seed)}
+    kept = {
+        case: RunCheckpoint(folder / "runs", case, sweep.key(case)) for case in _cases(models, quick, seed)
+    }
     finished = {case: loaded for case, file in kept.items() if (loaded := file.load())}
     figures = {cost: folder / f"nets-{cost}.svg" for cost in get_args(ChangeCost)}
     check_outputs([folder / "nets.json", *figures.values()], Kind.REPRODUCTION, paths.values(), force=force)
@@ -136,3 +127,91 @@ def _cases(models: dict[str, Net], quick: bool, seed: int) -> Iterator[Case]:
                 yield from (Case(name, player, cost, method, seed + at) for at in range(seeds))
             if is_headline:
                 yield Case(name, player, cost, PAPER_PPO, seed)
+
+
+class Case(NamedTuple):
+    net: str
+    player: str
+    cost: ChangeCost
+    method: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return "-".join(map(str, self)).lower().replace(", as ", "-")
+
+
+class Finished(NamedTuple):
+    run: Run
+    strategy: bytes  # its file
+
+    @property
+    def ending(self) -> str:
+        return "safetensors" if looks_like_safetensors(self.strategy) else "toml"
+
+
+class Sweep(NamedTuple):
+    """What all the runs share."""
+
+    nets: dict[str, Net]
+    share: float  # of the training steps and of the episodes
+    checkpoints: tuple[int, ...]
+    workers: int | None
+
+    def run(self, case: Case, progress: Progress) -> Finished:
+        net, is_published = self.nets[case.net], case.method == PAPER_PPO
+        method, steps, episodes = self._budget(case)
+        task = f"{case.net}, {case.player}, {case.cost} cost, {case.method}"
+        found = optimize(
+            net,
+            case.player,
+            method=method,
+            cost=case.cost,
+            episodes=episodes,
+            steps=steps,
+            actions=Actions("changes") if is_published else None,
+            credit="step" if is_published else "action",
+            seed=case.seed,
+            workers=self.workers,
+            progress=lambda _step, share: progress(task, share),
+        )
+        totals = []
+        for at, size in enumerate(np.diff(self.checkpoints, prepend=0).tolist()):
+            played = simulate(
+                net, episodes=size, strategies=[found.strategy], cost=case.cost, seed=at, workers=1
+            )
+            totals.append(size * played.players[found.player].reward)
+        means = tuple((np.cumsum(totals) / self.checkpoints).round(3).tolist())
+        run = Run(*case, steps, found.reward, found.stderr, found.bound, found.seconds, found.moves, means)
+        saved = strategy_file(found.strategy)
+        return Finished(run, saved.encode() if isinstance(saved, str) else saved)
+
+    def key(self, case: Case) -> str:
+        """Of all that a run's result depends on."""
+        return fingerprint(
+            msgspec.json.encode([case, self.nets[case.net], self._budget(case), self.checkpoints])
+        )
+
+    def _budget(self, case: Case) -> tuple[Method, int | None, int]:
+        method = next(known for known in METHODS if case.method.startswith(known))
+        steps = int(self.share * DEFAULT_STEPS.get(method, 0)) or None
+        return method, steps, int(self.share * defaults.FINAL_EPISODES)
+
+
+class RunCheckpoint:
+    """Its file is named by its key, so runs with other settings stay beside it."""
+
+    def __init__(self, folder: Path, case: Case, key: str) -> None:
+        self._file, self._key = CheckpointFile(folder / f"{case.name}-{key}.checkpoint"), key
+
+    def load(self) -> Finished | None:
+        if (saved := self._file.load(self._key)) is None:
+            return None
+        with in_file(self._file.path):
+            if "strategy" not in saved.weights:
+                raise InputError("the checkpoint is damaged. Delete it to repeat its run.")
+            return Finished(convert(saved.state, Run), saved.weights["strategy"].tobytes())
+
+    def save(self, finished: Finished) -> None:
+        run, weights = finished.run, {"strategy": np.frombuffer(finished.strategy, np.uint8)}
+        self._file.save(Checkpoint(self._key, (), run.seconds, msgspec.to_builtins(run), weights))

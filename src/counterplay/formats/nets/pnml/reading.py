@@ -1,17 +1,25 @@
-"""A net from a PNML document."""
+"""A net from PNML: its places, and its transitions with their rates, weights and priorities."""
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from counterplay.core.errors import InputError, Problems, listed, quoted
+from counterplay.core.errors import InputError, Problems, listed, quoted, require_range
 from counterplay.core.io.files import convert
 from counterplay.core.io.markup import tag_of
-from counterplay.formats.nets.pnml.arcs import Arcs, gather_arcs
-from counterplay.formats.nets.pnml.labels import COLOURS, Labels, TokenCounts, kind_of
-from counterplay.formats.nets.pnml.pages import FlatNet, flatten
-from counterplay.formats.nets.pnml.timing import Timing, timing_of
+from counterplay.formats.nets.pnml.labels import (
+    COLOURS,
+    Labels,
+    TokenCounts,
+    kind_of,
+    number,
+    text_of,
+    whole_number,
+)
+from counterplay.formats.nets.pnml.structure import Arcs, FlatNet, flatten, gather_arcs, woped_setting
+from counterplay.formats.tables import cells
 from counterplay.nets.model.net import DEFAULT, Net, Place, Transition
 
 # The fields that PNML has no label for. They are saved in a <toolspecific> block.
@@ -28,6 +36,8 @@ NO_PLAYERS = (
     "PNML names no players or goals, so an episode ends only when nothing can fire. "
     "To add them, convert the net to TOML."
 )
+
+RATE_NOT_MEAN = "The parameter of an exponential law is read as its rate, as pm4py writes it, not its mean."
 
 
 def net_from_pnml(root: Element) -> Net:
@@ -78,7 +88,7 @@ class _Reader:
                     places[key] = self._place(labels, place_names[key])
             for key, labels in flat.transitions.items():
                 with problems.at(f"transition {quoted(key)}"):
-                    timings[key] = timing_of(labels, parameters)
+                    timings[key] = _timing_of(labels, parameters)
                     extras[key] = self._extras(labels, names[key], TRANSITION_EXTRAS)
             arcs = gather_arcs(flat, self.counts, problems, self.unread)
         # Storm counts the priorities of immediate transitions from 0, and PIPE from 1.
@@ -163,3 +173,57 @@ def _transition(
     fields |= {"rate": 1.0, "rate_source": DEFAULT} if timing.rate is None else {"rate": timing.rate}
     fields["priority"] = timing.priority + shift if timing.is_immediate else 0
     return convert(extras | fields, Transition)
+
+
+class Timing(NamedTuple):
+    rate: float | None  # or weight; None where the file gives none
+    is_immediate: bool
+    priority: int  # as the file counts it
+    has_many_servers: bool = False
+    note: str = ""
+
+
+def _timing_of(labels: Labels, parameters: Mapping[str, str]) -> Timing:
+    """`parameters` are PIPE's named rates."""
+    if (service := woped_setting(labels.tool("WoPeD"), "time")) and number("WoPeD's time", service):
+        raise _other_law(f"WoPeD's service time of {quoted(service)}")
+    if labels.is_true("urgent"):
+        raise _other_law("TAPAAL's urgency")
+    if (law := labels.text("distribution")) and cells.folded(law) != "exponential":
+        raise _other_law(f"the delay law {quoted(law)}")
+    properties = {
+        cells.folded(item.get("key")): text_of(item)
+        for block in labels.tool("StochasticPetriNet")
+        for item in block
+    }
+    if properties:
+        return _from_properties(properties)
+    rate = labels.text("rate")
+    rate = parameters.get(labels.text("parameter") or rate, rate)
+    return Timing(
+        number("rate", rate) if rate else None,
+        not cells.yes_or_no("timed", labels.text("timed") or "yes"),
+        _priority(labels.text("priority")),
+        labels.is_true("infiniteserver"),
+    )
+
+
+def _from_properties(properties: dict[str, str]) -> Timing:
+    law, priority = properties.get("distributiontype", ""), _priority(properties.get("priority", ""))
+    if cells.folded(law) == "immediate":
+        weight = properties.get("weight")
+        return Timing(number("weight", weight) if weight else None, True, priority)
+    if cells.folded(law) != "exponential":
+        raise _other_law(f"the delay law {quoted(law)}")
+    rate = number("distributionParameters", properties.get("distributionparameters", ""))
+    return Timing(rate, False, priority, note=RATE_NOT_MEAN)
+
+
+def _priority(text: str) -> int:
+    priority = whole_number("priority", text or "0")
+    require_range("priority", priority, 0)
+    return priority
+
+
+def _other_law(what: str) -> InputError:
+    return InputError(f"{what} cannot be represented. Make the transition exponential or immediate.")

@@ -1,21 +1,24 @@
-"""A batch of episodes that agents step through. Every environment is a view of one."""
+"""A batch of episodes that agents step through, and one agent's view of it in Gymnasium's terms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
 import numpy as np
+from gymnasium import spaces
+from numpy.typing import ArrayLike, NDArray
 
 from counterplay.core import defaults
+from counterplay.core.arguments import checked
 from counterplay.core.arrays import Bools, starts_of
 from counterplay.core.chunks import worker_count
 from counterplay.core.errors import InputError, require_choice, require_range
 from counterplay.core.jit import specialised
 from counterplay.nets.envs.stepping import EPISODE, RESTART, STEP, Batch, Rollouts, step_batch
-from counterplay.nets.model.actions import Actions
-from counterplay.nets.model.match import Match
-from counterplay.nets.model.net import Strategy
+from counterplay.nets.model.actions import Actions, Weights, names_of
+from counterplay.nets.model.match import AnyStrategy, Match, facing
+from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
 from counterplay.nets.simulation import firing
 from counterplay.nets.simulation.episodes import new_tally
 from counterplay.nets.simulation.packed import pack
@@ -25,6 +28,9 @@ Credit = Literal["step", "action"]
 
 MAX_EPISODES = 1_000_000
 ROLLOUTS_WORTH_A_THREAD = 4096
+
+ABSOLUTE_RATES = Actions()
+MOST_TOKENS_SEEN = np.finfo(np.float32).max
 
 
 class Arena:
@@ -115,3 +121,83 @@ class Arena:
             return self._kernel(*self._shares[0], job)
         with ThreadPoolExecutor(len(self._shares)) as pool:
             return all(pool.map(lambda share: self._kernel(*share, job), self._shares))
+
+
+class Seat:
+    def __init__(self, arena: Arena, player: str) -> None:
+        net, self.actions = arena.net, arena.agents[player]
+        self.arena, self.player, self.index = arena, player, net.player_index(player)
+        self.observes = net.players[self.index].observes
+        self.controls = names_of(net.controlled_by(player))
+        self._observed, self._acted = arena.observed[player], arena.acted[player]
+        bounds = {place.name: place.bound or MOST_TOKENS_SEEN for place in net.places}
+        most = np.array([item.max_rate for item in net.controlled_by(player)], np.float32)
+        highest = np.array([*(bounds[place] for place in self.observes), *most], np.float32)
+        self.observation_space = spaces.Box(np.zeros_like(highest), highest)
+        self.action_space: spaces.Space[Any] = (
+            spaces.Discrete(self.actions.count(len(most)))
+            if self.actions.is_discrete
+            else spaces.Box(-most if self.actions.kind == "changes" else np.zeros_like(most), most)
+        )
+        self._action_count = len(arena.batch.actions) * (self._acted.stop - self._acted.start)
+
+    def choose(self, actions: ArrayLike) -> None:
+        given = np.asarray(actions)
+        if given.size != self._action_count:
+            raise InputError(f"the action has the size {given.size:,}; it must have {self._action_count:,}.")
+        self.arena.batch.actions[:, self._acted] = given.reshape(len(self.arena.batch.actions), -1)
+
+    def observations(self) -> Weights:
+        return self.arena.batch.observations[:, self._observed].copy()
+
+    def observation(self) -> Weights:
+        return self.arena.batch.observations[0, self._observed].copy()
+
+    def rewards(self) -> NDArray[np.float64]:
+        return self.arena.batch.rewards[:, self.index].copy()
+
+    def reward(self) -> float:
+        return self.arena.batch.rewards.item(0, self.index)
+
+
+@checked
+def take_seat(
+    net: Net,
+    player: str,
+    count: int,
+    *,
+    actions: Actions = ABSOLUTE_RATES,
+    opponents: Iterable[AnyStrategy] = (),
+    cost: ChangeCost | None = None,
+    aim: Aim | None = None,
+    rollouts: int = 0,
+    credit: Credit = "step",
+    max_steps: int = defaults.MAX_STEPS,
+    workers: int | None = None,
+) -> Seat:
+    """An arena of `count` episodes with one agent."""
+    match, player = facing(net, player, opponents, cost, aim)
+    agents = {player: actions}
+    arena = Arena(
+        match, agents, count, rollouts=rollouts, credit=credit, max_steps=max_steps, workers=workers
+    )
+    return Seat(arena, player)
+
+
+class Seeded:
+    """A copy goes on with the episodes under way, whose streams are in the arena, but resets by itself.
+
+    Libraries make a batch by copying one environment, and the copies would all play the same episodes.
+    """
+
+    # These are Gymnasium's names, so that its `np_random` is the same generator.
+    _np_random: np.random.Generator | None = None
+    _np_random_seed: int | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_np_random": None, "_np_random_seed": None}
+
+    def _generator(self, seed: int | None) -> np.random.Generator:
+        if seed is not None or self._np_random is None:
+            self._np_random = np.random.default_rng(seed)
+        return self._np_random
