@@ -23,14 +23,14 @@ def smooth(seed):
 @pytest.mark.parametrize("seed", range(15))
 def test_the_exact_gradient_is_the_finite_difference(seed):
     graph, values = smooth(seed)
-    objective, levels = graph.levels.reward_of("A"), np.flatnonzero(values)
-    nudges = 1e-5 * np.eye(len(values))[levels]
+    objective, rate_ids = graph.levels.reward_of("A"), np.flatnonzero(values)
+    nudges = 1e-5 * np.eye(len(values))[rate_ids]
     differences = [
         (Markov(graph, values + nudge).value(objective) - Markov(graph, values - nudge).value(objective))
         / 2e-5
         for nudge in nudges
     ]
-    assert Markov(graph, values).gradient(objective)[levels] == pytest.approx(differences, abs=1e-6)
+    assert Markov(graph, values).gradient(objective)[rate_ids] == pytest.approx(differences, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(8))

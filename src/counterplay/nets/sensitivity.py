@@ -33,7 +33,7 @@ def sensitivity(
     progress: Progress = silent,
 ) -> Sensitivity:
     """Differentiate each player's chance of its goal by each rate above 0, with the strategies held."""
-    match, effort = set_up(net, strategies), RunContext(seed, workers, max_steps, max_states, progress)
+    match, context = set_up(net, strategies), RunContext(seed, workers, max_steps, max_states, progress)
     players = [player.name for player in net.players if player.goals]
     if not players:
         raise InputError("no player has a goal, so there is no outcome for a rate to move.")
@@ -43,13 +43,13 @@ def sensitivity(
         )
     try:
         graph = build_graph(match, max_states, progress=progress)
-        levels, chain = graph.levels, Markov(graph, graph.levels.values)
-        slopes = np.array([chain.gradient(levels.goal_of(name)) for name in players])
+        vector, chain = graph.levels, Markov(graph, graph.levels.values)
+        slopes = np.array([chain.gradient(vector.goal_of(name)) for name in players])
         errors, is_exact = np.zeros_like(slopes), True
     except OutOfReach:
-        levels, is_exact = RateVector(match), False
+        vector, is_exact = RateVector(match), False
         slopes, errors = np.stack(
-            [_sampled(levels, levels.goal_of(name), effort) for name in players], axis=1
+            [_sampled(vector, vector.goal_of(name), context) for name in players], axis=1
         )
 
     def by_player(values: Floats) -> dict[str, float]:
@@ -61,24 +61,24 @@ def sensitivity(
             item.rate,
             *map(by_player, (slopes[:, at], errors[:, at], slopes[:, at] * item.rate / 10)),
         )
-        for at, item in enumerate(levels.order)
+        for at, item in enumerate(vector.order)
         if item.rate > 0
     ]
     rates.sort(key=lambda influence: -max(map(abs, influence.effect.values())))
     notes = net.notes
-    if idle := len(levels.order) - len(rates):
+    if idle := len(vector.order) - len(rates):
         notes += (
             f"Rates of 0 are not ranked, and there are {idle}. `net optimize` shows where raising one pays.",
         )
     return Sensitivity(tuple(rates), is_exact, seed, notes)
 
 
-def _sampled(levels: RateVector, objective: Objective, effort: RunContext) -> Floats:
+def _sampled(vector: RateVector, objective: Objective, context: RunContext) -> Floats:
     """The slopes, and their standard errors."""
-    sampler = Sampler(levels, np.arange(len(levels.values)) < len(levels.order), effort)
-    sampler.sample(levels.values, objective, FIRINGS_A_BATCH)  # for the baselines
+    sampler = Sampler(vector, np.arange(len(vector.values)) < len(vector.order), context)
+    sampler.sample(vector.values, objective, FIRINGS_A_BATCH)  # for the baselines
     batches = []
     for batch in range(BATCHES):
-        effort.progress("Sampling slopes", batch / BATCHES)
-        batches.append(sampler.sample(levels.values, objective, FIRINGS_A_BATCH).slopes)
+        context.progress("Sampling slopes", batch / BATCHES)
+        batches.append(sampler.sample(vector.values, objective, FIRINGS_A_BATCH).slopes)
     return np.array([np.mean(batches, axis=0), np.std(batches, axis=0, ddof=1) / BATCHES**0.5])

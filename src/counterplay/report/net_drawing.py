@@ -67,7 +67,7 @@ def draw_net(
     seed: int = defaults.SEED,
 ) -> None:
     """Write an SVG of the net, with what its strategies do in sampled play."""
-    artist = _Artist(set_up(net, strategies), RunContext(seed))
+    artist = _Drawing(set_up(net, strategies), RunContext(seed))
     template = template_environment().get_template("net.svg")
     drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
     write_atomically({Path(path): sealed(with_comment(printable(drawing), "<!-- {} -->"), Kind.DRAWING)})
@@ -77,8 +77,8 @@ def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:
     return [(kind, line) for line in textwrap.wrap(text[:500], LETTERS, max_lines=most, placeholder="\u2026")]
 
 
-class _Artist:
-    def __init__(self, match: Match, effort: RunContext) -> None:
+class _Drawing:
+    def __init__(self, match: Match, context: RunContext) -> None:
         self.net = net = match.net
         self.flow, self.places = Flow(net), {place.name: place for place in net.places}
         self.colours = {player.name: COLOURS[at % len(COLOURS)] for at, player in enumerate(net.players)}
@@ -86,7 +86,7 @@ class _Artist:
         self.moves: dict[str, dict[str, list[Move]]] = defaultdict(lambda: defaultdict(list))
         for player in net.players:
             moves = (
-                sample_moves(match, player.name, effort)
+                sample_moves(match, player.name, context)
                 if player.strategy or player.name in match.policies
                 else ()
             )

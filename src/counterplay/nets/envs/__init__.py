@@ -1,1 +1,1 @@
-"""Nets as environments for reinforcement learning. Each class is a thin layer over one `Arena`."""
+"""Nets as environments for reinforcement learning. Each class is a thin layer over one `EpisodeBatch`."""

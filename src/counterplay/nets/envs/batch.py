@@ -1,7 +1,6 @@
 """A batch of episodes that agents step through, and one agent's view of it in Gymnasium's terms."""
 
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, Literal, get_args
 
@@ -12,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.arrays import Bools, starts_of
-from counterplay.core.chunks import worker_count
+from counterplay.core.chunks import run_each, worker_count
 from counterplay.core.errors import InputError, require_choice, require_range
 from counterplay.core.jit import specialised
-from counterplay.nets.envs.stepping import EPISODE, RESTART, STEP, Batch, Rollouts, step_batch
+from counterplay.nets.envs.stepping import EPISODE, RESTART, STEP, BatchArrays, Rollouts, step_batch
 from counterplay.nets.model.actions import Actions, Weights, names_of
 from counterplay.nets.model.match import AnyStrategy, Match, facing
 from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
@@ -33,8 +32,8 @@ ABSOLUTE_RATES = Actions()
 MOST_TOKENS_SEEN = np.finfo(np.float32).max
 
 
-class Arena:
-    """Write into `batch.actions`, call `step`, and read the batch. An agent replaces a strategy."""
+class EpisodeBatch:
+    """Write into `arrays.actions`, call `step`, and read `arrays`. An agent replaces a strategy."""
 
     def __init__(
         self,
@@ -66,7 +65,7 @@ class Arena:
         self.acted = {player.name: slice(*done[at : at + 2]) for at, player in enumerate(playing)}
 
         state = firing.new_state(packed)
-        self.batch = Batch(
+        self.arrays = BatchArrays(
             episodes=np.zeros(count, EPISODE),
             markings=np.tile(state.marking, (count, 1)),
             rates=np.tile(state.rates, (count, 1)),
@@ -77,15 +76,15 @@ class Arena:
             rewards=np.zeros((count, len(state.rewards))),
             endings=np.full(count, firing.STUCK, np.int8),
         )
-        skips = bool(agents) and all(actions.cued for actions in agents.values())
+        skips_to_cues = bool(agents) and all(actions.cued for actions in agents.values())
         threads = max(1, min(worker_count(workers), count, count * rollouts // ROLLOUTS_WORTH_A_THREAD))
-        outlooks = np.zeros_like(self.batch.rewards)
-        self._shares: list[tuple[Any, ...]] = []
+        expected = np.zeros_like(self.arrays.rewards)
+        self._shares: list[tuple[Any, ...]] = []  # the kernel's arguments for each thread
         for first, end in pairwise(np.linspace(0, count, threads + 1).astype(int).tolist()):
             room = firing.new_state(packed), new_tally(packed), np.zeros(1, np.bool_)
-            ahead = Rollouts(int(rollouts), credit == "action", outlooks, *room) if rollouts else None
+            ahead = Rollouts(int(rollouts), credit == "action", expected, *room) if rollouts else None
             model = packed, firing.start_of(packed), firing.new_state(packed)
-            self._shares.append((*model, self.batch, ahead, first, end, int(max_steps), skips))
+            self._shares.append((*model, self.arrays, ahead, first, end, int(max_steps), skips_to_cues))
         self._kernel = self._find_kernel()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -97,8 +96,8 @@ class Arena:
         self._kernel = self._find_kernel()
 
     def reset(self, random: np.random.Generator) -> None:
-        self.batch.episodes["stream"] = random.bit_generator.random_raw(len(self.batch.episodes))
-        self.batch.endings[:] = firing.STUCK
+        self.arrays.episodes["stream"] = random.bit_generator.random_raw(len(self.arrays.episodes))
+        self.arrays.endings[:] = firing.STUCK
         self.restart_ended()
 
     def restart_ended(self) -> None:
@@ -111,7 +110,7 @@ class Arena:
 
     def ends(self) -> tuple[Bools, Bools]:
         """Which episodes are terminated, and which truncated."""
-        return self.batch.endings < firing.TRUNCATED, self.batch.endings == firing.TRUNCATED
+        return self.arrays.endings < firing.TRUNCATED, self.arrays.endings == firing.TRUNCATED
 
     def _find_kernel(self) -> Callable[..., bool]:
         return specialised(step_batch, *self._shares[0], STEP)
@@ -119,17 +118,20 @@ class Arena:
     def _run(self, job: int) -> bool:
         if len(self._shares) == 1:
             return self._kernel(*self._shares[0], job)
-        with ThreadPoolExecutor(len(self._shares)) as pool:
-            return all(pool.map(lambda share: self._kernel(*share, job), self._shares))
+        shares = self._shares
+        results = list(run_each(lambda share, _stop: self._kernel(*share, job), shares, workers=len(shares)))
+        return all(results)
 
 
-class Seat:
-    def __init__(self, arena: Arena, player: str) -> None:
-        net, self.actions = arena.net, arena.agents[player]
-        self.arena, self.player, self.index = arena, player, net.player_index(player)
+class AgentView:
+    """One agent's spaces, and its columns of a batch's actions, observations and rewards."""
+
+    def __init__(self, batch: EpisodeBatch, player: str) -> None:
+        net, self.actions = batch.net, batch.agents[player]
+        self.batch, self.player, self.index = batch, player, net.player_index(player)
         self.observes = net.players[self.index].observes
         self.controls = names_of(net.controlled_by(player))
-        self._observed, self._acted = arena.observed[player], arena.acted[player]
+        self._observed, self._acted = batch.observed[player], batch.acted[player]
         bounds = {place.name: place.bound or MOST_TOKENS_SEEN for place in net.places}
         most = np.array([item.max_rate for item in net.controlled_by(player)], np.float32)
         highest = np.array([*(bounds[place] for place in self.observes), *most], np.float32)
@@ -139,29 +141,29 @@ class Seat:
             if self.actions.is_discrete
             else spaces.Box(-most if self.actions.kind == "changes" else np.zeros_like(most), most)
         )
-        self._action_count = len(arena.batch.actions) * (self._acted.stop - self._acted.start)
+        self._action_count = len(batch.arrays.actions) * (self._acted.stop - self._acted.start)
 
     def choose(self, actions: ArrayLike) -> None:
         given = np.asarray(actions)
         if given.size != self._action_count:
             raise InputError(f"the action has the size {given.size:,}; it must have {self._action_count:,}.")
-        self.arena.batch.actions[:, self._acted] = given.reshape(len(self.arena.batch.actions), -1)
+        self.batch.arrays.actions[:, self._acted] = given.reshape(len(self.batch.arrays.actions), -1)
 
     def observations(self) -> Weights:
-        return self.arena.batch.observations[:, self._observed].copy()
+        return self.batch.arrays.observations[:, self._observed].copy()
 
     def observation(self) -> Weights:
-        return self.arena.batch.observations[0, self._observed].copy()
+        return self.batch.arrays.observations[0, self._observed].copy()
 
     def rewards(self) -> NDArray[np.float64]:
-        return self.arena.batch.rewards[:, self.index].copy()
+        return self.batch.arrays.rewards[:, self.index].copy()
 
     def reward(self) -> float:
-        return self.arena.batch.rewards.item(0, self.index)
+        return self.batch.arrays.rewards.item(0, self.index)
 
 
 @checked
-def take_seat(
+def single_agent(
     net: Net,
     player: str,
     count: int,
@@ -174,18 +176,18 @@ def take_seat(
     credit: Credit = "step",
     max_steps: int = defaults.MAX_STEPS,
     workers: int | None = None,
-) -> Seat:
-    """An arena of `count` episodes with one agent."""
+) -> AgentView:
+    """The view of the only agent in a new batch of `count` episodes."""
     match, player = facing(net, player, opponents, cost, aim)
     agents = {player: actions}
-    arena = Arena(
+    batch = EpisodeBatch(
         match, agents, count, rollouts=rollouts, credit=credit, max_steps=max_steps, workers=workers
     )
-    return Seat(arena, player)
+    return AgentView(batch, player)
 
 
 class Seeded:
-    """A copy goes on with the episodes under way, whose streams are in the arena, but resets by itself.
+    """A copy goes on with the episodes under way, whose streams are in the batch, but resets by itself.
 
     Libraries make a batch by copying one environment, and the copies would all play the same episodes.
     """

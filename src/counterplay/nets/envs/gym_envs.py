@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
-from counterplay.nets.envs.batch import Seeded, take_seat
+from counterplay.nets.envs.batch import Seeded, single_agent
 from counterplay.nets.model.actions import Weights
 from counterplay.nets.model.net import Net
 from counterplay.nets.simulation.firing import RUNNING, TRUNCATED
@@ -31,25 +31,25 @@ class NetEnv(Seeded, gymnasium.Env[Weights, Any]):
     """
 
     def __init__(self, net: Net, player: str, *, render_mode: None = None, **options: Any) -> None:
-        self._seat = seat = take_seat(net, player, 1, **options)
-        self.observes, self.controls, self.render_mode = seat.observes, seat.controls, render_mode
-        self.observation_space, self.action_space = seat.observation_space, seat.action_space
+        self._view = view = single_agent(net, player, 1, **options)
+        self.observes, self.controls, self.render_mode = view.observes, view.controls, render_mode
+        self.observation_space, self.action_space = view.observation_space, view.action_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Weights, dict[str, Any]]:
         super().reset(seed=seed)
-        self._seat.arena.reset(self.np_random)
-        return self._seat.observation(), {}
+        self._view.batch.reset(self.np_random)
+        return self._view.observation(), {}
 
     def step(self, action: Any) -> tuple[Weights, float, bool, bool, dict[str, Any]]:
-        seat = self._seat
-        if seat.arena.batch.endings.item(0) != RUNNING:
+        view = self._view
+        if view.batch.arrays.endings.item(0) != RUNNING:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
-        seat.choose(action)
-        seat.arena.step()
-        ending = seat.arena.batch.endings.item(0)
-        return seat.observation(), seat.reward(), ending < TRUNCATED, ending == TRUNCATED, {}
+        view.choose(action)
+        view.batch.step()
+        ending = view.batch.arrays.endings.item(0)
+        return view.observation(), view.reward(), ending < TRUNCATED, ending == TRUNCATED, {}
 
 
 class NetVectorEnv(Seeded, VectorEnv[Weights, Any, Array]):
@@ -59,11 +59,11 @@ class NetVectorEnv(Seeded, VectorEnv[Weights, Any, Array]):
 
     @checked
     def __init__(self, net: Net, player: str, num_envs: int = 1, **options: Any) -> None:
-        self._seat = seat = take_seat(net, player, num_envs, **options)
-        self.num_envs, self.observes, self.controls = num_envs, seat.observes, seat.controls
-        self.single_observation_space, self.single_action_space = seat.observation_space, seat.action_space
-        self.observation_space = batch_space(seat.observation_space, num_envs)
-        self.action_space = batch_space(seat.action_space, num_envs)
+        self._view = view = single_agent(net, player, num_envs, **options)
+        self.num_envs, self.observes, self.controls = num_envs, view.observes, view.controls
+        self.single_observation_space, self.single_action_space = view.observation_space, view.action_space
+        self.observation_space = batch_space(view.observation_space, num_envs)
+        self.action_space = batch_space(view.action_space, num_envs)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -71,11 +71,11 @@ class NetVectorEnv(Seeded, VectorEnv[Weights, Any, Array]):
         if options:
             raise InputError("reset takes no options: it restarts every episode.")
         super().reset(seed=seed)
-        self._seat.arena.reset(self.np_random)
-        return self._seat.observations(), {}
+        self._view.batch.reset(self.np_random)
+        return self._view.observations(), {}
 
     def step(self, actions: Any) -> tuple[Weights, Array, Array, Array, dict[str, Any]]:
-        seat = self._seat
-        seat.choose(actions)
-        seat.arena.step(restarting=True)
-        return seat.observations(), seat.rewards(), *seat.arena.ends(), {}
+        view = self._view
+        view.choose(actions)
+        view.batch.step(restarting=True)
+        return view.observations(), view.rewards(), *view.batch.ends(), {}

@@ -9,7 +9,7 @@ from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.core.extras import require_extra
-from counterplay.nets.envs.batch import ABSOLUTE_RATES, Arena, Credit, Seat, Seeded
+from counterplay.nets.envs.batch import ABSOLUTE_RATES, AgentView, Credit, EpisodeBatch, Seeded
 from counterplay.nets.model.actions import Actions, Weights
 from counterplay.nets.model.match import AnyStrategy, controllers, set_up
 from counterplay.nets.model.net import ChangeCost, Net
@@ -47,42 +47,42 @@ class NetParallelEnv(Seeded, ParallelEnv[str, Weights, Any]):  # type: ignore[mi
         if not self.possible_agents:
             raise InputError("no player is left to be an agent: each must control a transition.")
         agents = dict.fromkeys(self.possible_agents, actions)
-        self._arena = Arena(match, agents, 1, rollouts=rollouts, credit=credit, max_steps=max_steps)
-        self._seats = {name: Seat(self._arena, name) for name in agents}
+        self._batch = EpisodeBatch(match, agents, 1, rollouts=rollouts, credit=credit, max_steps=max_steps)
+        self._views = {name: AgentView(self._batch, name) for name in agents}
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
-        return self._seats[agent].observation_space
+        return self._views[agent].observation_space
 
     def action_space(self, agent: str) -> gymnasium.Space[Any]:
-        return self._seats[agent].action_space
+        return self._views[agent].action_space
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Weights], Infos]:
-        self._arena.reset(self._generator(seed))
+        self._batch.reset(self._generator(seed))
         self.agents = list(self.possible_agents)
-        return self._observations(), {name: {} for name in self._seats}
+        return self._observations(), {name: {} for name in self._views}
 
     def step(
         self, actions: dict[str, Any]
     ) -> tuple[dict[str, Weights], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         if not self.agents:
             raise gymnasium.error.ResetNeeded("No episode is under way. Call reset().")
-        if actions.keys() != self._seats.keys():
+        if actions.keys() != self._views.keys():
             raise InputError(f"give one action for each agent: {listed(map(quoted, self.agents))}.")
-        for name, seat in self._seats.items():
-            seat.choose(actions[name])
-        self._arena.step()
-        terminated, truncated = (bool(ends[0]) for ends in self._arena.ends())
+        for name, view in self._views.items():
+            view.choose(actions[name])
+        self._batch.step()
+        terminated, truncated = (bool(ends[0]) for ends in self._batch.ends())
         self.agents = [] if terminated or truncated else self.agents
         return (
             self._observations(),
-            {name: seat.reward() for name, seat in self._seats.items()},
-            dict.fromkeys(self._seats, terminated),
-            dict.fromkeys(self._seats, truncated),
-            {name: {} for name in self._seats},
+            {name: view.reward() for name, view in self._views.items()},
+            dict.fromkeys(self._views, terminated),
+            dict.fromkeys(self._views, truncated),
+            {name: {} for name in self._views},
         )
 
     def _observations(self) -> dict[str, Weights]:
-        return {name: seat.observation() for name, seat in self._seats.items()}
+        return {name: view.observation() for name, view in self._views.items()}

@@ -10,8 +10,8 @@ from counterplay.core.arrays import Floats, Ints
 from counterplay.core.chunks import StopFlag
 from counterplay.core.jit import bare_kernel, inlined
 from counterplay.nets.model.actions import Weights
-from counterplay.nets.simulation.choices import act, follow_strategies, has_a_say, observe
-from counterplay.nets.simulation.episodes import Tally, play_episodes
+from counterplay.nets.simulation.choices import act, may_act, observe
+from counterplay.nets.simulation.episodes import Tally, play_episodes, play_one_firing
 from counterplay.nets.simulation.firing import (
     AT_GOAL,
     RUNNING,
@@ -20,14 +20,10 @@ from counterplay.nets.simulation.firing import (
     Start,
     State,
     can_go_on,
-    draw,
-    fire,
     is_won,
-    line_up,
     pay_out,
     restart,
     scramble,
-    winner,
 )
 from counterplay.nets.simulation.packed import Indexes, PackedNet, Record, Records, signed
 
@@ -36,7 +32,7 @@ EPISODE = np.dtype([("stream", "u8"), ("key_count", "i8"), ("steps", "i8"), ("up
 RESTART, STEP = 1, 2
 
 
-class Batch(NamedTuple):
+class BatchArrays(NamedTuple):
     """Each array has a row for each episode."""
 
     episodes: Records
@@ -55,7 +51,7 @@ class Rollouts(NamedTuple):
 
     episodes: int
     credits_actions: bool
-    outlooks: Floats  # [episode, player]: the mean outcome of the last roll-outs
+    expected: Floats  # [episode, player]: the mean outcome of the last roll-outs
     state: State
     tally: Tally
     stop: StopFlag
@@ -66,63 +62,63 @@ def step_batch(
     net: PackedNet,
     start: Start,
     spare: State,
-    batch: Batch,
+    arrays: BatchArrays,
     rollouts: Rollouts | None,
     first: int,
     end: int,
     max_steps: int,
-    skips: bool,
+    skips_to_cues: bool,
     job: int,
 ) -> bool:
-    """With `skips`, a step runs on until an agent has a say. Does nothing, and says so, on a bad action."""
-    if job & STEP and not _are_valid(net, batch.actions):
+    """With `skips_to_cues`, a step runs on until an agent may act. On a bad action it only returns False."""
+    if job & STEP and not _are_valid(net, arrays.actions):
         return False
     for row in range(first, end):
-        is_over = batch.endings[row] != RUNNING
+        is_over = arrays.endings[row] != RUNNING
         if not job & (RESTART if is_over else STEP):
             continue
-        episode = batch.episodes[row]
+        episode = arrays.episodes[row]
         state = State(
-            batch.markings[row],
-            batch.rates[row],
-            batch.rewards[row],
-            batch.keys[row],
-            batch.slots[row],
+            arrays.markings[row],
+            arrays.rates[row],
+            arrays.rewards[row],
+            arrays.keys[row],
+            arrays.slots[row],
             spare.racing,
             spare.cumulative,
-            spare.trail,
-            spare.signals,
+            spare.history,
+            spare.activations,
         )
         if is_over:
-            episode.key_count = restart(net, state, start, len(state.trail))
+            episode.key_count = restart(net, state, start, len(state.history))
             episode.steps = episode.updates = 0
             ending = RUNNING
             if rollouts is not None:  # noqa: SIM102  (Numba prunes only a lone test for None)
                 if not rollouts.credits_actions:
-                    _look_ahead(net, state, episode, rollouts, row, RUNNING, max_steps)
+                    _add_rollout_reward(net, state, episode, rollouts, row, RUNNING, max_steps)
             _clear(state.rewards)
         else:
-            ending = _step(net, state, episode, batch.actions[row], rollouts, row, max_steps, skips)
-        batch.endings[row] = ending
+            ending = _step(net, state, episode, arrays.actions[row], rollouts, row, max_steps, skips_to_cues)
+        arrays.endings[row] = ending
         written = 0
         for player in range(len(state.rewards)):
-            if net.players.seats[player].is_agent:
-                written += observe(net, state, player, batch.observations[row, written:])
+            if net.players.info[player].is_agent:
+                written += observe(net, state, player, arrays.observations[row, written:])
     return True
 
 
 @inlined
 def _are_valid(net: PackedNet, actions: Weights) -> bool:
     valid, column = True, 0
-    for player in range(len(net.players.seats)):
-        seat = net.players.seats[player]
-        count = (seat.updates_end - seat.updates_start) // 2
+    for player in range(len(net.players.info)):
+        info = net.players.info[player]
+        count = (info.updates_end - info.updates_start) // 2
         for _ in range(_action_width(net, player)):
             for row in range(len(actions)):
                 value = actions[row, column]
                 valid &= (
                     (0 <= value < count and value == int(value))
-                    if seat.is_discrete
+                    if info.is_discrete
                     else not math.isnan(value)
                 )
             column += 1
@@ -131,8 +127,8 @@ def _are_valid(net: PackedNet, actions: Weights) -> bool:
 
 @inlined
 def _action_width(net: PackedNet, player: int) -> int:
-    seat = net.players.seats[player]
-    return seat.is_agent * (1 if seat.is_discrete else signed(seat.controls_end - seat.controls_start))  # type: ignore[no-any-return]
+    info = net.players.info[player]
+    return info.is_agent * (1 if info.is_discrete else signed(info.controls_end - info.controls_start))  # type: ignore[no-any-return]
 
 
 @inlined
@@ -150,31 +146,33 @@ def _step(
     rollouts: Rollouts | None,
     row: int,
     max_steps: int,
-    skips: bool,
+    skips_to_cues: bool,
 ) -> int:
     _clear(state.rewards)
     if episode.steps == 0:
-        ending = _ending(net, state, episode, is_won(net, state.marking), max_steps)
-        if ending != RUNNING:
-            return ending
+        if is_won(net, state.marking):
+            pay_out(net, state)
+            return AT_GOAL
+        if not can_go_on(net, state, episode.key_count):
+            return STUCK
     by_action = False
     if rollouts is not None:
         by_action = rollouts.credits_actions
         if by_action:
-            _look_ahead(net, state, episode, rollouts, row, RUNNING, max_steps)
+            _add_rollout_reward(net, state, episode, rollouts, row, RUNNING, max_steps)
             _clear(state.rewards)
     wants_more = _let_agents_act(net, state, episode, actions)
     if rollouts is not None and by_action:
-        _look_ahead(net, state, episode, rollouts, row, RUNNING, max_steps)
+        _add_rollout_reward(net, state, episode, rollouts, row, RUNNING, max_steps)
         for player in range(len(state.rewards)):
-            rollouts.outlooks[row, player] = state.rewards[player]
-    ending = RUNNING if wants_more else _run_on(net, state, episode, max_steps, skips)
+            rollouts.expected[row, player] = state.rewards[player]
+    ending = RUNNING if wants_more else _run_on(net, state, episode, max_steps, skips_to_cues)
     if rollouts is not None:
         if by_action:
             for player in range(len(state.rewards)):
-                state.rewards[player] = rollouts.outlooks[row, player]
+                state.rewards[player] = rollouts.expected[row, player]
         else:
-            _look_ahead(net, state, episode, rollouts, row, ending, max_steps)
+            _add_rollout_reward(net, state, episode, rollouts, row, ending, max_steps)
     return ending
 
 
@@ -184,45 +182,34 @@ def _let_agents_act(net: PackedNet, state: State, episode: Record, actions: Weig
     episode.updates += 1
     column, wants_more = 0, False
     for player in range(len(state.rewards)):
-        if net.players.seats[player].is_agent:
+        if net.players.info[player].is_agent:
             has_updated = act(net, state, player, actions[column:])
-            wants_more |= has_updated and episode.updates < net.players.seats[player].per_firing
+            wants_more |= has_updated and episode.updates < net.players.info[player].per_firing
             column += _action_width(net, player)
     return wants_more
 
 
 @inlined
-def _run_on(net: PackedNet, state: State, episode: Record, max_steps: int, skips: bool) -> int:
+def _run_on(net: PackedNet, state: State, episode: Record, max_steps: int, skips_to_cues: bool) -> int:
     episode.updates = 0
     while True:
-        follow_strategies(net, state)
-        episode.stream, uniform = draw(episode.stream)
-        total = line_up(net, state, episode.key_count)
-        if total <= 0:
-            return STUCK
-        index = winner(state, total, uniform)
-        episode.key_count = fire(net, state, episode.key_count, index)
+        ending, episode.key_count, episode.stream = play_one_firing(
+            net, state, episode.key_count, episode.stream
+        )
         episode.steps += 1
-        ending = _ending(net, state, episode, net.transitions[index].marks_goal, max_steps)
-        pauses = not skips
+        if ending == AT_GOAL:
+            pay_out(net, state)
+        elif ending == RUNNING and episode.steps == max_steps:
+            ending = TRUNCATED
+        pauses = not skips_to_cues
         for player in range(len(state.rewards)):
-            pauses = pauses or (net.players.seats[player].is_agent and has_a_say(net, state, player))
+            pauses = pauses or (net.players.info[player].is_agent and may_act(net, state, player))
         if ending != RUNNING or pauses:
             return ending
 
 
 @inlined
-def _ending(net: PackedNet, state: State, episode: Record, at_goal: bool, max_steps: int) -> int:
-    if at_goal:
-        pay_out(net, state)
-        return AT_GOAL
-    if not can_go_on(net, state, episode.key_count):
-        return STUCK
-    return TRUNCATED if episode.steps == max_steps else RUNNING
-
-
-@inlined
-def _look_ahead(
+def _add_rollout_reward(
     net: PackedNet, state: State, episode: Record, rollouts: Rollouts, row: int, ending: int, max_steps: int
 ) -> None:
     """Add the change in the mean outcome of playing on with the agents' rates as they now are."""
@@ -234,6 +221,6 @@ def _look_ahead(
         seed, count = scramble(~episode.stream), rollouts.episodes
         play_episodes(net, rollouts.state, rollouts.tally, here, count, max_steps, seed, rollouts.stop)
     for player in range(len(outcomes)):
-        outlook = outcomes[player] / rollouts.episodes
-        state.rewards[player] += outlook - rollouts.outlooks[row, player]
-        rollouts.outlooks[row, player] = outlook
+        mean = outcomes[player] / rollouts.episodes
+        state.rewards[player] += mean - rollouts.expected[row, player]
+        rollouts.expected[row, player] = mean

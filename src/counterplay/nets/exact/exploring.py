@@ -1,7 +1,7 @@
 """The kernel that lists a net's states, breadth first.
 
-A level is a rate that a transition can have: first each one's own, then each setting of each rule. Edges name
-levels and not numbers, so one graph serves for any values of them.
+An edge holds a rate ID, which is a position in the `RateVector`, and not the rate itself. So one graph serves
+for any values of the rates.
 """
 
 from typing import NamedTuple
@@ -28,10 +28,10 @@ from counterplay.nets.simulation.firing import (
 )
 from counterplay.nets.simulation.packed import PackedNet, Records, signed
 
-# A state is stored as the entries that are not 0 of its marking, its folded modifiers and its rates' levels.
+# A state is stored as the entries that are not 0 of its marking, its folded modifiers and its rate IDs.
 ENTRY = np.dtype([("slot", "i4"), ("value", "f8")])
 NODE = np.dtype([("entries_end", "i8"), ("hash", "u8"), ("edges_end", "i8")])
-EDGE = np.dtype([("target", "u4"), ("level", "u4"), ("added", "f8")])
+EDGE = np.dtype([("target", "u4"), ("rate_id", "u4"), ("added", "f8")])
 CHANGE = np.dtype([("state", "i4"), ("old", "i4"), ("new", "i4")])
 WIN = np.dtype([("state", "i4"), ("player", "i4")])
 COUNTS = np.dtype(
@@ -52,11 +52,11 @@ class Store(NamedTuple):
 class Search(NamedTuple):
     is_reducing: bool
     free_rates: Floats  # [transition]: the most that a free player may set, or -inf
-    levels: Ints  # [setting]
+    rate_ids: Ints  # [setting]
     used_rules: Bools
     # Room to work in: the state being left and the state being entered.
     marking: Ints
-    extras: Floats  # [2, 2 * transition]: folded modifiers, then levels, where 0 is the transition's own
+    extras: Floats  # [2, 2 * transition]: folded modifiers, then rate IDs, where 0 is the transition's own
 
 
 @bare_kernel
@@ -78,7 +78,7 @@ def expand(net: PackedNet, readers: Readers, search: Search, state: State, store
         if not _has_room(net, search, state, store, key_count):
             break
         if is_won(net, state.marking):
-            for player in range(len(net.players.seats)):
+            for player in range(len(net.players.info)):
                 store.wins[counts.wins].state, store.wins[counts.wins].player = node, player
                 counts.wins += has_won(net, state.marking, player)
         elif can_go_on(net, state, key_count):
@@ -91,7 +91,7 @@ def expand(net: PackedNet, readers: Readers, search: Search, state: State, store
                     has_turn = priority_of(net.priorities, index) == top
                     if has_turn and guards_hold(net, state, index) and fastest > 0:
                         edge = store.edges[counts.edges]
-                        edge.level = search.extras[0, transitions + index] or index
+                        edge.rate_id = search.extras[0, transitions + index] or index
                         edge.added = modified(net, state, index, search.extras[0, index])
                         edge.target = _enter(net, readers, search, state, store, signed(index))
                         counts.edges += 1
@@ -110,7 +110,7 @@ def _has_room(net: PackedNet, search: Search, state: State, store: Store, key_co
         and counts.entries + edges * (len(state.marking) + search.extras.shape[1]) < len(store.entries)
         and counts.edges + edges < len(store.edges)
         and counts.changes + len(net.rates) < len(store.changes)
-        and counts.wins + len(net.players.seats) < len(store.wins)
+        and counts.wins + len(net.players.info) < len(store.wins)
     )
 
 
@@ -137,20 +137,20 @@ def _load(net: PackedNet, search: Search, state: State, store: Store, node: int)
             extras[slot - places] = value
             state.rates[slot - places] += value
         else:
-            _set_level(net, search, state, slot - places - transitions, int(value))
+            _set_rate_id(net, search, state, slot - places - transitions, int(value))
     return key_count
 
 
 @inlined
-def _set_level(net: PackedNet, search: Search, state: State, index: int, level: int) -> None:
-    search.extras[0, len(net.rates) + index] = level
-    state.rates[index] = net.players.settings[level - len(net.rates)].value + search.extras[0, index]
+def _set_rate_id(net: PackedNet, search: Search, state: State, index: int, rate_id: int) -> None:
+    search.extras[0, len(net.rates) + index] = rate_id
+    state.rates[index] = net.players.settings[rate_id - len(net.rates)].value + search.extras[0, index]
 
 
 @inlined
 def _follow_rules(net: PackedNet, search: Search, state: State, store: Store, node: int) -> None:
     counts = store.counts[0]
-    for player in range(len(net.players.seats)):
+    for player in range(len(net.players.info)):
         rule = matching_rule(net, state, player)
         if rule < 0:
             continue
@@ -158,10 +158,10 @@ def _follow_rules(net: PackedNet, search: Search, state: State, store: Store, no
         for at in range(net.players.setting_starts[rule], net.players.setting_starts[rule + 1]):
             index = signed(net.players.settings[at].index)
             change = store.changes[counts.changes]
-            change.state, change.new = node, search.levels[at]
+            change.state, change.new = node, search.rate_ids[at]
             change.old = search.extras[0, len(net.rates) + index] or index
             counts.changes += change.old != change.new
-            _set_level(net, search, state, index, search.levels[at])
+            _set_rate_id(net, search, state, index, search.rate_ids[at])
 
 
 @inlined

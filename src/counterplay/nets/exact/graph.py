@@ -38,7 +38,7 @@ class Graph:
     edge_starts: Ints
     edges: Records
     won: Bools  # [state, player]
-    changes: Records  # each distinct change of level, `old` and `new`
+    changes: Records  # each distinct change of a rate, from the rate ID `old` to `new`
     changed: sparse.csr_array  # [state, change]: 1 where the strategies make it
     used_rules: Bools
 
@@ -51,7 +51,7 @@ class Graph:
         return np.repeat(np.arange(self.states), np.diff(self.edge_starts))
 
     def edge_transitions(self) -> Ints:
-        return self.levels.transitions.take(self.edges["level"])
+        return self.levels.transitions.take(self.edges["rate_id"])
 
     def vanishing(self) -> Bools:
         """[state]: immediate transitions leave it, so no time passes there."""
@@ -70,8 +70,8 @@ def build_graph(
     progress: Progress = silent,
 ) -> Graph:
     """The graph holds for any rates of the players in `free`, and for any rates above 0 of the rest."""
-    levels = RateVector(match)
-    store, search = _explore(match, levels, max_states, free=free, reduce=reduce, progress=progress)
+    vector = RateVector(match)
+    store, search = _explore(match, vector, max_states, free=free, reduce=reduce, progress=progress)
     counts = store.counts[0]
     states = int(counts["nodes"])
     starts, edges = np.append(0, store.nodes["edges_end"][:states]), store.edges[: counts["edges"]]
@@ -92,7 +92,7 @@ def build_graph(
     changed = sparse.csr_array((np.ones(len(kinds)), (place[changes["state"]], kinds)), (states, len(firsts)))
     block_starts = np.append(0, np.bincount(blocks).cumsum())
     return Graph(
-        levels,
+        vector,
         int(place[0]),
         block_starts,
         edge_starts,
@@ -114,7 +114,7 @@ def strong_components(starts: Ints, targets: Ints, weights: Floats) -> Ints:
 
 def _explore(
     match: Match,
-    levels: RateVector,
+    vector: RateVector,
     max_states: int,
     *,
     free: Collection[str],
@@ -127,19 +127,19 @@ def _explore(
             f"the strategy of {quoted(player)} is a neural network, whose rates cannot be listed as states. "
             "Estimate it with `net simulate`."
         )
-    net, order = levels.packed, levels.order
+    net, order = vector.packed, vector.order
     readers, state = pack_readers(match.net, order, net, free), new_state(net)
     is_free = np.array([item.player in free for item in order])
-    # Equal settings of a fixed rate share a level, which merges the states that they lead to.
+    # Equal settings of a fixed rate share a rate ID, which merges the states that they lead to.
     shared: dict[tuple[int, float], int] = {}
-    setting_levels = [
-        level if is_free[index] else shared.setdefault((index, value), level)
-        for level, (index, value) in enumerate(net.players.settings.tolist(), len(order))
+    setting_ids = [
+        rate_id if is_free[index] else shared.setdefault((index, value), rate_id)
+        for rate_id, (index, value) in enumerate(net.players.settings.tolist(), len(order))
     ]
     used_rules = np.zeros(len(net.players.setting_starts) - 1, np.bool_)
     room = net.initial.copy(), np.zeros((2, 2 * len(order)))
-    free_rates = np.where(is_free, levels.most[: len(order)], -np.inf)
-    search = Search(reduce, free_rates, np.array(setting_levels, np.int64), used_rules, *room)
+    free_rates = np.where(is_free, vector.most[: len(order)], -np.inf)
+    search = Search(reduce, free_rates, np.array(setting_ids, np.int64), used_rules, *room)
 
     store = _grown(None, net, max_states)
     while True:
@@ -162,7 +162,7 @@ def _explore(
 def _grown(store: Store | None, net: PackedNet, max_states: int) -> Store:
     """With room to go on. Untouched pages of an array take no memory, so most are generous."""
     counts = np.zeros(1, exploring.COUNTS) if store is None else store.counts
-    headroom = len(net.rates) + len(net.players.seats) + 2  # for what one state can add
+    headroom = len(net.rates) + len(net.players.info) + 2  # for what one state can add
 
     width = len(net.initial) + 2 * len(net.rates)
 

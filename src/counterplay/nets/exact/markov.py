@@ -61,7 +61,7 @@ class Markov:
         graph, rates, totals = self.graph, self.uncut_rates, self._uncut_totals
         costs = self.change_costs(weights)
         if (of_firing := self._firing_costs(weights)).any():
-            spent = np.bincount(graph.sources(), rates * of_firing[graph.edges["level"]], graph.states)
+            spent = np.bincount(graph.sources(), rates * of_firing[graph.edges["rate_id"]], graph.states)
             costs += spent / np.where(totals > 0, totals, 1)
         return costs
 
@@ -75,7 +75,7 @@ class Markov:
         return float(self.visits @ self.gains(objective))
 
     def gradient(self, objective: Objective) -> Floats:
-        """[level]"""
+        """By rate ID."""
         graph, slopes = self.graph, np.zeros(len(self.values))
         worth, firing_gains = self._worth(self.gains(objective)), -self._firing_costs(objective.costs)
         chain = graph.edge_starts, graph.edges, self.rates, self.totals, self.visits
@@ -86,8 +86,8 @@ class Markov:
         return slopes
 
     def _prices(self, weights: Floats) -> Floats:
-        levels = self.graph.levels
-        prices: Floats = (levels.packed.change_costs @ weights)[levels.transitions[self.graph.changes["new"]]]
+        vector = self.graph.levels
+        prices: Floats = (vector.packed.change_costs @ weights)[vector.transitions[self.graph.changes["new"]]]
         return prices
 
     def _firing_costs(self, weights: Floats) -> Floats:
@@ -147,8 +147,8 @@ class Markov:
 @bare_kernel
 def _rate_edges(edges: Records, values: Floats, floors: Floats, rates: Floats) -> None:
     for at in range(len(edges)):
-        rate = values[edges[at].level] + edges[at].added
-        rates[at] = rate if rate > floors[edges[at].level] else 0.0
+        rate = values[edges[at].rate_id] + edges[at].added
+        rates[at] = rate if rate > floors[edges[at].rate_id] else 0.0
 
 
 @bare_kernel
@@ -234,12 +234,12 @@ def _add_slopes(
         # Where nothing races, any rate at all would win. The slope then only shows the way.
         total, mean = totals[state] or 1.0, 0.0
         for at in range(starts[state], starts[state + 1]):
-            mean += rates[at] * (firing_gains[edges[at].level] + worth[edges[at].target])
+            mean += rates[at] * (firing_gains[edges[at].rate_id] + worth[edges[at].target])
         for at in range(starts[state], starts[state + 1]):
-            level = edges[at].level
-            if values[level] + edges[at].added >= 0:
-                advantage = firing_gains[level] + worth[edges[at].target] - mean / total
-                out[level] += visits[state] * advantage / total
+            rate_id = edges[at].rate_id
+            if values[rate_id] + edges[at].added >= 0:
+                advantage = firing_gains[rate_id] + worth[edges[at].target] - mean / total
+                out[rate_id] += visits[state] * advantage / total
 
 
 @bare_kernel

@@ -37,13 +37,13 @@ class Optimum:
         self._is_own: Bools = np.array([item.player == player for item in graph.levels.order])[
             self._transitions
         ]
-        levels, own = graph.edges["level"], self._is_own
+        rate_ids, own = graph.edges["rate_id"], self._is_own
         self._options = options = np.zeros(len(graph.edges), OPTION)
         options["added"] = np.where(own, graph.edges["added"], self._chain.uncut_rates)
         # Below `low`, modifiers hold the rate at 0.
         options["low"] = np.maximum(-options["added"], 0)
-        options["start"] = np.maximum(values[levels] * own, options["low"])
-        options["high"] = np.maximum(graph.levels.most[levels] * own, options["low"])
+        options["start"] = np.maximum(values[rate_ids] * own, options["low"])
+        options["high"] = np.maximum(graph.levels.most[rate_ids] * own, options["low"])
 
     def bound(self) -> float:
         """On the player's reward.
@@ -51,9 +51,9 @@ class Optimum:
         However a rate moves, the way from its first to its last value costs no less than one direct change.
         So each state charges that direct change, times the least chance that the rate never races again.
         """
-        levels = self.graph.levels
-        objective = levels.reward_of(self.player)
-        prices = (levels.packed.change_costs @ objective.costs)[self._transitions] * self._last_chances()
+        vector = self.graph.levels
+        objective = vector.reward_of(self.player)
+        prices = (vector.packed.change_costs @ objective.costs)[self._transitions] * self._last_chances()
         tolerance = 1e-6 * abs(objective.goals).max()
         return float(self._best_values(objective, prices, tolerance)[self.graph.start])
 

@@ -48,7 +48,7 @@ class Readers(NamedTuple):
     missing: Ints  # [reader]
     queue: Ints
     uses: Ints  # [place]
-    fates: Ints  # [transition]
+    status: Ints  # [transition]
 
 
 def pack_readers(net: Net, order: Sequence[Transition], packed: PackedNet, free: Collection[str]) -> Readers:
@@ -89,23 +89,23 @@ def pack_readers(net: Net, order: Sequence[Transition], packed: PackedNet, free:
 
 @inlined
 def reduce_state(net: PackedNet, readers: Readers, marking: Ints, added: Floats, sources: Floats) -> None:
-    """`added` holds the modifiers folded into each rate so far, and `sources` what set each rate."""
+    """`added` holds the modifiers folded into each rate so far, and `sources` the ID of each rate."""
     for place in range(len(readers.uses)):
         readers.uses[place] = 0
-    for index in range(len(readers.fates)):
-        readers.fates[index] = 0
+    for index in range(len(readers.status)):
+        readers.status[index] = 0
     is_over = is_won(net, marking)
     if not is_over:
-        _find_the_living(net, readers, marking)
-    for index in range(len(readers.fates)):
-        if readers.fates[index] & ALIVE:
+        _find_live_readers(net, readers, marking)
+    for index in range(len(readers.status)):
+        if readers.status[index] & ALIVE:
             for at in range(net.transitions[index].modifiers_start, net.transitions[index].modifiers_end):
                 place = net.modifiers[at].index
                 if marking[place] and readers.uses[place] == MODIFIES:
                     added[index] += net.modifiers[at].value
         else:
             added[index] = 0.0
-            sources[index] *= readers.fates[index] != 0
+            sources[index] *= readers.status[index] != 0
     for place in range(len(readers.uses)):
         uses = readers.uses[place]
         if is_over:
@@ -117,8 +117,8 @@ def reduce_state(net: PackedNet, readers: Readers, marking: Ints, added: Floats,
 
 
 @inlined
-def _find_the_living(net: PackedNet, readers: Readers, marking: Ints) -> None:
-    """Fill `uses` and `fates`, as if a place that can gain tokens could gain any number."""
+def _find_live_readers(net: PackedNet, readers: Readers, marking: Ints) -> None:
+    """Fill `uses` and `status`, as if a place that can gain tokens could gain any number."""
     count = 0
     for reader in range(len(readers.unmet)):
         readers.missing[reader] = readers.unmet[reader]
@@ -133,12 +133,12 @@ def _find_the_living(net: PackedNet, readers: Readers, marking: Ints) -> None:
         done += 1
         if not _read_guards(readers, marking, reader):
             continue
-        if reader >= len(readers.fates):
-            rule = reader - len(readers.fates)
+        if reader >= len(readers.status):
+            rule = reader - len(readers.status)
             for at in range(net.players.setting_starts[rule], net.players.setting_starts[rule + 1]):
-                readers.fates[net.players.settings[at].index] |= MAY_BE_SET
+                readers.status[net.players.settings[at].index] |= MAY_BE_SET
             continue
-        readers.fates[reader] |= ALIVE
+        readers.status[reader] |= ALIVE
         transition = net.transitions[reader]
         for at in range(transition.modifiers_start, transition.modifiers_end):
             readers.uses[net.modifiers[at].index] |= MODIFIES

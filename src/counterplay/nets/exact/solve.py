@@ -35,16 +35,16 @@ def solve_match(
     match: Match, max_states: int, *, reduce: bool = True, progress: Progress = silent
 ) -> Solution:
     graph = build_graph(match, max_states, reduce=reduce, progress=progress)
-    chain, levels = Markov(graph, graph.levels.values), graph.levels
+    chain, vector = Markov(graph, graph.levels.values), graph.levels
     visits, is_end = chain.visits, chain.totals == 0
     players = {}
     for name in (player.name for player in match.net.players):
-        if chain.costs(levels.reward_of(name).costs)[chain.endless].any():
+        if chain.costs(vector.reward_of(name).costs)[chain.endless].any():
             raise OutOfReach(
                 f"{quoted(name)} pays for ever in an endless loop, so its reward has no finite value. "
                 "Mend the loop (see `net check`), or cut episodes short with `net simulate`."
             )
-        players[name] = ExactOutcome(chain.value(levels.reward_of(name)), chain.value(levels.goal_of(name)))
+        players[name] = ExactOutcome(chain.value(vector.reward_of(name)), chain.value(vector.goal_of(name)))
         require_finite(players[name].reward)
     endless, waits = float(visits[chain.endless].sum()), ~is_end & ~graph.vanishing()
     return Solution(

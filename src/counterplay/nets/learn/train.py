@@ -26,7 +26,13 @@ HIDDEN = [64, 64]
 
 
 def train(
-    match: Match, player: str, actions: Actions, steps: int, rollouts: int, credit: Credit, effort: RunContext
+    match: Match,
+    player: str,
+    actions: Actions,
+    steps: int,
+    rollouts: int,
+    credit: Credit,
+    context: RunContext,
 ) -> Policy:
     """DQN for discrete actions, and PPO for continuous ones."""
     env = NetVecEnv(
@@ -37,14 +43,14 @@ def train(
         opponents=match.policies.values(),
         rollouts=rollouts,
         credit=credit,
-        max_steps=effort.max_steps,
-        workers=effort.workers,
+        max_steps=context.max_steps,
+        workers=context.workers,
     )
-    seed = effort.seed() % 2**31
+    seed = context.seed() % 2**31
     # The networks are too small to gain from more threads, and results then repeat.
     with on_threads(1), seeded(seed), _other_generators_kept():
         model = (_dqn if actions.is_discrete else _ppo)(env, seed)
-        model.learn(steps, _Report(f"Training {type(model).__name__}", steps, effort.progress))
+        model.learn(steps, _Report(f"Training {type(model).__name__}", steps, context.progress))
     return _policy_of(model.policy, env)
 
 
@@ -69,7 +75,7 @@ def _ppo(env: NetVecEnv, seed: int) -> PPO:
         n_epochs=4,
         gamma=1.0,
         # The roll-out reward already holds the future, and looking further only adds noise.
-        gae_lambda=0.0 if env.seat.arena.rollouts else 0.95,
+        gae_lambda=0.0 if env.view.batch.rollouts else 0.95,
         policy_kwargs=_network(env),
         seed=seed,
         device="cpu",
@@ -95,16 +101,16 @@ def _dqn(env: NetVecEnv, seed: int) -> DQN:
 
 
 def _policy_of(trained: Any, env: NetVecEnv) -> Policy:
-    seat = env.seat
+    view = env.view
     stack = (
         trained.q_net.q_net
-        if seat.actions.is_discrete
+        if view.actions.is_discrete
         else [*trained.mlp_extractor.policy_net, trained.action_net]
     )
     linear = (layer for layer in stack if isinstance(layer, torch.nn.Linear))
     layers = [torch.vstack([layer.weight.T, layer.bias]).detach().numpy() for layer in linear]
     layers[0][:-1] *= _scale(env)[:, None]
-    return Policy(seat.player, seat.observes, seat.controls, seat.actions, tuple(layers))
+    return Policy(view.player, view.observes, view.controls, view.actions, tuple(layers))
 
 
 def _network(env: NetVecEnv) -> dict[str, Any]:
@@ -118,8 +124,8 @@ def _network(env: NetVecEnv) -> dict[str, Any]:
 
 def _scale(env: NetVecEnv) -> Weights:
     """Tokens stay as they are, and a rate becomes a share of its maximum."""
-    most = env.seat.observation_space.high.copy()
-    most[: len(env.seat.observes)] = 1
+    most = env.view.observation_space.high.copy()
+    most[: len(env.view.observes)] = 1
     return np.divide(1, most, out=np.ones_like(most), where=most > 0)
 
 

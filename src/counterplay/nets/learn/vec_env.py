@@ -7,7 +7,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from counterplay.core.arguments import checked
-from counterplay.nets.envs.batch import Seeded, take_seat
+from counterplay.nets.envs.batch import Seeded, single_agent
 from counterplay.nets.model.actions import Weights
 from counterplay.nets.model.net import Net
 
@@ -19,28 +19,28 @@ class NetVecEnv(Seeded, VecEnv):
 
     @checked
     def __init__(self, net: Net, player: str, num_envs: int = 1, **options: Any) -> None:
-        self.seat = take_seat(net, player, num_envs, **options)
+        self.view = single_agent(net, player, num_envs, **options)
         self.num_envs = num_envs
-        super().__init__(num_envs, self.seat.observation_space, self.seat.action_space)
+        super().__init__(num_envs, self.view.observation_space, self.view.action_space)
 
     def reset(self) -> Weights:
-        self.seat.arena.reset(self._generator(self._seeds[0]))
+        self.view.batch.reset(self._generator(self._seeds[0]))
         self._reset_seeds()
-        return self.seat.observations()
+        return self.view.observations()
 
     def step_async(self, actions: np.ndarray[Any, Any]) -> None:
-        self.seat.choose(actions)
+        self.view.choose(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        seat = self.seat
-        seat.arena.step()
-        last, rewards, (terminated, truncated) = seat.observations(), seat.rewards(), seat.arena.ends()
+        view = self.view
+        view.batch.step()
+        last, rewards, (terminated, truncated) = view.observations(), view.rewards(), view.batch.ends()
         done = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row in np.flatnonzero(done).tolist():
             infos[row] = {"terminal_observation": last[row], "TimeLimit.truncated": truncated.item(row)}
-        seat.arena.restart_ended()
-        return seat.observations(), rewards.astype(np.float32), done, infos
+        view.batch.restart_ended()
+        return view.observations(), rewards.astype(np.float32), done, infos
 
     def close(self) -> None:
         """Nothing is held open."""

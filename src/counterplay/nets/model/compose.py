@@ -65,11 +65,11 @@ def compose_nets(
     joined = {"sequence": _in_sequence, "alternatives": _as_alternatives, "parallel": _in_parallel}[how](
         parts
     )
-    seats = dict.fromkeys(each.name for net in nets for each in net.players)
+    roles = dict.fromkeys(each.name for net in nets for each in net.players)
     return Net(
         tuple(joined.places),
         tuple(joined.transitions),
-        tuple(_player(name, parts, joined, how) for name in seats),
+        tuple(_player(name, parts, joined, how) for name in roles),
         name=JOINED_BY[how].join(net.name or label for net, label in zip(nets, labels, strict=True)),
         cost=nets[0].cost,
         notes=(MEANINGS[how].format(player), *_notes(parts)),
@@ -177,16 +177,16 @@ def _in_parallel(parts: list[Part]) -> _Joined:
 
 
 def _player(name: str, parts: list[Part], joined: _Joined, how: How) -> Player:
-    seats = [(part, each) for part in parts for each in part.net.players if each.name == name]
+    roles = [(part, each) for part in parts for each in part.net.players if each.name == name]
     is_lead = name == parts[0].lead
     seen = [
-        place for part, each in seats for place in (*each.observes, *(part.gate if each.strategy else ()))
+        place for part, each in roles for place in (*each.observes, *(part.gate if each.strategy else ()))
     ]
     tables = [rules for part in parts if (rules := part.rules(name))]
     return replace(
-        seats[0][1],
+        roles[0][1],
         observes=tuple(dict.fromkeys([*seen, *(joined.seen if is_lead else ())])),
-        goals=joined.goals if is_lead else tuple(goal for _, each in seats for goal in each.goals),
+        goals=joined.goals if is_lead else tuple(goal for _, each in roles for goal in each.goals),
         strategy=_all_at_once(name, tables)
         if how == "parallel"
         else tuple(rule for rules in tables for rule in rules),

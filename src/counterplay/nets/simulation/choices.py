@@ -43,7 +43,7 @@ def set_rate(net: PackedNet, state: State, index: int, rate: float) -> None:
 @inlined
 def matching_rule(net: PackedNet, state: State, player: int) -> int:
     """The first of the player's rules that matches, or -1."""
-    at = net.players.seats[player].first_test
+    at = net.players.info[player].first_test
     while at >= 0:
         test = net.players.tests[np.uint32(at)]
         at = test.on_pass if test.low <= state.marking[test.place] <= test.high else test.on_fail
@@ -61,12 +61,6 @@ def follow_strategy(net: PackedNet, state: State, player: int, rule: int) -> Non
 
 
 @inlined
-def follow_strategies(net: PackedNet, state: State) -> None:
-    for player in range(len(state.rewards)):
-        follow_strategy(net, state, player, matching_rule(net, state, player))
-
-
-@inlined
 def has_strategies(net: PackedNet) -> bool:
     return len(net.players.settings) + len(net.players.layers) > 0
 
@@ -74,11 +68,11 @@ def has_strategies(net: PackedNet) -> bool:
 @inlined
 def observe(net: PackedNet, state: State, player: int, out: Weights) -> int:
     """Write the tokens that the player sees, then its own rates. Returns how many numbers that is."""
-    seat, count = net.players.seats[player], 0
-    for at in range(seat.watched_start, seat.watched_end):
+    info, count = net.players.info[player], 0
+    for at in range(info.watched_start, info.watched_end):
         out[np.uint32(count)] = state.marking[net.players.places[at]]
         count += 1
-    for at in range(seat.controls_start, seat.controls_end):
+    for at in range(info.controls_start, info.controls_end):
         out[np.uint32(count)] = state.rates[net.players.controls[at].index]
         count += 1
     return count
@@ -94,9 +88,9 @@ def _is_cued(net: PackedNet, state: State, control: int) -> bool:
 
 
 @inlined
-def has_a_say(net: PackedNet, state: State, player: int) -> bool:
+def may_act(net: PackedNet, state: State, player: int) -> bool:
     cued = False
-    for control in range(net.players.seats[player].controls_start, net.players.seats[player].controls_end):
+    for control in range(net.players.info[player].controls_start, net.players.info[player].controls_end):
         cued |= _is_cued(net, state, control)
     return cued
 
@@ -115,21 +109,21 @@ def _request(net: PackedNet, state: State, control: int, keep: float, add: float
 @inlined
 def act(net: PackedNet, state: State, player: int, action: Weights) -> bool:
     """Apply an action. Returns whether it was an update after which the player may want another."""
-    seat = net.players.seats[player]
-    if not seat.is_discrete:
-        for at in range(seat.controls_end - seat.controls_start):
-            control, amount = seat.controls_start + at, np.float64(action[at])
-            if seat.adds and seat.by_cost and amount > 0:
+    info = net.players.info[player]
+    if not info.is_discrete:
+        for at in range(info.controls_end - info.controls_start):
+            control, amount = info.controls_start + at, np.float64(action[at])
+            if info.adds and info.by_cost and amount > 0:
                 rate = state.rates[net.players.controls[control].index]
                 amount = np.log1p(amount * math.exp(-LOG_BASE * rate)) / LOG_BASE
-            _request(net, state, control, 1.0 * seat.adds, amount)
+            _request(net, state, control, 1.0 * info.adds, amount)
         return False
-    first = seat.updates_start + 2 * int(action[0])
+    first = info.updates_start + 2 * int(action[0])
     for at in range(first, first + 2):
-        control, value = seat.controls_start + net.players.updates[at].index, net.players.updates[at].value
+        control, value = info.controls_start + net.players.updates[at].index, net.players.updates[at].value
         if not math.isnan(value):
             _request(
-                net, state, control, value if seat.multiplies else 0.0, 0.0 if seat.multiplies else value
+                net, state, control, value if info.multiplies else 0.0, 0.0 if info.multiplies else value
             )
     return action[0] > 0  # type: ignore[no-any-return]
 
@@ -138,13 +132,13 @@ def act(net: PackedNet, state: State, player: int, action: Weights) -> bool:
 def _follow_policy(net: PackedNet, state: State, player: int, weights: Weights | None) -> None:
     if weights is None:
         return
-    seat = net.players.seats[player]
-    layers = net.players.layers[seat.layers_start : seat.layers_end]
-    for _ in range(seat.per_firing if len(layers) and has_a_say(net, state, player) else 0):
-        observe(net, state, player, state.signals[0])
-        _think(layers, weights, state.signals)
-        outputs = state.signals[len(layers) % 2][: layers[-1].outputs]
-        if seat.is_discrete:
+    info = net.players.info[player]
+    layers = net.players.layers[info.layers_start : info.layers_end]
+    for _ in range(info.per_firing if len(layers) and may_act(net, state, player) else 0):
+        observe(net, state, player, state.activations[0])
+        _forward_pass(layers, weights, state.activations)
+        outputs = state.activations[len(layers) % 2][: layers[-1].outputs]
+        if info.is_discrete:
             best = 0
             for at in range(len(outputs)):
                 best = at if outputs[at] > outputs[best] else best
@@ -154,11 +148,11 @@ def _follow_policy(net: PackedNet, state: State, player: int, weights: Weights |
 
 
 @inlined
-def _think(layers: Records, weights: Weights, signals: Weights) -> None:
-    """Run the network on `signals[0]`. The two rows take turns to hold each layer's outputs."""
+def _forward_pass(layers: Records, weights: Weights, activations: Weights) -> None:
+    """Run the network on `activations[0]`. The two rows take turns to hold each layer's outputs."""
     for depth in range(len(layers)):
         start, count, width = layers[depth].start, layers[depth].inputs, layers[depth].outputs
-        inputs, outputs = signals[depth % 2], signals[1 - depth % 2]
+        inputs, outputs = activations[depth % 2], activations[1 - depth % 2]
         for at in range(width):
             outputs[at] = weights[start + count * width + at]
         for source in range(count):

@@ -1,15 +1,17 @@
-"""The kernel that plays whole episodes."""
+"""The episode loop, and the kernel that plays whole episodes with it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.chunks import StopFlag
-from counterplay.core.jit import bare_kernel
-from counterplay.nets.simulation.choices import follow_strategies, has_strategies
+from counterplay.core.jit import bare_kernel, inlined
+from counterplay.nets.simulation.choices import follow_strategy, has_strategies, matching_rule
 from counterplay.nets.simulation.firing import (
     AT_GOAL,
+    RUNNING,
     STUCK,
     TRUNCATED,
     Start,
@@ -19,16 +21,95 @@ from counterplay.nets.simulation.firing import (
     fire,
     has_won,
     is_won,
-    line_up,
     note_firing,
     pay_out,
     priority_of,
     restart,
     scramble,
+    start_race,
     thin,
     winner,
 )
-from counterplay.nets.simulation.packed import CROWD, PackedNet, signed
+from counterplay.nets.simulation.packed import THIN_ABOVE, PackedNet, signed
+
+
+@inlined
+def play_on[Notes](
+    net: PackedNet,
+    state: State,
+    key_count: int,
+    stream: np.uint64,
+    max_steps: int,
+    notes: Notes,
+    on_rule: Callable[[PackedNet, State, Notes, int], None],
+    on_race: Callable[[State, Notes, int, float], None],
+    ceilings: Floats | None,
+    stop: StopFlag | None,
+) -> tuple[int, int, np.uint64, int, float]:
+    """Let the players follow their strategies and fire the winner of the race, up to `max_steps` times.
+
+    Every kernel that plays a net does so through this loop. Each is compiled with its own two hooks, which
+    write to `notes`: `on_rule` gets a rule before it applies, and `on_race` the winner and the total rate.
+    With `ceilings`, a large race is run by thinning, which gives no total.
+
+    Returns AT_GOAL, STUCK or RUNNING, the new `key_count` and `stream`, the firings, and the time they took.
+    """
+    steps, duration, ending = 0, 0.0, RUNNING
+    seen_change = has_strategies(net)
+    while steps < max_steps and not _is_set(stop):
+        if seen_change and can_go_on(net, state, key_count):
+            for player in range(len(state.rewards)):
+                rule = matching_rule(net, state, player)
+                if rule >= 0:
+                    on_rule(net, state, notes, rule)
+                follow_strategy(net, state, player, rule)
+        index, wait, total = -1, 0.0, 0.0
+        if key_count > THIN_ABOVE:
+            stream, index, wait = thin(net, state, key_count, ceilings, stream)
+        if index < 0:
+            stream, uniform = draw(stream)
+            total = start_race(net, state, key_count)
+            if total <= 0:
+                ending = STUCK
+                break
+            # The mean wait has the same expectation as a drawn one, and less noise.
+            index, wait = signed(winner(state, total, uniform)), wait + 1 / total
+        on_race(state, notes, index, total)
+        key_count = fire(net, state, key_count, index)
+        note_firing(state, steps, index)
+        steps += 1
+        if priority_of(net.priorities, index) == 0:
+            duration += wait
+        if net.transitions[index].marks_goal:
+            ending = AT_GOAL
+            break
+        seen_change = net.transitions[index].is_observed
+    return ending, key_count, stream, steps, duration
+
+
+@inlined
+def play_one_firing(
+    net: PackedNet, state: State, key_count: int, stream: np.uint64
+) -> tuple[int, int, np.uint64]:
+    """Returns the ending, which is STUCK also if nothing can fire next, and the new `key_count` and `stream`."""
+    ending, key_count, stream, _, _ = play_on(
+        net, state, key_count, stream, 1, None, _ignore, _ignore, None, None
+    )
+    if ending == RUNNING and not can_go_on(net, state, key_count):
+        ending = STUCK
+    return ending, key_count, stream
+
+
+@inlined
+def _is_set(stop: StopFlag | None) -> bool:
+    if stop is None:
+        return False
+    return stop[0]  # type: ignore[no-any-return]
+
+
+@inlined
+def _ignore(_first: object, _second: object, _third: object, _fourth: object) -> None:
+    """A hook that takes no notes."""
 
 
 class Tally(NamedTuple):
@@ -42,7 +123,7 @@ class Tally(NamedTuple):
 
 
 def new_tally(net: PackedNet) -> Tally:
-    players = len(net.players.seats)
+    players = len(net.players.info)
     wins, fired, endings = (np.zeros(size, np.int64) for size in (players, len(net.rates), 3))
     return Tally(np.zeros((2, players)), np.zeros(2), wins, fired, endings)
 
@@ -60,36 +141,18 @@ def play_episodes(
 ) -> None:
     """Play `episodes` episodes from `start`, and add them to `tally`."""
     won_at_start = is_won(net, start.marking)
-    steps = len(state.trail)
+    steps = len(state.history)
     for episode in range(episodes):
         # A stream for each episode lets two runs that differ a little meet the same luck.
         stream = scramble(seed + np.uint64(episode))
         key_count = restart(net, state, start, steps)
         steps, duration, ending = 0, 0.0, AT_GOAL
-        seen_change = has_strategies(net)
-        while not won_at_start:
-            if seen_change and steps < max_steps and can_go_on(net, state, key_count):
-                follow_strategies(net, state)
-            index, wait = -1, 0.0
-            if key_count > CROWD and steps < max_steps and not stop[0]:
-                stream, index, wait = thin(net, state, key_count, net.key_ceilings, stream)
-            if index < 0:
-                stream, uniform = draw(stream)
-                total = line_up(net, state, key_count)
-                if total <= 0 or steps == max_steps or stop[0]:
-                    ending = TRUNCATED if steps == max_steps and can_go_on(net, state, key_count) else STUCK
-                    break
-                # The mean wait has the same expectation as a drawn one, and less noise.
-                index, wait = signed(winner(state, total, uniform)), wait + 1 / total
-            key_count = fire(net, state, key_count, index)
-            note_firing(state, steps, index)
-            tally.fired[index] += 1
-            steps += 1
-            if priority_of(net.priorities, index) == 0:
-                duration += wait
-            if net.transitions[index].marks_goal:
-                break
-            seen_change = net.transitions[index].is_observed
+        if not won_at_start:
+            ending, key_count, _, steps, duration = play_on(
+                net, state, key_count, stream, max_steps, tally, _ignore, _count, net.key_ceilings, stop
+            )
+        if ending == RUNNING:
+            ending = TRUNCATED if can_go_on(net, state, key_count) else STUCK
 
         tally.endings[ending] += 1
         tally.duration[0] += duration
@@ -100,3 +163,8 @@ def play_episodes(
             tally.wins[player] += has_won(net, state.marking, player)
             tally.rewards[0, player] += state.rewards[player]
             tally.rewards[1, player] += state.rewards[player] ** 2
+
+
+@inlined
+def _count(_state: State, tally: Tally, fired: int, _total: float) -> None:
+    tally.fired[fired] += 1

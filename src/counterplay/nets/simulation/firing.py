@@ -23,8 +23,8 @@ class State(NamedTuple):
     slot: Indexes  # [place + 1]: where a place is in `keys`
     racing: Indexes  # the transitions in the race
     cumulative: Floats  # their rates, summed
-    trail: Indexes  # the first few transitions fired
-    signals: Weights  # [2, width]: a policy's layers in turn
+    history: Indexes  # the first few transitions fired
+    activations: Weights  # [2, width]: a policy's layers in turn
 
 
 class Start(NamedTuple):
@@ -43,12 +43,12 @@ def new_state(net: PackedNet) -> State:
     places, transitions = len(net.initial), len(net.rates)
     # Undoing a firing costs about as much as copying 32 places.
     sizes = places + 1, places, transitions + 1, places // 32 + 1
-    keys, slot, racing, trail = (np.zeros(size, np.uint32) for size in sizes)
+    keys, slot, racing, history = (np.zeros(size, np.uint32) for size in sizes)
     layers = net.players.layers
-    signals = np.zeros((2, max([0, *layers["inputs"], *layers["outputs"]])), np.float32)
-    rewards, cumulative = np.zeros(len(net.players.seats)), np.zeros(transitions + 1)
+    activations = np.zeros((2, max([0, *layers["inputs"], *layers["outputs"]])), np.float32)
+    rewards, cumulative = np.zeros(len(net.players.info)), np.zeros(transitions + 1)
     return State(
-        net.initial.copy(), net.rates.copy(), rewards, keys, slot, racing, cumulative, trail, signals
+        net.initial.copy(), net.rates.copy(), rewards, keys, slot, racing, cumulative, history, activations
     )
 
 
@@ -115,7 +115,7 @@ def top_priority(net: PackedNet, state: State, key_count: int, priorities: Ints 
 
 
 @inlined
-def line_up(net: PackedNet, state: State, key_count: int, first: int = 0) -> float:
+def start_race(net: PackedNet, state: State, key_count: int, first: int = 0) -> float:
     """Enter the transitions of the marked keys in the race. Returns their total rate.
 
     A disabled transition races at rate 0, and so never wins.
@@ -164,7 +164,7 @@ def winner(state: State, total: float, uniform: float) -> int:
 def thin(
     net: PackedNet, state: State, key_count: int, ceilings: Floats | None, stream: np.uint64
 ) -> tuple[np.uint64, int, float]:
-    """Run a crowded race without visiting every key. Returns the stream, the winner or -1, and the mean wait.
+    """Run a large race without visiting every key. Returns the stream, the winner or -1, and the mean wait.
 
     Each key gets a clock at the top ceiling, and a ring counts in proportion to the key's true rate
     (Lewis and Shedler). Clocks have no memory, so after too many false rings a plain race can take over.
@@ -176,7 +176,7 @@ def thin(
         spot = (1 - uniform) * key_count
         at = int(spot)
         height = (at + 1 - spot) * net.top_ceiling
-        if height < ceilings[state.keys[np.uint32(at)]] and height <= line_up(net, state, at + 1, at):
+        if height < ceilings[state.keys[np.uint32(at)]] and height <= start_race(net, state, at + 1, at):
             return stream, signed(winner(state, height, 1.0)), rings / (key_count * net.top_ceiling)
     return stream, -1, 4 / net.top_ceiling
 
@@ -213,15 +213,15 @@ def add_key(net: PackedNet, state: State, key_count: int, place: int) -> int:
 
 @inlined
 def note_firing(state: State, steps: int, index: int) -> None:
-    state.trail[np.uint32(min(steps, len(state.trail) - 1))] = index
+    state.history[np.uint32(min(steps, len(state.history) - 1))] = index
 
 
 @inlined
 def restart(net: PackedNet, state: State, start: Start, steps: int) -> int:
     """Go back to `start` after `steps` noted firings. Returns the number of marked keys."""
-    if steps < len(state.trail):
+    if steps < len(state.history):
         for step in range(steps):
-            transition = net.transitions[state.trail[step]]
+            transition = net.transitions[state.history[step]]
             for at in range(transition.moves_start, transition.moves_end):
                 state.marking[net.moves[at].place] = start.marking[net.moves[at].place]
     else:
@@ -240,7 +240,7 @@ def restart(net: PackedNet, state: State, start: Start, steps: int) -> int:
 @inlined
 def has_won(net: PackedNet, marking: Ints, player: int) -> bool:
     won = False
-    for at in range(net.players.seats[player].goals_start, net.players.seats[player].goals_end):
+    for at in range(net.players.info[player].goals_start, net.players.info[player].goals_end):
         won |= marking[net.players.places[at]] > 0
     return won
 
@@ -248,7 +248,7 @@ def has_won(net: PackedNet, marking: Ints, player: int) -> bool:
 @inlined
 def is_won(net: PackedNet, marking: Ints) -> bool:
     won = False
-    for player in range(len(net.players.seats)):
+    for player in range(len(net.players.info)):
         won |= has_won(net, marking, player)
     return won
 

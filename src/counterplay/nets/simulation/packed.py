@@ -47,7 +47,7 @@ def entries(rows: Iterable[dict[str, Any]], index: dict[str, int], dtype: np.dty
     return np.array([(index[name], value) for row in rows for name, value in row.items()], dtype)
 
 
-CROWD = 12  # With more marked keys than this, a race is faster by thinning.
+THIN_ABOVE = 12  # With more marked keys than this, a race is faster by thinning.
 
 MOVE = np.dtype([("place", "u4"), ("tokens", "i4")], align=True)
 # Where a transition's guards, modifiers and moves lie, and what its firing may call for.
@@ -131,14 +131,14 @@ def pack(match: Match, agents: Mapping[str, Actions] = {}) -> tuple[PackedNet, l
     ceilings = _key_ceilings(order, transitions["key"], players.changing)
     keys = {*map(key, order)}
     forks = sum(max(0, len(keys & item.outputs.keys()) - 1) for item in order)
-    may_crowd = forks + sum(item.tokens for item in net.places if item.name in keys) > 2 * CROWD
+    may_thin = forks + sum(item.tokens for item in net.places if item.name in keys) > 2 * THIN_ABOVE
     priorities = np.array([item.priority for item in order], np.int64)
 
     packed = PackedNet(
         initial=np.array([*(item.tokens for item in net.places), 1], np.int64),
         filed_starts=np.searchsorted(transitions["key"], np.arange(len(place) + 2)).astype(np.uint32),
         # Thinning looks at one key at a time, so it would miss what pre-empts that key.
-        key_ceilings=ceilings if may_crowd and not priorities.any() else None,
+        key_ceilings=ceilings if may_thin and not priorities.any() else None,
         top_ceiling=float(ceilings.max()),
         priorities=priorities if priorities.any() else None,
         transitions=transitions,
@@ -178,7 +178,7 @@ def limits(transition: Transition, bounds: dict[str, int]) -> dict[str, tuple[in
 
 
 # `goals` and `watched` lie in `places`.
-SEAT = np.dtype(
+PLAYER = np.dtype(
     [*spans("goals", "watched", "controls", "layers", "updates"), ("first_test", "i4"), ("per_firing", "u4")]
     + [(flag, "?") for flag in ("is_agent", "is_discrete", "adds", "by_cost", "multiplies")],
     align=True,
@@ -193,7 +193,7 @@ NO_UPDATE = (0, np.nan)
 
 
 class PackedPlayers(NamedTuple):
-    seats: Records  # [player]
+    info: Records  # [player]: where its parts of the other arrays lie, and how it acts
     payoffs: Floats  # [player, winner]
     places: Indexes
     tests: Records
@@ -217,28 +217,28 @@ def pack_players(
     cues = [row for actor in actors for row in actor.cues.values()]
     layers = [layer for actor in actors for layer in actor.layers]
 
-    seats, controls = np.zeros(len(actors), SEAT), np.zeros(len(cues), CONTROL)
-    set_spans(seats, goals=goals, watched=watched, controls=[actor.cues for actor in actors])
-    set_spans(seats, layers=[actor.layers for actor in actors], updates=[actor.updates for actor in actors])
+    info, controls = np.zeros(len(actors), PLAYER), np.zeros(len(cues), CONTROL)
+    set_spans(info, goals=goals, watched=watched, controls=[actor.cues for actor in actors])
+    set_spans(info, layers=[actor.layers for actor in actors], updates=[actor.updates for actor in actors])
     set_spans(controls, cues=cues)
     for end in ("start", "end"):
-        seats[f"watched_{end}"] += sum(map(len, goals))
+        info[f"watched_{end}"] += sum(map(len, goals))
         controls[f"cues_{end}"] += sum(map(len, goals + watched))
     max_rates = {item.name: item.max_rate for item in net.transitions}
     controls["index"] = [position[name] for actor in actors for name in actor.cues]
     controls["max_rate"] = [max_rates[name] for actor in actors for name in actor.cues]
-    seats["is_agent"] = [player.name in agents for player in net.players]
-    seats["is_discrete"] = [actor.actions.is_discrete for actor in actors]
-    seats["adds"] = [actor.actions.kind == "changes" for actor in actors]
-    seats["by_cost"] = [actor.actions.by_cost and net.cost == "exponential" for actor in actors]
-    seats["multiplies"] = [actor.actions.update == "multiply" for actor in actors]
-    seats["per_firing"] = [actor.actions.per_firing for actor in actors]
-    tests, seats["first_test"] = _rule_tests(net.players, place)
+    info["is_agent"] = [player.name in agents for player in net.players]
+    info["is_discrete"] = [actor.actions.is_discrete for actor in actors]
+    info["adds"] = [actor.actions.kind == "changes" for actor in actors]
+    info["by_cost"] = [actor.actions.by_cost and net.cost == "exponential" for actor in actors]
+    info["multiplies"] = [actor.actions.update == "multiply" for actor in actors]
+    info["per_firing"] = [actor.actions.per_firing for actor in actors]
+    tests, info["first_test"] = _rule_tests(net.players, place)
     settings = entries((rule.rates for rule in rules), position, TERM)
     weight_starts = starts_of(layer.ravel() for layer in layers)
 
     return PackedPlayers(
-        seats=seats,
+        info=info,
         payoffs=payoffs_of(net.players),
         places=np.array([place[name] for row in goals + watched + cues for name in row], np.uint32),
         tests=tests,

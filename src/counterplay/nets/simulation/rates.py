@@ -1,6 +1,6 @@
 """Every rate that a match mentions, as one vector: each transition's own, then each setting of each rule.
 
-Values and gradients are both given over this vector, whether they are exact or sampled.
+A position in the vector is a rate ID. Gradients are given over this vector, whether exact or sampled.
 """
 
 from typing import NamedTuple
@@ -21,6 +21,8 @@ class Objective(NamedTuple):
 
 
 class RateVector:
+    """`values`, `transitions` and `most` are by rate ID. `order` lists the transitions as `packed` does."""
+
     def __init__(self, match: Match) -> None:
         self.net = match.net
         self.packed, self.order = pack(match)

@@ -5,24 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterplay.core.arrays import Bools, Floats
+from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.chunks import StopFlag, run_chunks
 from counterplay.core.jit import bare_kernel, inlined
-from counterplay.nets.simulation import firing
-from counterplay.nets.simulation.choices import change_slopes, follow_strategy, has_strategies, matching_rule
+from counterplay.nets.simulation.choices import change_slopes
+from counterplay.nets.simulation.episodes import play_on
 from counterplay.nets.simulation.firing import (
     Start,
     State,
-    can_go_on,
-    draw,
-    fire,
     has_won,
     is_won,
-    line_up,
-    note_firing,
+    new_state,
     restart,
     scramble,
-    winner,
+    start_of,
 )
 from counterplay.nets.simulation.packed import Indexes, PackedNet
 from counterplay.nets.simulation.rates import Objective, RateVector
@@ -32,147 +28,122 @@ SLOPE, RETURN, USES = range(3)
 FIRINGS_A_CHUNK = 100_000
 
 
-class Ledger(NamedTuple):
-    is_wanted: Bools  # [level]
-    baselines: Floats  # [level]: about the mean return of the episodes that use it
-    sums: Floats  # [SLOPE, RETURN or USES, level], over episodes
+class ScoreSums(NamedTuple):
+    """A rate's score is the slope, by that rate, of the log of the chance that the episode went as it did."""
+
+    objective: Objective
+    is_wanted: Bools  # [rate ID]
+    baselines: Floats  # [rate ID]: about the mean return of the episodes that use it
+    totals: Floats  # [SLOPE, RETURN or USES, rate ID], over episodes
     # Room to work in.
-    sources: Indexes  # [transition]: the level that it is at
-    scores: Floats  # [level]: NaN until this episode uses it
-    used: Indexes
+    rate_ids: Indexes  # [transition]: of its present rate
+    scores: Floats  # [rate ID]: NaN until this episode uses it
+    used: Indexes  # the IDs that this episode has used
+    used_count: Ints  # one number
 
 
-def new_ledger(net: PackedNet, is_wanted: Bools, baselines: Floats) -> Ledger:
-    levels, sources = len(is_wanted), np.arange(len(net.rates), dtype=np.uint32)
-    sums, scores, used = np.zeros((3, levels)), np.full(levels, np.nan), np.zeros(levels, np.uint32)
-    return Ledger(is_wanted, baselines, sums, sources, scores, used)
+def new_score_sums(net: PackedNet, objective: Objective, is_wanted: Bools, baselines: Floats) -> ScoreSums:
+    size, rate_ids = len(is_wanted), np.arange(len(net.rates), dtype=np.uint32)
+    room = rate_ids, np.full(size, np.nan), np.zeros(size, np.uint32), np.zeros(1, np.int64)
+    return ScoreSums(objective, is_wanted, baselines, np.zeros((3, size)), *room)
 
 
 @bare_kernel
 def sample_slopes(
-    net: PackedNet,
-    state: State,
-    start: Start,
-    objective: Objective,
-    ledger: Ledger,
-    firings: int,
-    max_steps: int,
-    seed: np.uint64,
+    net: PackedNet, state: State, start: Start, sums: ScoreSums, firings: int, max_steps: int, seed: np.uint64
 ) -> int:
     """Play whole episodes until about `firings` firings are done. Returns the number of episodes."""
-    episodes, steps, won_at_start = 0, len(state.trail), is_won(net, start.marking)
+    episodes, steps = 0, len(state.history)
+    max_steps *= not is_won(net, start.marking)
     while firings > 0:
         key_count = restart(net, state, start, steps)
         for at in range(len(net.players.changing)):
-            ledger.sources[net.players.changing[at]] = net.players.changing[at]
-        stream, steps, used, seen_change = scramble(seed + np.uint64(episodes)), 0, 0, has_strategies(net)
-        while steps < max_steps and not won_at_start:
-            if seen_change and can_go_on(net, state, key_count):
-                for player in range(len(state.rewards)):
-                    rule = matching_rule(net, state, player)
-                    if rule >= 0:
-                        used = _note_changes(net, state, objective, ledger, rule, used)
-                    follow_strategy(net, state, player, rule)
-            stream, uniform = draw(stream)
-            total = line_up(net, state, key_count)
-            if total <= 0:
-                break
-            index = winner(state, total, uniform)
-            used = _note_race(state, ledger, index, total, used)
-            key_count = fire(net, state, key_count, index)
-            note_firing(state, steps, index)
-            steps += 1
-            if net.transitions[index].marks_goal:
-                break
-            seen_change = net.transitions[index].is_observed
+            sums.rate_ids[net.players.changing[at]] = net.players.changing[at]
+        stream, sums.used_count[0] = scramble(seed + np.uint64(episodes)), 0
+        _, _, _, steps, _ = play_on(
+            net, state, key_count, stream, max_steps, sums, _note_changes, _note_race, None, None
+        )
 
         outcome = 0.0
         for player in range(len(state.rewards)):
-            outcome += objective.goals[player] * has_won(net, state.marking, player)
-            outcome += objective.costs[player] * state.rewards[player]
-        for at in range(used):
-            level = ledger.used[at]
-            ledger.sums[SLOPE, level] += (outcome - ledger.baselines[level]) * ledger.scores[level]
-            ledger.sums[RETURN, level] += outcome
-            ledger.sums[USES, level] += 1
-            ledger.scores[level] = np.nan
+            outcome += sums.objective.goals[player] * has_won(net, state.marking, player)
+            outcome += sums.objective.costs[player] * state.rewards[player]
+        for at in range(sums.used_count[0]):
+            rate_id = sums.used[at]
+            sums.totals[SLOPE, rate_id] += (outcome - sums.baselines[rate_id]) * sums.scores[rate_id]
+            sums.totals[RETURN, rate_id] += outcome
+            sums.totals[USES, rate_id] += 1
+            sums.scores[rate_id] = np.nan
         episodes += 1
         firings -= steps + 1
     return episodes
 
 
 @inlined
-def _add_score(ledger: Ledger, level: int, score: float, used: int) -> int:
-    if np.isnan(ledger.scores[level]):
-        ledger.scores[level], ledger.used[used] = 0.0, level
-        used += 1
-    ledger.scores[level] += score
-    return used
+def _add_score(sums: ScoreSums, rate_id: int, score: float) -> None:
+    if np.isnan(sums.scores[rate_id]):
+        sums.scores[rate_id], sums.used[np.uint32(sums.used_count[0])] = 0.0, rate_id
+        sums.used_count[0] += 1
+    sums.scores[rate_id] += score
 
 
 @inlined
-def _note_changes(
-    net: PackedNet, state: State, objective: Objective, ledger: Ledger, rule: int, used: int
-) -> int:
+def _note_changes(net: PackedNet, state: State, sums: ScoreSums, rule: int) -> None:
     """Change costs are smooth in the rates, so their slopes need no sampling."""
     for at in range(net.players.setting_starts[rule], net.players.setting_starts[rule + 1]):
-        index, level = net.players.settings[at].index, len(net.rates) + at
-        if ledger.is_wanted[level]:
+        index, rate_id = net.players.settings[at].index, len(net.rates) + at
+        if sums.is_wanted[rate_id]:
             price = 0.0
             for player in range(len(state.rewards)):
-                price += objective.costs[player] * net.change_costs[index, player]
+                price += sums.objective.costs[player] * net.change_costs[index, player]
             by_old, by_new = change_slopes(
                 state.rates[index], net.players.settings[at].value, net.exponential
             )
-            ledger.sums[SLOPE, ledger.sources[index]] -= price * by_old
-            ledger.sums[SLOPE, level] -= price * by_new
-            used = _add_score(ledger, level, 0.0, used)
-        ledger.sources[index] = level
-    return used
+            sums.totals[SLOPE, sums.rate_ids[index]] -= price * by_old
+            sums.totals[SLOPE, rate_id] -= price * by_new
+            _add_score(sums, rate_id, 0.0)
+        sums.rate_ids[index] = rate_id
 
 
 @inlined
-def _note_race(state: State, ledger: Ledger, won: int, total: float, used: int) -> int:
+def _note_race(state: State, sums: ScoreSums, won: int, total: float) -> None:
     """Add the slopes of log(the winner's rate / the total rate)."""
     at, before = np.uint64(0), 0.0
     while before < total:
         index, rate = state.racing[at], state.cumulative[at] - before
-        if rate > 0 and ledger.is_wanted[ledger.sources[index]]:
-            used = _add_score(ledger, ledger.sources[index], (index == won) / rate - 1 / total, used)
+        if rate > 0 and sums.is_wanted[sums.rate_ids[index]]:
+            _add_score(sums, sums.rate_ids[index], (index == won) / rate - 1 / total)
         before = state.cumulative[at]
         at += np.uint64(1)
-    return used
 
 
 class Sample(NamedTuple):
     episodes: int
-    slopes: Floats  # [level]: the mean
-    returns: Floats  # [level]: summed over the episodes that used it
+    slopes: Floats  # [rate ID]: the mean
+    returns: Floats  # [rate ID]: summed over the episodes that used it
     uses: Floats
 
 
 class Sampler:
     """Each call plays fresh episodes, and sharpens the baselines for the next."""
 
-    def __init__(self, levels: RateVector, is_wanted: Bools, effort: RunContext) -> None:
-        self.levels, self.is_wanted, self.effort = levels, is_wanted, effort
+    def __init__(self, vector: RateVector, is_wanted: Bools, context: RunContext) -> None:
+        self.vector, self.is_wanted, self.context = vector, is_wanted, context
         self._returns, self._uses = np.zeros((2, len(is_wanted)))
 
     def sample(self, values: Floats, objective: Objective, firings: int) -> Sample:
-        net, effort = self.levels.packed_at(values), self.effort
-        start, baselines = firing.start_of(net), self._returns / np.maximum(self._uses, 1)
+        net, context = self.vector.packed_at(values), self.context
+        start, baselines = start_of(net), self._returns / np.maximum(self._uses, 1)
 
         def play(count: int, random: np.random.Generator, _stop: StopFlag) -> tuple[int, Floats]:
-            ledger, seed = new_ledger(net, self.is_wanted, baselines), random.integers(2**64, dtype=np.uint64)
-            state = firing.new_state(net)
-            return sample_slopes(
-                net, state, start, objective, ledger, count, effort.max_steps, seed
-            ), ledger.sums
+            sums, state = new_score_sums(net, objective, self.is_wanted, baselines), new_state(net)
+            seed = random.integers(2**64, dtype=np.uint64)
+            return sample_slopes(net, state, start, sums, count, context.max_steps, seed), sums.totals
 
         if firings <= FIRINGS_A_CHUNK:
-            episodes, sums = play(firings, effort.random, np.zeros(1, np.bool_))
+            episodes, sums = play(firings, context.random, np.zeros(1, np.bool_))
         else:
-            seed, workers = effort.seed(), effort.workers
+            seed, workers = context.seed(), context.workers
             chunks = run_chunks(play, total=firings, chunk_size=FIRINGS_A_CHUNK, seed=seed, workers=workers)
             with closing(chunks):
                 counts, parts = zip(*chunks, strict=True)

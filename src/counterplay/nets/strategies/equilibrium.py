@@ -12,10 +12,10 @@ from counterplay.nets.model.match import Match, controllers, find_player, set_up
 from counterplay.nets.model.net import Aim, ChangeCost, Net, Strategy
 from counterplay.nets.results import Equilibrium, Side
 from counterplay.nets.simulation.simulate import RunContext
-from counterplay.nets.strategies.evaluation import Gain, exact_rewards, reward_range, sampled_gain
-from counterplay.nets.strategies.gradient import Climb, gradient_strategy
+from counterplay.nets.strategies.evaluation import Gain, exact_rewards, paired_comparison, reward_range
+from counterplay.nets.strategies.gradient import GradientAscent, gradient_strategy
 from counterplay.nets.strategies.moves import sample_moves
-from counterplay.nets.strategies.tables import Tables, strategy_for
+from counterplay.nets.strategies.tables import RuleTables, strategy_for
 
 SETTLED = 5e-4  # of the prize
 
@@ -24,7 +24,7 @@ class _Response(msgspec.Struct, frozen=True):
     strategy: Strategy
     gain: Gain
     share: float  # the gain, as a share of the prize
-    room: float | None  # the most that any response gains
+    most_gain: float | None  # the most that any response gains
 
 
 @checked
@@ -41,7 +41,7 @@ def find_equilibrium(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Equilibrium:
-    """All players climb at once. Then, in each round, the one with most to gain takes its best response.
+    """All players follow their gradients at once. Then, in each round, the one with most to gain takes its best response.
 
     Best responses can go round in circles, so the result is the profile at which the largest gain was least.
     """
@@ -54,32 +54,32 @@ def find_equilibrium(
         )
     for name, aim in (aims or {}).items():
         match = match.aiming(find_player(net, name), aim)
-    effort, started = RunContext(seed, workers, max_steps, max_states, progress), time.perf_counter()
-    match = _climb_together(match, players, effort)
+    context, started = RunContext(seed, workers, max_steps, max_states, progress), time.perf_counter()
+    match = _ascend_together(match, players, context)
 
     tried: list[tuple[Match, dict[str, _Response]]] = []
     responses: dict[str, _Response] = {}
     while len(tried) < rounds:
-        responses = {name: responses.get(name) or _respond(match, name, effort) for name in players}
+        responses = {name: responses.get(name) or _respond(match, name, context) for name in players}
         tried.append((match, responses))
-        keenest = max(responses.values(), key=lambda response: response.share)
-        if keenest.share <= SETTLED:
+        largest = max(responses.values(), key=lambda response: response.share)
+        if largest.share <= SETTLED:
             break
-        match = match.playing(keenest.strategy)
-        room = None if keenest.room is None else max(keenest.room - keenest.gain.value, 0.0)
-        responses = {keenest.strategy.player: _Response(keenest.strategy, Gain(0.0), 0.0, room)}
+        match = match.playing(largest.strategy)
+        most_gain = None if largest.most_gain is None else max(largest.most_gain - largest.gain.value, 0.0)
+        responses = {largest.strategy.player: _Response(largest.strategy, Gain(0.0), 0.0, most_gain)}
     match, responses = min(tried, key=lambda entry: max(response.share for response in entry[1].values()))
     seconds = time.perf_counter() - started
 
-    final = effort.play(match, episodes)
+    final = context.play(match, episodes)
     sides = {
         name: Side(
             final.players[name].reward,
             final.players[name].stderr,
             final.players[name].goal_probability,
             *response.gain,
-            response.room,
-            sample_moves(match, name, effort),
+            response.most_gain,
+            sample_moves(match, name, context),
         )
         for name, response in responses.items()
     }
@@ -99,28 +99,28 @@ def find_equilibrium(
     )
 
 
-def _climb_together(match: Match, players: list[str], effort: RunContext) -> Match:
+def _ascend_together(match: Match, players: list[str], context: RunContext) -> Match:
     """A race of rates is a mixed strategy, so this finds equilibria that no best response would."""
-    tables = {name: Tables(match, name, effort) for name in players}
+    tables = {name: RuleTables(match, name, context) for name in players}
     for name in players:
         match = match.playing(Strategy(name, tables[name].refine((), "cues")))
-    climb = Climb(match, players, effort)
-    values = climb.settle("Adapting all players")
+    ascent = GradientAscent(match, players, context)
+    values = ascent.settle("Adapting all players")
     for name in players:
-        match = match.playing(Strategy(name, tables[name].prune(climb.levels.rules_of(name, values))))
+        match = match.playing(Strategy(name, tables[name].prune(ascent.vector.rules_of(name, values))))
     return match
 
 
-def _respond(match: Match, player: str, effort: RunContext) -> _Response:
-    within = reward_range(match, player, effort)
-    room = within.bound - within.static if within else None
-    strategy = gradient_strategy(match.playing(Strategy(player)), player, room, effort)
-    now = exact_rewards(match, effort) if within else None
-    then = exact_rewards(match.playing(strategy), effort) if now else None
+def _respond(match: Match, player: str, context: RunContext) -> _Response:
+    within = reward_range(match, player, context)
+    most_gain = within.bound - within.static if within else None
+    strategy = gradient_strategy(match.playing(Strategy(player)), player, most_gain, context)
+    now = exact_rewards(match, context) if within else None
+    then = exact_rewards(match.playing(strategy), context) if now else None
     gain = (
         Gain(then[player] - now[player])
         if now and then
-        else sampled_gain(match, match.playing(strategy), player, effort)
+        else paired_comparison(match, match.playing(strategy), player, context)
     )
     gain = Gain(max(gain.value, 0.0), gain.stderr)  # Staying put is a response too.
     share = max(gain.value - 2 * gain.stderr, 0.0) / (match.net.player(player).prize or 1.0)

@@ -31,47 +31,47 @@ class Gain(NamedTuple):
         return self.value > max(3 * self.stderr, WORTHWHILE * match.net.player(player).prize)
 
 
-def sampled_gain(before: Match, after: Match, player: str, effort: RunContext) -> Gain:
+def paired_comparison(before: Match, after: Match, player: str, context: RunContext) -> Gain:
     """Both matches meet the same luck, so the difference is much sharper than either reward."""
 
     def play(match: Match, episodes: int, seed: int) -> tuple[float, int]:
         result = play_match(
-            match, episodes, max_steps=effort.max_steps, seed=seed, workers=effort.workers, progress=silent
+            match, episodes, max_steps=context.max_steps, seed=seed, workers=context.workers, progress=silent
         )
         return result.players[player].reward, result.firings
 
     length = (
-        1 + max(play(match, TRIAL_EPISODES, effort.seed())[1] for match in (before, after)) / TRIAL_EPISODES
+        1 + max(play(match, TRIAL_EPISODES, context.seed())[1] for match in (before, after)) / TRIAL_EPISODES
     )
     episodes, gains = max(2, int(min(FIRINGS / length, 2e6) / BATCHES)), np.zeros(BATCHES)
     for batch in range(BATCHES):
-        effort.progress("Comparing strategies", batch / BATCHES)
-        seed = effort.seed()
+        context.progress("Comparing strategies", batch / BATCHES)
+        seed = context.seed()
         gains[batch] = play(after, episodes, seed)[0] - play(before, episodes, seed)[0]
     return Gain(*msgspec.structs.astuple(estimate_of(gains)))
 
 
-class Range(NamedTuple):
+class RewardRange(NamedTuple):
     """What a player earns by changing nothing, and the most that it could earn."""
 
     static: float
     bound: float
 
 
-def reward_range(match: Match, player: str, effort: RunContext) -> Range | None:
-    effort.progress("Bounding the reward", 0.0)
-    most_states = min(effort.max_states, MOST_STATES_FOR_EXTRAS)
+def reward_range(match: Match, player: str, context: RunContext) -> RewardRange | None:
+    context.progress("Bounding the reward", 0.0)
+    most_states = min(context.max_states, MOST_STATES_FOR_EXTRAS)
     try:
         graph = build_graph(match.playing(Strategy(player)), most_states, free=[player])
         static = Markov(graph, graph.levels.values).value(graph.levels.reward_of(player))
-        return Range(static, max(static, Optimum(graph, player, graph.levels.values).bound()))
+        return RewardRange(static, max(static, Optimum(graph, player, graph.levels.values).bound()))
     except OutOfReach:
         return None
 
 
-def exact_rewards(match: Match, effort: RunContext) -> dict[str, float] | None:
+def exact_rewards(match: Match, context: RunContext) -> dict[str, float] | None:
     try:
-        solution = solve_match(match, min(effort.max_states, MOST_STATES_FOR_EXTRAS))
+        solution = solve_match(match, min(context.max_states, MOST_STATES_FOR_EXTRAS))
     except OutOfReach:
         return None
     return {name: outcome.reward for name, outcome in solution.players.items()}

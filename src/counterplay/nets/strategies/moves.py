@@ -12,18 +12,16 @@ from counterplay.core.jit import bare_kernel
 from counterplay.nets.model.match import AnyStrategy, Match, find_player, set_up
 from counterplay.nets.model.net import Net
 from counterplay.nets.results import Move, RateChange
-from counterplay.nets.simulation import firing
-from counterplay.nets.simulation.choices import follow_strategies
+from counterplay.nets.simulation.episodes import play_one_firing
 from counterplay.nets.simulation.firing import (
+    RUNNING,
     Start,
     State,
     can_go_on,
-    draw,
-    fire,
     is_won,
-    line_up,
+    new_state,
     restart,
-    winner,
+    start_of,
 )
 from counterplay.nets.simulation.packed import PackedNet, pack
 from counterplay.nets.simulation.simulate import RunContext
@@ -46,11 +44,11 @@ def moves_of(
     return sample_moves(set_up(net, strategies), find_player(net, player), RunContext(seed))
 
 
-def sample_moves(match: Match, player: str, effort: RunContext) -> tuple[Move, ...]:
+def sample_moves(match: Match, player: str, context: RunContext) -> tuple[Move, ...]:
     """Views that call for the same changes are merged, under the places that all of them have marked."""
     own = match.net.controlled_by(player)
     observes = match.net.player(player).observes
-    steps, views, after = trace(match, player, TRACED_STEPS, effort)
+    steps, views, after = trace(match, player, TRACED_STEPS, context)
     before = np.where(steps[:, None] == 0, [item.rate for item in own], np.roll(after, 1, axis=0))
     episodes = np.cumsum(steps == 0)
     acting = np.flatnonzero((before != after).any(axis=1))
@@ -85,7 +83,7 @@ class Trace(NamedTuple):
     rates: Floats  # [row, controlled transition], once it has acted
 
 
-def trace(match: Match, player: str, rows: int, effort: RunContext) -> Trace:
+def trace(match: Match, player: str, rows: int, context: RunContext) -> Trace:
     net, (packed, order) = match.net, pack(match)
     place = {item.name: at for at, item in enumerate(net.places)}
     position = {item.name: at for at, item in enumerate(order)}
@@ -95,8 +93,8 @@ def trace(match: Match, player: str, rows: int, effort: RunContext) -> Trace:
     out = Trace(
         np.zeros(rows, np.int64), np.zeros((rows, len(watched)), np.int64), np.zeros((rows, len(own)))
     )
-    state, start, stream = firing.new_state(packed), firing.start_of(packed), np.uint64(effort.seed())
-    filled = _fill(packed, state, start, watched, own, out, effort.max_steps, stream)
+    state, start, stream = new_state(packed), start_of(packed), np.uint64(context.seed())
+    filled = _fill_trace(packed, state, start, watched, own, out, context.max_steps, stream)
     return Trace(*(array[:filled] for array in out))  # type: ignore[arg-type]
 
 
@@ -108,7 +106,7 @@ def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
 
 
 @bare_kernel
-def _fill(
+def _fill_trace(
     net: PackedNet,
     state: State,
     start: Start,
@@ -118,25 +116,17 @@ def _fill(
     max_steps: int,
     stream: np.uint64,
 ) -> int:
-    key_count, steps = restart(net, state, start, len(state.trail)), 0
+    key_count, steps = restart(net, state, start, len(state.history)), 0
     if is_won(net, state.marking) or not can_go_on(net, state, key_count):
         return 0
     for row in range(len(out.steps)):
-        follow_strategies(net, state)
         out.steps[row] = steps
         for at in range(len(watched)):
             out.views[row, at] = state.marking[watched[at]]
+        ending, key_count, stream = play_one_firing(net, state, key_count, stream)
+        steps += 1
         for at in range(len(own)):
             out.rates[row, at] = state.rates[own[at]]
-        stream, uniform = draw(stream)
-        total, steps = line_up(net, state, key_count), steps + 1
-        if total > 0:
-            key_count = fire(net, state, key_count, winner(state, total, uniform))
-        if (
-            total <= 0
-            or steps == max_steps
-            or is_won(net, state.marking)
-            or not can_go_on(net, state, key_count)
-        ):
-            key_count, steps = restart(net, state, start, len(state.trail)), 0
+        if ending != RUNNING or steps == max_steps:
+            key_count, steps = restart(net, state, start, len(state.history)), 0
     return len(out.steps)

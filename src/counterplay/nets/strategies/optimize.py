@@ -19,10 +19,10 @@ from counterplay.nets.results import Optimized
 from counterplay.nets.simulation.rates import RateVector
 from counterplay.nets.simulation.sampling import Sampler
 from counterplay.nets.simulation.simulate import RunContext
-from counterplay.nets.strategies.evaluation import exact_rewards, reward_range, sampled_gain
+from counterplay.nets.strategies.evaluation import exact_rewards, paired_comparison, reward_range
 from counterplay.nets.strategies.gradient import gradient_strategy
 from counterplay.nets.strategies.moves import sample_moves
-from counterplay.nets.strategies.tables import Tables, strategy_for
+from counterplay.nets.strategies.tables import RuleTables, strategy_for
 
 Method = Literal["gradient", "ppo", "dqn", "monte-carlo", "static"]
 
@@ -59,38 +59,42 @@ def optimize(
     """Find a strategy for `player`, while the others keep to `opponents` or to the net's own strategies."""
     _check_options(method, episodes, steps, actions)
     match, player = facing(net, player, opponents, cost, aim)
-    effort = RunContext(seed, workers, max_steps, max_states, progress)
+    context = RunContext(seed, workers, max_steps, max_states, progress)
     static = match.playing(Strategy(player))
-    within = reward_range(match, player, effort)
+    within = reward_range(match, player, context)
 
     started, notes = time.perf_counter(), []
     strategy: AnyStrategy = strategy_for(net, player)
     if method == "gradient":
-        strategy = gradient_strategy(static, player, within.bound - within.static if within else None, effort)
+        strategy = gradient_strategy(
+            static, player, within.bound - within.static if within else None, context
+        )
         own = strategy_for(net, player, net.player(player).strategy)
-        if own.rules and sampled_gain(match.playing(strategy), match, player, effort).is_clear(match, player):
+        if own.rules and paired_comparison(match.playing(strategy), match, player, context).is_clear(
+            match, player
+        ):
             strategy, notes = (
                 own,
                 ["The strategy in the net is better than any that was found, so it is kept."],
             )
     elif method == "monte-carlo":
-        strategy = _monte_carlo_strategy(static, player, int(steps or DEFAULT_STEPS[method]), effort)
+        strategy = _monte_carlo_strategy(static, player, int(steps or DEFAULT_STEPS[method]), context)
     elif method != "static":
         from counterplay.nets.learn.train import train
 
         actions = actions or DEFAULT_ACTIONS[method]
         strategy = train(
-            static, player, actions, int(steps or DEFAULT_STEPS[method]), rollouts, credit, effort
+            static, player, actions, int(steps or DEFAULT_STEPS[method]), rollouts, credit, context
         )
     seconds = time.perf_counter() - started
 
     played = match.playing(strategy)
-    final = effort.play(played, episodes)
-    outcome, exact = final.players[player], exact_rewards(played, effort) if within else None
+    final = context.play(played, episodes)
+    outcome, exact = final.players[player], exact_rewards(played, context) if within else None
     if within:
         static_reward, static_stderr = within.static, 0.0
     else:
-        unchanged = effort.play(static, episodes).players[player]
+        unchanged = context.play(static, episodes).players[player]
         static_reward, static_stderr = unchanged.reward, unchanged.stderr
     reward = exact[player] if exact else outcome.reward
     return Optimized(
@@ -107,7 +111,7 @@ def optimize(
         bound=within.bound if within else None,
         gap=max(within.bound - reward, 0.0) if within else None,
         players=final.players,
-        moves=sample_moves(played, player, effort),
+        moves=sample_moves(played, player, context),
         episodes=final.episodes,
         seconds=seconds,
         seed=seed,
@@ -128,36 +132,36 @@ def _check_options(method: Method, episodes: int, steps: int | None, actions: Ac
         )
 
 
-def _monte_carlo_strategy(match: Match, player: str, steps: int, effort: RunContext) -> Strategy:
+def _monte_carlo_strategy(match: Match, player: str, steps: int, context: RunContext) -> Strategy:
     """The paper's baseline (Bland): Monte Carlo control in which every rate is 0 or its maximum.
 
     It is epsilon-greedy over each rule's combinations of rates, by their mean returns.
     """
-    tables = Tables(match, player, effort)
-    levels = RateVector(match.playing(Strategy(player, tables.refine((), "cues"))))
-    own, objective, random = levels.settings_of(player), levels.reward_of(player), effort.random
+    tables = RuleTables(match, player, context)
+    vector = RateVector(match.playing(Strategy(player, tables.refine((), "cues"))))
+    own, objective, random = vector.settings_of(player), vector.reward_of(player), context.random
     bits = np.array(
-        [at % GROUP for rule in levels.rules_of(player, levels.values) for at in range(len(rule.rates))]
+        [at % GROUP for rule in vector.rules_of(player, vector.values) for at in range(len(rule.rates))]
     )
     groups, firsts = np.cumsum(bits == 0) - 1, own.start + np.flatnonzero(bits == 0)
     combinations, rows = 2 ** np.bincount(groups), np.arange(len(firsts))
     returns, uses = np.zeros((2, len(firsts), 2**GROUP))
-    sampler, values = Sampler(levels, levels.mask_of(player), effort), levels.values.copy()
+    sampler, values = Sampler(vector, vector.mask_of(player), context), vector.values.copy()
 
     def choose(exploring: float) -> Ints:
         means = np.divide(returns, uses, out=np.full(uses.shape, -np.inf), where=uses > 0)
         chosen = np.where(
             random.random(len(rows)) < exploring, random.integers(combinations), means.argmax(axis=1)
         )
-        values[own] = levels.most[own] * (chosen[groups] >> bits & 1)
+        values[own] = vector.most[own] * (chosen[groups] >> bits & 1)
         return chosen
 
     for done in range(ROUNDS):
-        effort.progress("Trying combinations of rates", done / ROUNDS)
+        context.progress("Trying combinations of rates", done / ROUNDS)
         chosen = choose(max(EXPLORATION, 1 - 3 * done / ROUNDS))
         sample = sampler.sample(values, objective, max(1, steps // ROUNDS))
         returns, uses = returns * MEMORY, uses * MEMORY
         returns[rows, chosen] += sample.returns[firsts]
         uses[rows, chosen] += sample.uses[firsts]
     choose(0)
-    return strategy_for(match.net, player, levels.rules_of(player, values))
+    return strategy_for(match.net, player, vector.rules_of(player, values))

@@ -1,7 +1,7 @@
 """The rows of a strategy's table: which views get rates of their own.
 
-A rule lists marked places only, and the most specific comes first. So a view that has no rule of its own
-takes the rule of a part of it.
+A view is the tokens that a player sees. A rule lists marked places only, and the most specific comes first.
+So if the player sees A and B marked, and no rule lists both, the rule for A or for B applies.
 """
 
 from collections.abc import Iterable
@@ -32,13 +32,13 @@ def strategy_for(net: Net, player: str, rules: Iterable[Rule] = ()) -> Strategy:
     return Strategy(player, tuple(rules), observes, names_of(net.controlled_by(player)))
 
 
-class Tables:
-    def __init__(self, match: Match, player: str, effort: RunContext) -> None:
+class RuleTables:
+    def __init__(self, match: Match, player: str, context: RunContext) -> None:
         net = match.net
         self._flow, self._own = Flow(net), net.controlled_by(player)
         self._cues = self._flow.cues(player)
         floors = {item.name: SURVEY_FLOOR * item.max_rate for item in self._own if item.rate == 0}
-        seen = trace(match.playing(Strategy(player, (Rule(floors),))), player, SURVEYED_STEPS, effort).views
+        seen = trace(match.playing(Strategy(player, (Rule(floors),))), player, SURVEYED_STEPS, context).views
         observes = net.player(player).observes
         columns = {name: at for at, name in enumerate(observes)}
         self._places = sorted(columns, key=lambda name: -self._flow.depth.get(name, 0))  # The latest first.
