@@ -25,6 +25,7 @@ from .decoys.own import OwnDecoys as OwnDecoys, decoys_on as decoys_on
 from .decoys.path_reward.game import Payoffs as Payoffs
 from .decoys.place import place_decoys as place_decoys
 from .decoys.results import DecoyEvaluation as DecoyEvaluation, DecoyPlan as DecoyPlan
+from .draw import draw_net as draw_net
 from .formats.coverage.read import read_coverage as read_coverage
 from .formats.coverage.template import write_template as write_template
 from .formats.coverage.threat import read_threat as read_threat
@@ -75,5 +76,4 @@ from .nets.simulation.simulate import simulate as simulate
 from .nets.strategies.equilibrium import find_equilibrium as find_equilibrium
 from .nets.strategies.moves import moves_of as moves_of
 from .nets.strategies.optimize import optimize as optimize
-from .report.net_drawing import draw_net as draw_net
 from .report.page import draw_report as draw_report, write_report as write_report

@@ -82,9 +82,22 @@ def net_from_capec(
     give_up: float = defaults.GIVE_UP,
     block: float = defaults.BLOCK,
 ) -> Net:
-    """The net of a pattern, given by ID or name. Each transition's `rate_source` says where its rate is from.
+    """Build the net of a CAPEC attack pattern, with an attacker and a defender.
 
-    `rates` names a sheet, which overrides `coverage`, which overrides the defaults.
+    Args:
+        pattern: Its ID, as 63 or "CAPEC-63", or its name. It must have an execution flow.
+        capec: The catalogue, from `read_capec`. By default it is the downloaded one.
+        rates: The path of a sheet of rates, by transition. It overrides `coverage` and the defaults.
+        coverage: Your coverage. It sets the chance of an alert in the last phase of a pattern that links to
+            ATT&CK.
+        steps: With "any", one technique of any step passes its phase. With "all", each step is taken in turn.
+        detection: The chance that an attempt raises an alert.
+        success: The chance that an attempt works, if it is not blocked.
+        give_up: The rate of giving up, against 1 for all attempts together.
+        block: The chance that an alert ends the attack.
+
+    Returns:
+        The net. CAPEC gives no rates, so each transition's `rate_source` says where its own is from.
     """
     assumed = Assumptions(steps, detection, success, give_up, block)
     capec = capec or read_capec()

@@ -18,6 +18,7 @@ from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import write_atomically
 from counterplay.core.io.seals import Kind
 from counterplay.core.progress import Progress, silent
+from counterplay.core.results import Result
 from counterplay.formats.mitre.capec import read_capec
 from counterplay.formats.nets.files import net_file
 from counterplay.knowledge.capec import Capec
@@ -27,25 +28,53 @@ from counterplay.nets.simulation.simulate import simulate
 
 
 class PatternOutcome(msgspec.Struct, frozen=True):
+    """How the attack of one CAPEC pattern fared.
+
+    Attributes:
+        id: The pattern's number.
+        name: Its ID and name.
+        places: The number of places in its net.
+        transitions: The number of transitions.
+        default_rates: How many of them still have a default rate.
+        success: The attacker's chance of reaching its goal.
+        stderr: The standard error of `success`.
+        blocked: The chance that the defender blocks the attack.
+        truncated: How many episodes were cut at the step limit.
+        firings: The number of firings in all episodes.
+        seed: The seed with which `simulate` repeats this row.
+    """
+
     id: int
     name: str
     places: int
     transitions: int
-    default_rates: int  # how many of the transitions still have one
-    success: float  # the attacker's chance of its goal
-    stderr: float  # of that chance
-    blocked: float  # the defender's
+    default_rates: int
+    success: float
+    stderr: float
+    blocked: float
     truncated: int
     firings: int
-    seed: int  # with which `simulate` repeats this row
+    seed: int
 
 
-class Catalogue(msgspec.Struct, frozen=True):
-    patterns: tuple[PatternOutcome, ...]  # in order of ID
-    episodes: int  # for each
+class Catalogue(Result, frozen=True):
+    """What `simulate_catalogue` returns.
+
+    Attributes:
+        patterns: The outcome of each pattern, in order of ID.
+        episodes: How many times each net was played.
+        seconds: The time spent building and playing.
+        seed: The seed that repeats this result.
+        notes: What was assumed or passed over.
+    """
+
+    patterns: tuple[PatternOutcome, ...]
+    episodes: int
     seconds: float
     seed: int
     notes: tuple[str, ...]
+
+    _table = "patterns"
 
 
 @checked
@@ -66,9 +95,27 @@ def simulate_catalogue(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Catalogue:
-    """Play each net of `net_from_capec`, and save them in the folder `out` if it is given.
+    """Build and simulate the net of every CAPEC pattern that has an execution flow.
 
-    `scheduler` is the address of a Dask cluster to play them on.
+    Args:
+        capec: The catalogue, from `read_capec`. By default it is the downloaded one.
+        episodes: How many times to play each net.
+        rates: The path of a sheet of rates, by transition. It overrides `coverage` and the defaults.
+        coverage: Your coverage. It sets the chance of an alert in the last phase of a pattern that links to
+            ATT&CK.
+        steps: With "any", one technique of any step passes its phase. With "all", each step is taken in turn.
+        detection: The chance that an attempt raises an alert.
+        success: The chance that an attempt works, if it is not blocked.
+        give_up: The rate of giving up, against 1 for all attempts together.
+        block: The chance that an alert ends the attack.
+        out: A folder to save the nets in.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        scheduler: The address of a Dask cluster to play on. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        For each pattern, the attack's chances of success and of being blocked.
     """
     require_seed(seed)
     assumed, capec = Assumptions(steps, detection, success, give_up, block), capec or read_capec()

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from counterplay.core.errors import InputError, did_you_mean, quoted
+from counterplay.core.results import Result
 from counterplay.core.text import name_key
 
 PHASES = ("Explore", "Experiment", "Exploit")
@@ -42,12 +43,18 @@ class Pattern(msgspec.Struct, frozen=True):
         return folder / f"capec-{self.id}.{suffix}"
 
 
-class Capec(msgspec.Struct, frozen=True):
-    version: str
-    patterns: dict[int, Pattern]  # in order of ID
+class Capec(Result, frozen=True):
+    """MITRE's catalogue of attack patterns, as `read_capec` returns it.
 
-    def __repr__(self) -> str:
-        return f"<{self.title}: {len(self.patterns)} patterns, {len(self.with_flows)} with a flow>"
+    Attributes:
+        version: Its release, such as "3.9".
+        patterns: The patterns by ID, in that order.
+    """
+
+    version: str
+    patterns: dict[int, Pattern]
+
+    _table = "with_flows"
 
     @property
     def title(self) -> str:

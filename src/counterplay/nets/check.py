@@ -40,6 +40,17 @@ def check_net(
     max_states: int = defaults.MAX_STATES,
     progress: Progress = silent,
 ) -> NetCheck:
+    """Look for mistakes in a net, such as a transition that can never fire. A wrong net raises no error.
+
+    Args:
+        net: The net to check. `read_net(path, validate=False)` reads one that is wrong.
+        count_markings: Also count the reachable markings.
+        max_states: The most states to list. In a larger net, only the arcs are checked.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        The errors and warnings, and whether the net can run.
+    """
     size = len(net.places), len(net.transitions)
     try:
         validate_net(net)

@@ -32,7 +32,22 @@ def sensitivity(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Sensitivity:
-    """Differentiate each player's chance of its goal by each rate above 0, with the strategies held."""
+    """Rank the rates above 0 by how far they move each player's chance of its goal.
+
+    It shows which estimates are worth getting right. The strategies are held as they are.
+
+    Args:
+        net: The net, in which some player has a goal.
+        strategies: Strategies of rules that replace the net's own, at most one for each player.
+        max_steps: An episode is cut after this many firings.
+        max_states: The most states to list. In a larger net, the slopes are sampled.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        The slope of each chance by each rate, with the largest effect first.
+    """
     match, context = set_up(net, strategies), RunContext(seed, workers, max_steps, max_states, progress)
     players = [player.name for player in net.players if player.goals]
     if not players:

@@ -2,22 +2,13 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from counterplay.core import defaults
-from counterplay.core.arguments import checked
-from counterplay.core.io.files import StrPath
-from counterplay.core.io.outputs import write_atomically
-from counterplay.core.io.seals import Kind, sealed, with_comment
 from counterplay.core.text import counted, printable
 from counterplay.nets.model.flow import Flow, phases_by_name
-from counterplay.nets.model.match import AnyStrategy, Match, set_up
 from counterplay.nets.model.net import Net, Place, Transition
 from counterplay.nets.results import Move
-from counterplay.nets.simulation.simulate import RunContext
-from counterplay.nets.strategies.moves import sample_moves
 from counterplay.report.layout import Point, lay_out, svg_path
 from counterplay.report.rendering import template_environment
 
@@ -58,19 +49,12 @@ class Panel(NamedTuple):
     arcs: list[Arc]
 
 
-@checked
-def draw_net(
-    net: Net,
-    path: StrPath,
-    *,
-    strategies: Iterable[AnyStrategy] = (),
-    seed: int = defaults.SEED,
-) -> None:
-    """Write an SVG of the net, with what its strategies do in sampled play."""
-    artist = _Drawing(set_up(net, strategies), RunContext(seed))
+def net_svg(net: Net, moves: Iterable[Sequence[Move]]) -> str:
+    """`moves` holds those of each player that has a strategy."""
+    drawing = _Drawing(net, moves)
     template = template_environment().get_template("net.svg")
-    drawing = template.render(net=net, panels=list(artist.panels()), colours=artist.colours, line=LINE_HEIGHT)
-    write_atomically({Path(path): sealed(with_comment(printable(drawing), "<!-- {} -->"), Kind.DRAWING)})
+    panels = list(drawing.panels())
+    return printable(template.render(net=net, panels=panels, colours=drawing.colours, line=LINE_HEIGHT))
 
 
 def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:
@@ -78,19 +62,14 @@ def _wrapped(kind: str, text: str, most: int) -> list[tuple[str, str]]:
 
 
 class _Drawing:
-    def __init__(self, match: Match, context: RunContext) -> None:
-        self.net = net = match.net
+    def __init__(self, net: Net, moves: Iterable[Sequence[Move]]) -> None:
+        self.net = net
         self.flow, self.places = Flow(net), {place.name: place for place in net.places}
         self.colours = {player.name: COLOURS[at % len(COLOURS)] for at, player in enumerate(net.players)}
         self.seen = {player.name: set(player.observes) for player in net.players}
         self.moves: dict[str, dict[str, list[Move]]] = defaultdict(lambda: defaultdict(list))
-        for player in net.players:
-            moves = (
-                sample_moves(match, player.name, context)
-                if player.strategy or player.name in match.policies
-                else ()
-            )
-            for move in sorted(moves, key=lambda move: -move.share):
+        for own in moves:
+            for move in sorted(own, key=lambda move: -move.share):
                 for change in move.changes:
                     self.moves[change.transition][f"{change.after:g}"].append(move)
 

@@ -61,11 +61,19 @@ class _Pattern(msgspec.Struct):
 
 @checked
 def read_capec(path: StrPath | None = None) -> Capec:
-    """Read a STIX bundle of CAPEC, plain or gzipped; by default the one that `attack update` downloaded."""
+    """Read MITRE's catalogue of attack patterns, CAPEC.
+
+    Args:
+        path: A STIX bundle, plain or gzipped. By default it is the one that `update_attack("capec")`
+            downloaded.
+
+    Returns:
+        The patterns, for `net_from_capec` and `simulate_catalogue`.
+    """
     if path is None and not downloaded("capec").exists():
         raise InputError(
-            "CAPEC is not at hand. Give its STIX bundle with `capec=`, "
-            "or download it once with `counterplay attack update capec`."
+            "CAPEC is not at hand. Download it once with `counterplay attack update capec`, "
+            "or give your own copy of its STIX bundle (`capec=` when building nets)."
         )
     with in_file(path := path or downloaded("capec")):
         text = read_text(path)

@@ -42,7 +42,15 @@ ZIP_OR_PICKLE = (b"PK\x03\x04", b"\x80\x04\x95", b"\x80\x05\x95")
 
 @checked
 def read_net(path: StrPath, *, validate: bool = True) -> Net:
-    """Read a net in Counterplay's TOML, in PNML, or in the JSON of the PNPSC paper's authors."""
+    """Read a net in Counterplay's TOML, in PNML, or in the JSON of the PNPSC paper's authors.
+
+    Args:
+        path: The file. Its content tells the format.
+        validate: Refuse a net with a wrong name or number. Turn it off to let `check_net` list them.
+
+    Returns:
+        The net. Its `notes` say what was passed over.
+    """
     with in_file(path):
         text = read_text(path)
         if looks_like_xml(text):
@@ -58,9 +66,16 @@ def read_net(path: StrPath, *, validate: bool = True) -> Net:
 def write_net(
     net: Net, path: StrPath, *, format: NetFormat = "toml", kind: Kind = Kind.NET
 ) -> tuple[str, ...]:
-    """Save a net, whatever the file's name, and refuse it if the format cannot hold all of it.
+    """Save a net, or refuse it if the format cannot hold all of it.
 
-    Returns notes on what other tools will miss in the file. `kind` says which command may replace it.
+    Args:
+        net: The net to save.
+        path: The file to write. Its ending does not choose the format.
+        format: "toml" for Counterplay's own, "pnml", or "json" for that of the PNPSC paper's authors.
+        kind: What the file is marked as, which says which command may replace it later.
+
+    Returns:
+        Notes on what other tools will miss in the file.
     """
     require_choice("the format", format, list(WRITERS))
     validate_net(net)
@@ -75,7 +90,15 @@ def net_file(net: Net, kind: Kind, format_: NetFormat = "toml") -> bytes:
 
 @checked
 def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
-    """Read one player's strategy, as rules or as a neural network, and refuse it if it does not fit `net`."""
+    """Read one player's strategy.
+
+    Args:
+        path: A TOML file of rules, or a safetensors file of a neural network.
+        net: The net to play it on. A strategy that does not fit it is refused.
+
+    Returns:
+        A `Strategy` of rules, or a neural `Policy`.
+    """
     with in_file(path):
         data = read_bytes(path)
         if data.startswith(ZIP_OR_PICKLE):
@@ -91,7 +114,12 @@ def read_strategy(path: StrPath, net: Net) -> Strategy | Policy:
 
 @checked
 def write_strategy(strategy: Strategy | Policy, path: StrPath) -> None:
-    """Save rules as TOML, and a neural network as safetensors."""
+    """Save one player's strategy.
+
+    Args:
+        strategy: A `Strategy`, which is saved as TOML, or a `Policy`, which is saved as safetensors.
+        path: The file to write.
+    """
     write_atomically({Path(path): strategy_file(strategy)})
 
 

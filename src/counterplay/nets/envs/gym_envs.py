@@ -18,16 +18,38 @@ Array = NDArray[Any]
 
 
 class NetEnv(Seeded, gymnasium.Env[Weights, Any]):
-    """One player of a net. The others follow their strategies.
+    """A Gymnasium environment for one player of a net. The others follow their strategies.
 
-    Observation  The tokens in the places of `observes`, then the rates of `controls`. `info` is empty.
-    Action       See `Actions`. After it, the other players act and one transition fires.
-    Reward       The prize, less the costs. With `rollouts`, also the change in the mean outcome of that many
-                 plays from the current state.
-    Terminated   A goal is marked, or nothing can fire.
-    Truncated    After `max_steps` firings.
+    Actions:
+        The agent changes its rates as `actions` says. Then the others act, and one transition fires.
 
-    Options: `actions`, `opponents`, `cost`, `aim`, `rollouts` and `max_steps`.
+    Observations:
+        The tokens in the places of `observes`, then the rates of `controls`. `info` is empty.
+
+    Rewards:
+        The prize, less the costs. With `rollouts`, also the change in the mean outcome of that many plays
+        from the current state.
+
+    Endings:
+        An episode is terminated when a goal is marked or nothing can fire, and truncated after `max_steps`
+        firings. Then call `reset`.
+
+    Args:
+        net: The net to play.
+        player: The name of the player that the agent plays. It must control a transition.
+        render_mode: Always None: nothing is rendered.
+        actions: An `Actions`, which says what an action is. By default it is the vector of new rates.
+        opponents: Strategies for the other players, in place of the net's own.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        aim: "goal" to reach the player's own goal, or "deny" to keep the others from theirs. By default it is
+            the net's.
+        rollouts: How many times to play the net out for each reward. The default, 0, gives the plain reward.
+        credit: Whether those roll-outs reward the whole "step", which is the default, or the "action" alone.
+        max_steps: An episode is cut after this many firings.
+
+    Attributes:
+        observes: The names of the places that the player sees.
+        controls: The names of the transitions whose rates it may change.
     """
 
     def __init__(self, net: Net, player: str, *, render_mode: None = None, **options: Any) -> None:
@@ -53,7 +75,28 @@ class NetEnv(Seeded, gymnasium.Env[Weights, Any]):
 
 
 class NetVectorEnv(Seeded, VectorEnv[Weights, Any, Array]):
-    """`num_envs` copies of `NetEnv` in one compiled call. An episode that ends restarts on the next step."""
+    """`num_envs` copies of `NetEnv` in one compiled call, as a Gymnasium vector environment.
+
+    Actions:
+        A row for each copy, which changes its rates as in `NetEnv`.
+
+    Observations:
+        A row for each copy: the tokens that the player sees, then its rates.
+
+    Rewards:
+        A number for each copy: the prize less the costs, and the roll-out reward if there is one.
+
+    Endings:
+        An episode is terminated when a goal is marked or nothing can fire, and truncated after `max_steps`
+        firings. It restarts on the next step.
+
+    Args:
+        net: The net to play.
+        player: The name of the player that the agent plays. It must control a transition.
+        num_envs: The number of copies.
+        **options: `actions`, `opponents`, `cost`, `aim`, `rollouts`, `credit` and `max_steps`, as in
+            `NetEnv`. `workers` is the most threads that share the roll-outs.
+    """
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 

@@ -23,7 +23,32 @@ from pettingzoo import ParallelEnv  # noqa: E402
 
 
 class NetParallelEnv(Seeded, ParallelEnv[str, Weights, Any]):  # type: ignore[misc]
-    """Every player that controls a transition and is not among `opponents` is an agent, as in `NetEnv`."""
+    """A PettingZoo parallel environment, with an agent for each player that controls a transition.
+
+    Actions:
+        One for each agent, by name, which changes its rates as `actions` says. Then the other players act,
+        and one transition fires.
+
+    Observations:
+        For each agent, the tokens in the places that it observes, then its own rates.
+
+    Rewards:
+        For each agent, its prize less its costs, and the roll-out reward if there is one. The aims are the
+        net's.
+
+    Endings:
+        All agents are terminated when a goal is marked or nothing can fire, and truncated after `max_steps`
+        firings. Then call `reset`.
+
+    Args:
+        net: The net to play.
+        actions: An `Actions`, which says what an action is. By default it is the vector of new rates.
+        opponents: Strategies for the players that are not to be agents.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        rollouts: How many times to play the net out for each reward. The default, 0, gives the plain reward.
+        credit: Whether those roll-outs reward the whole "step", which is the default, or the "action" alone.
+        max_steps: An episode is cut after this many firings.
+    """
 
     metadata = {"name": "counterplay_net_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None

@@ -27,7 +27,20 @@ def solve(
     reduce: bool = True,
     progress: Progress = silent,
 ) -> Solution:
-    """Solve the net's Markov chain. `strategies` and `cost` replace the net's own."""
+    """Work out exactly who wins and what each player earns, by solving the net's Markov chain.
+
+    Args:
+        net: The net to solve.
+        strategies: Strategies of rules that replace the net's own, at most one for each player.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        max_states: The most states to list. A larger net is refused, and `simulate` can estimate it.
+        reduce: Merge the states that differ only in what cannot matter any more. It changes no chance or
+            reward.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        Each player's reward and chance of its goal, and how episodes end.
+    """
     return solve_match(set_up(net, strategies, cost), max_states, reduce=reduce, progress=progress)
 
 

@@ -13,7 +13,28 @@ from counterplay.nets.model.net import Net
 
 
 class NetVecEnv(Seeded, VecEnv):
-    """`num_envs` copies of `NetEnv` in one compiled call. An episode that ends restarts at once."""
+    """`num_envs` copies of `NetEnv` in one compiled call, as a Stable-Baselines3 vector environment.
+
+    Actions:
+        A row for each copy, which changes its rates as in `NetEnv`.
+
+    Observations:
+        A row for each copy: the tokens that the player sees, then its rates.
+
+    Rewards:
+        A number for each copy: the prize less the costs, and the roll-out reward if there is one.
+
+    Endings:
+        An episode is terminated when a goal is marked or nothing can fire, and truncated after `max_steps`
+        firings. It restarts at once, and its `info` holds the "terminal_observation".
+
+    Args:
+        net: The net to play.
+        player: The name of the player that the agent plays. It must control a transition.
+        num_envs: The number of copies.
+        **options: `actions`, `opponents`, `cost`, `aim`, `rollouts`, `credit` and `max_steps`, as in
+            `NetEnv`. `workers` is the most threads that share the roll-outs.
+    """
 
     render_mode = None
 

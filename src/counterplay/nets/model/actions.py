@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterplay.core.arguments import Checked, fit_fields
-from counterplay.core.errors import InputError, require_choice, require_range
+from counterplay.core.errors import InputError, quoted, require_choice, require_range
+from counterplay.core.results import html_table
 from counterplay.nets.model.net import Transition
 
 ActionKind = Literal["rates", "changes", "update", "pair"]
@@ -22,20 +23,27 @@ MAX_ACTIONS = 1_000_000
 
 
 class Actions(Checked, frozen=True, forbid_unknown_fields=True):
-    """The paper's kinds of action. A rate is clipped to its range, and only the real change costs.
+    """How a learning agent changes its rates. A rate is clipped to its range, and only the real change costs.
 
-    rates    a vector of new rates
-    changes  a vector that is added to the rates
-    update   a number: 0 changes nothing, and each other applies one of `values` to one transition
-    pair     the same, for two transitions at once, of which one may stay as it is
+    Attributes:
+        kind: With "rates", an action is a vector of new rates. With "changes", it is a vector that is added
+            to the rates. With "update", it is a number: 0 changes nothing, and each other applies one of
+            `values` to one transition. "pair" is the same for two transitions at once, of which one may stay
+            as it is.
+        values: What an update may apply to a rate.
+        update: Whether an update is to "multiply" the rate by the value, or to "set" it to the value.
+        per_firing: The most updates before a firing. Action 0 lets the firing come sooner.
+        by_cost: Under exponential cost, give a rise as what it adds to 1.75^rate, and not to the rate.
+        cued: Change a rate only while the player sees that its transition is about to race. A step then runs
+            on to the next such moment.
     """
 
     kind: ActionKind = "rates"
     values: tuple[float, ...] = (0.0, 0.5, 2.0, 4.0)
-    update: UpdateKind = "multiply"  # what a value does to the rate
-    per_firing: int = 1  # updates before a firing; action 0 lets the firing come sooner
-    by_cost: bool = False  # a rise is given as what it adds to the cost's formula, and not to the rate
-    cued: bool = False  # a rate changes only while the player sees that its transition is about to race
+    update: UpdateKind = "multiply"
+    per_firing: int = 1
+    by_cost: bool = False
+    cued: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,22 +85,32 @@ class Actions(Checked, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A strategy as a ReLU network, from the tokens in `observes` and the rates of `controls` to an action.
+    """A strategy as a ReLU network, from what a player sees to an action. It plays without PyTorch.
 
-    With discrete actions the highest output wins.
+    Attributes:
+        player: The name of the player.
+        observes: The places whose tokens are the first inputs.
+        controls: The transitions whose rates are the other inputs, and which the action changes.
+        actions: What the outputs mean. With discrete actions, the highest output wins.
+        layers: The weights of each layer, of shape [inputs + 1, outputs]. The last row is the bias.
     """
 
     player: str
     observes: tuple[str, ...]
     controls: tuple[str, ...]
     actions: Actions
-    layers: tuple[Weights, ...]  # [inputs + 1, outputs]; the last row is the bias
+    layers: tuple[Weights, ...]
 
     def __post_init__(self) -> None:
         fit_fields(self)
 
     def __repr__(self) -> str:
-        return f"<Policy of {self.player}: {len(self.layers)} layers, {self.actions.kind}>"
+        return f"<Policy of {quoted(self.player)}: {len(self.layers)} layers, {self.actions.kind}>"
+
+    def _repr_html_(self) -> str:
+        shapes = tuple(" x ".join(map(str, layer.shape)) for layer in self.layers)
+        shown = vars(self) | {"actions": self.actions.kind, "layers": shapes}
+        return f"<b>Policy</b>{html_table(shown)}"
 
 
 def names_of(transitions: Sequence[Transition]) -> tuple[str, ...]:

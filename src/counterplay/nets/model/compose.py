@@ -43,10 +43,20 @@ def compose_nets(
     player: str | None = None,
     names: Sequence[str] | None = None,
 ) -> Net:
-    """Join nets. A part is passed when `player` reaches a goal in it; another player's goal ends the episode.
+    """Join nets into one. A part is passed when `player` reaches a goal in it.
 
-    `player` is by default the attacker, or else the first player with a goal. `names` label the parts, and
-    what a part holds is renamed "label:name".
+    Another player's goal in any part ends the episode. The parts share players, and no places.
+
+    Args:
+        nets: Two nets or more.
+        how: With "sequence" the player must pass each part in turn, with "alternatives" it picks one, and
+            with "parallel" it must pass all of them, which run at once.
+        player: Whose goal passes a part. By default it is the attacker, or else the first player with a goal.
+        names: A label for each part, by default from the net's name. What a part holds is renamed
+            "label:name".
+
+    Returns:
+        The joined net.
     """
     require_choice("how", how, get_args(How))
     if len(nets) < 2:

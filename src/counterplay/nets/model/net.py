@@ -15,6 +15,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from counterplay.core.arguments import Checked, checked
+from counterplay.core.results import Result
 from counterplay.core.shapes import Each
 
 ChangeCost = Literal["linear", "exponential"]
@@ -33,6 +34,15 @@ class _Record(Checked, msgspec.Struct, frozen=True, omit_defaults=True, forbid_u
 
 
 class Place(_Record, frozen=True):
+    """A place of a net, which holds tokens.
+
+    Attributes:
+        name: Its name, which no other place has.
+        description: What a token here means.
+        tokens: How many tokens it holds at the start.
+        bound: The most tokens that it can hold. A transition that would add more cannot fire.
+    """
+
     name: str
     description: str = ""
     tokens: int = 0
@@ -40,22 +50,40 @@ class Place(_Record, frozen=True):
 
 
 class Transition(_Record, frozen=True):
+    """An event that moves tokens. Enabled transitions race, and each wins in proportion to its rate.
+
+    Attributes:
+        name: Its name, which no other transition has.
+        rate: How often it fires in a unit of time while it is enabled.
+        description: What it means.
+        inputs: The tokens that it takes, by place. A list of names takes one from each.
+        outputs: The tokens that it gives, by place.
+        inhibitors: The number of tokens that disables it, by place.
+        modifiers: What is added to the rate while a place is marked, by place.
+        player: The player who may change the rate.
+        max_rate: The highest rate that this player may set.
+        fire_cost: What each firing costs.
+        change_cost: The price of a unit of change in the rate, as `Net.cost` measures it.
+        paid_by: The players who pay both costs. By default it is `player`.
+        priority: Above 0 the transition is immediate: it takes no time, and `rate` is its weight. Of the
+            enabled transitions, only those of the highest priority race.
+        rate_source: Where the rate came from, such as "default" or "coverage".
+    """
+
     name: str
     rate: float
     description: str = ""
-    inputs: Tokens = {}  # place: arc weight
+    inputs: Tokens = {}
     outputs: Tokens = {}
-    inhibitors: Tokens = {}  # place: the number of tokens that disables the transition
-    modifiers: dict[str, float] = {}  # place: what is added to the rate while it is marked
-    player: str | None = None  # who may change the rate
+    inhibitors: Tokens = {}
+    modifiers: dict[str, float] = {}
+    player: str | None = None
     max_rate: float = MAX_RATE
     fire_cost: float = 0.0
-    change_cost: float = CHANGE_COST  # per unit of the paper's (1) or (2)
-    paid_by: tuple[str, ...] | None = None  # None: the controlling player
-    # Above 0 the transition is immediate: it takes no time, and `rate` is its weight. Of the enabled
-    # transitions, only those of the highest priority race.
+    change_cost: float = CHANGE_COST
+    paid_by: tuple[str, ...] | None = None
     priority: int = 0
-    rate_source: str = ""  # where the number came from
+    rate_source: str = ""
 
     @property
     def payers(self) -> tuple[str, ...]:
@@ -76,41 +104,83 @@ class Transition(_Record, frozen=True):
 
 
 class Rule(_Record, frozen=True):
-    """Set `rates` where each place of `when` holds at least that many tokens; 0 asks for an empty place."""
+    """One row of a strategy: on seeing these tokens, set these rates.
+
+    Attributes:
+        rates: The new rates, by transition.
+        when: The fewest tokens that each place must hold, where 0 asks for an empty place. A rule with no
+            places always matches.
+    """
 
     rates: dict[str, float]
     when: Tokens = {}
 
 
 class Player(_Record, frozen=True):
+    """A side in a net. It controls the transitions that name it as their `player`.
+
+    Attributes:
+        name: Its name, which no other player has.
+        observes: The places whose tokens it can see.
+        goals: Places. Marking any of them ends the episode, and the player wins.
+        prize: What a win is worth to it.
+        strategy: Its rules. Before each firing, the first one that matches applies.
+        aim: With "goal" it earns the prize at its own goal. With "deny" it loses the prize for each other
+            player that reaches a goal.
+    """
+
     name: str
     observes: tuple[str, ...] = ()
-    goals: tuple[str, ...] = ()  # marking any of these ends the episode and wins the prize
+    goals: tuple[str, ...] = ()
     prize: float = PRIZE
-    strategy: tuple[Rule, ...] = ()  # before each firing, the first rule that matches applies
+    strategy: tuple[Rule, ...] = ()
     aim: Aim = "goal"
 
 
-class Strategy(_Record, frozen=True):
-    """One player's rules, kept apart from a net."""
+class Strategy(_Record, Result, frozen=True):
+    """One player's rules, kept apart from a net.
+
+    Attributes:
+        player: The name of the player.
+        rules: Before each firing, the first one that matches applies.
+        observes: The places that the player saw in the net that the rules were made for. If they are given, a
+            net must have the same ones to use the strategy.
+        controls: The transitions that it controlled there, which are checked in the same way.
+    """
 
     player: str
     rules: tuple[Rule, ...] = ()
-    # What the player had on the net that the rules were made for. Where given, another net must match.
     observes: tuple[str, ...] | None = None
     controls: tuple[str, ...] | None = None
 
+    _table = "rules"
 
-class Net(_Record, frozen=True):
+
+class Net(_Record, Result, frozen=True):
+    """A Petri net with players, strategies and costs (PNPSC).
+
+    Attributes:
+        places: Where tokens lie.
+        transitions: The events that move them.
+        players: Who sees places, changes rates and wins.
+        name: A title.
+        cost: How a change of rate is measured. "linear" takes the difference. "exponential" takes the
+            difference in 1.75^rate for a rise, and the plain difference for a fall.
+        notes: What was assumed, and what a reader passed over.
+    """
+
     places: tuple[Place, ...]
     transitions: tuple[Transition, ...]
     players: tuple[Player, ...] = ()
     name: str = ""
     cost: ChangeCost = "linear"
-    notes: tuple[str, ...] = ()  # assumptions, and what a reader passed over
+    notes: tuple[str, ...] = ()
+
+    _table = "transitions"
 
     @checked
     def with_strategy(self, strategy: Strategy) -> Net:
+        """A copy in which the player of `strategy` follows its rules."""
         return self.with_player(strategy.player, strategy=strategy.rules)
 
     def with_player(self, name: str, **changes: object) -> Net:

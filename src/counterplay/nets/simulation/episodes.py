@@ -91,7 +91,7 @@ def play_on[Notes](
 def play_one_firing(
     net: PackedNet, state: State, key_count: int, stream: np.uint64
 ) -> tuple[int, int, np.uint64]:
-    """Returns the ending, which is STUCK also if nothing can fire next, and the new `key_count` and `stream`."""
+    """Returns the ending, also STUCK if nothing can fire next, and the new `key_count` and `stream`."""
     ending, key_count, stream, _, _ = play_on(
         net, state, key_count, stream, 1, None, _ignore, _ignore, None, None
     )

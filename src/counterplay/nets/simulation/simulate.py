@@ -42,10 +42,22 @@ def simulate(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Simulation:
-    """Play the net. `strategies` and `cost` replace the net's own.
+    """Play a net many times, to estimate who wins and what each player earns.
 
-    `episodes` is a million by default, or a thousand on a net whose episodes never seem to end.
-    `scheduler` is the address of a Dask cluster to play on. Only `seconds` depends on it, or on `workers`.
+    Args:
+        net: The net to play. It may have any number of states.
+        episodes: How many times to play. The default is a million, or a thousand on a net whose episodes
+            never seem to end.
+        strategies: Strategies that replace the net's own, at most one for each player.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        max_steps: An episode is cut after this many firings.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        scheduler: The address of a Dask cluster to play on. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        Each player's mean reward and chance of its goal, with their standard errors.
     """
     match = set_up(net, strategies, cost)
     with connected(scheduler) as cluster:
@@ -133,6 +145,8 @@ def _outcome(total: Tally, player: int, episodes: int) -> PlayerOutcome:
 
 @dataclass
 class RunContext:
+    """The limits, workers and random numbers that all the steps of one search share."""
+
     first_seed: int = defaults.SEED
     workers: int | None = None
     max_steps: int = defaults.MAX_STEPS

@@ -41,9 +41,27 @@ def find_equilibrium(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Equilibrium:
-    """All players follow their gradients at once. Then, in each round, the one with most to gain takes its best response.
+    """Let every player adapt, until none gains much by changing its strategy alone.
 
-    Best responses can go round in circles, so the result is the profile at which the largest gain was least.
+    First all players follow their gradients at once. Then, in each round, the one with most to gain takes its
+    best response. Best responses can go round in circles, so the result is the set of strategies at which the
+    largest gain was least.
+
+    Args:
+        net: The net, in which two players or more control transitions.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        aims: Aims that replace the net's own, by player, such as `{"Defender": "deny"}`.
+        rounds: The most rounds of best responses.
+        episodes: How many fresh episodes to measure the rewards on.
+        max_steps: An episode is cut after this many firings.
+        max_states: The most states that an exact method may list. Past that, the search samples and there are
+            no bounds.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        Each player's strategy and reward, and what it could still gain.
     """
     require_range("rounds", rounds, 1, 1000)
     require_range("episodes", episodes, 2, 1e15)

@@ -40,7 +40,17 @@ def moves_of(
     strategies: Iterable[AnyStrategy] = (),
     seed: int = defaults.SEED,
 ) -> tuple[Move, ...]:
-    """The changes that a player makes in sampled play, in the order that they come."""
+    """Show what a strategy does, by playing it and noting the rates that it changes.
+
+    Args:
+        net: The net to play.
+        player: The name of the player to watch.
+        strategies: Strategies that replace the net's own, at most one for each player.
+        seed: The same seed gives the same result.
+
+    Returns:
+        What the player sees and changes, in the order that it comes.
+    """
     return sample_moves(set_up(net, strategies), find_player(net, player), RunContext(seed))
 
 

@@ -56,7 +56,33 @@ def optimize(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Optimized:
-    """Find a strategy for `player`, while the others keep to `opponents` or to the net's own strategies."""
+    """Find the best strategy for one player, while the others keep to theirs.
+
+    Args:
+        net: The net to play.
+        player: The name of the player, who must control a transition.
+        method: "gradient" tunes a table of rules. "ppo" and "dqn" train a neural network, and need the extra
+            `learn`. "monte-carlo" is the paper's baseline, in which every rate is 0 or its maximum. "static"
+            changes nothing.
+        opponents: Strategies for the other players, in place of the net's own.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        aim: "goal" to reach the player's own goal, or "deny" to keep the others from theirs. By default it is
+            the net's.
+        episodes: How many fresh episodes to measure the reward on.
+        steps: The training steps of "ppo", "dqn" or "monte-carlo". Each has its own default.
+        actions: How the agent of "ppo" or "dqn" changes its rates.
+        rollouts: How many times the net is played out for each of that agent's training rewards.
+        credit: Whether those roll-outs reward the "action" alone, or the whole "step" as in the paper.
+        max_steps: An episode is cut after this many firings.
+        max_states: The most states that an exact method may list. Past that, the search samples and there is
+            no bound.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        The strategy and its reward, with a bound on the reward of any other.
+    """
     _check_options(method, episodes, steps, actions)
     match, player = facing(net, player, opponents, cost, aim)
     context = RunContext(seed, workers, max_steps, max_states, progress)

@@ -60,10 +60,20 @@ def reproduce_nets(
     force: bool = False,
     progress: Progress = silent,
 ) -> NetsReproduction:
-    """`nets` is a folder with the authors' three nets. A stopped sweep goes on from `out`.
+    """Repeat the experiments of Bearss and Petty with every method. It needs the extra `learn`.
 
-    `quick` keeps to the paper's own case, with one seed and a twentieth of the training.
-    `scheduler` is the address of a Dask cluster, on which the runs then take place.
+    Args:
+        nets: A folder with the authors' capec63.json, capec66.json and capec163.json.
+        out: The folder for the results, figures and strategies. A stopped sweep goes on from there.
+        quick: Keep to the paper's own case, with one seed and a twentieth of the training.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        scheduler: The address of a Dask cluster, on which the runs then take place.
+        force: Replace files in `out` that this function did not write.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        Each run's reward, beside what the paper reports.
     """
     require_extra("learn", "stable_baselines3")
     from counterplay.reproduce.nets.figures import running_means
