@@ -11,10 +11,12 @@ from counterplay.nets.model.net import Net
 
 
 def make_env(net: Net | StrPath, player: str, **options: Any) -> NetEnv:
+    """What `gymnasium.make` calls. The arguments are those of `NetEnv`."""
     return NetEnv(_as_net(net), player, **options)
 
 
 def make_vector_env(net: Net | StrPath, player: str, **options: Any) -> NetVectorEnv:
+    """What `gymnasium.make_vec` calls. The arguments are those of `NetVectorEnv`."""
     return NetVectorEnv(_as_net(net), player, **options)
 
 

@@ -83,7 +83,7 @@ def test_the_latest_version_of_a_pattern_counts():
 
 def test_the_download_is_the_default(tmp_path, monkeypatch):
     monkeypatch.setenv("COUNTERPLAY_CACHE", str(tmp_path))
-    with pytest.raises(cp.InputError, match=r"--capec FILE.*attack update capec"):
+    with pytest.raises(cp.InputError, match=r"attack update capec.*`capec=`"):
         cp.read_capec()
     downloaded("capec").write_bytes(gzip.compress(json.dumps(bundle(pattern(7))).encode()))
     assert list(cp.read_capec().patterns) == [7]

@@ -84,7 +84,7 @@ def test_a_weight_is_fixed(fault):
 def test_a_net_that_never_ends_is_played_less_by_default():
     ring = sketch("there 1: start > far", "back 1: far > start")
     played = cp.simulate(ring, max_steps=10)
-    assert (played.episodes, played.firings, "--episodes" in played.notes[-1]) == (1000, 10_000, True)
+    assert (played.episodes, played.firings, "`episodes=`" in played.notes[-1]) == (1000, 10_000, True)
     assert cp.simulate(ring, episodes=2000, max_steps=10).episodes == 2000
 
 

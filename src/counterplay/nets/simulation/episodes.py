@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from counterplay.core.arrays import Floats, Ints
@@ -33,7 +34,8 @@ from counterplay.nets.simulation.firing import (
 from counterplay.nets.simulation.packed import THIN_ABOVE, PackedNet, signed
 
 
-@inlined
+# Numba pastes this in before it compiles. With `inlined`, the loop is optimised twice and runs 2% longer.
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
 def play_on[Notes](
     net: PackedNet,
     state: State,
@@ -45,19 +47,21 @@ def play_on[Notes](
     on_race: Callable[[State, Notes, int, float], None],
     ceilings: Floats | None,
     stop: StopFlag | None,
+    can_start: bool = False,
 ) -> tuple[int, int, np.uint64, int, float]:
-    """Let the players follow their strategies and fire the winner of the race, up to `max_steps` times.
+    """Let the players follow their strategies and fire the winner of the race, up to `max_steps` >= 1 times.
 
     Every kernel that plays a net does so through this loop. Each is compiled with its own two hooks, which
     write to `notes`: `on_rule` gets a rule before it applies, and `on_race` the winner and the total rate.
-    With `ceilings`, a large race is run by thinning, which gives no total.
+    With `ceilings`, a large race is run by thinning, which gives no total. `can_start` spares a check, where
+    the caller knows that something can fire.
 
     Returns AT_GOAL, STUCK or RUNNING, the new `key_count` and `stream`, the firings, and the time they took.
     """
     steps, duration, ending = 0, 0.0, RUNNING
     seen_change = has_strategies(net)
-    while steps < max_steps and not _is_set(stop):
-        if seen_change and can_go_on(net, state, key_count):
+    while True:
+        if seen_change and ((can_start and steps == 0) or can_go_on(net, state, key_count)):
             for player in range(len(state.rewards)):
                 rule = matching_rule(net, state, player)
                 if rule >= 0:
@@ -83,6 +87,8 @@ def play_on[Notes](
         if net.transitions[index].marks_goal:
             ending = AT_GOAL
             break
+        if steps == max_steps or _is_set(stop):
+            break
         seen_change = net.transitions[index].is_observed
     return ending, key_count, stream, steps, duration
 
@@ -91,9 +97,12 @@ def play_on[Notes](
 def play_one_firing(
     net: PackedNet, state: State, key_count: int, stream: np.uint64
 ) -> tuple[int, int, np.uint64]:
-    """Returns the ending, also STUCK if nothing can fire next, and the new `key_count` and `stream`."""
+    """From a state in which something can fire.
+
+    Returns the ending, which is STUCK also if nothing can fire next, and the new `key_count` and `stream`.
+    """
     ending, key_count, stream, _, _ = play_on(
-        net, state, key_count, stream, 1, None, _ignore, _ignore, None, None
+        net, state, key_count, stream, 1, None, _ignore, _ignore, None, None, True
     )
     if ending == RUNNING and not can_go_on(net, state, key_count):
         ending = STUCK

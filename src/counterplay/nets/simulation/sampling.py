@@ -53,16 +53,16 @@ def sample_slopes(
     net: PackedNet, state: State, start: Start, sums: ScoreSums, firings: int, max_steps: int, seed: np.uint64
 ) -> int:
     """Play whole episodes until about `firings` firings are done. Returns the number of episodes."""
-    episodes, steps = 0, len(state.history)
-    max_steps *= not is_won(net, start.marking)
+    episodes, steps, won_at_start = 0, len(state.history), is_won(net, start.marking)
     while firings > 0:
         key_count = restart(net, state, start, steps)
         for at in range(len(net.players.changing)):
             sums.rate_ids[net.players.changing[at]] = net.players.changing[at]
-        stream, sums.used_count[0] = scramble(seed + np.uint64(episodes)), 0
-        _, _, _, steps, _ = play_on(
-            net, state, key_count, stream, max_steps, sums, _note_changes, _note_race, None, None
-        )
+        stream, steps, sums.used_count[0] = scramble(seed + np.uint64(episodes)), 0, 0
+        if not won_at_start:
+            _, _, _, steps, _ = play_on(
+                net, state, key_count, stream, max_steps, sums, _note_changes, _note_race, None, None
+            )
 
         outcome = 0.0
         for player in range(len(state.rewards)):
