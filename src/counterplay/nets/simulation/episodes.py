@@ -34,7 +34,7 @@ from counterplay.nets.simulation.firing import (
 from counterplay.nets.simulation.packed import THIN_ABOVE, PackedNet, signed
 
 
-# Numba pastes this in before it compiles. With `inlined`, the loop is optimised twice and runs 2% longer.
+# Numba pastes this in before it compiles. With `inlined`, the loop would take 2% more instructions.
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
 def play_on[Notes](
     net: PackedNet,
