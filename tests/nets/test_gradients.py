@@ -16,14 +16,14 @@ from tests.support.nets import race, solve_exactly, staged_net
 def smooth(seed):
     """A graph, and rates that are clear of every kink."""
     graph = build_graph(set_up(staged_net(random.Random(seed))), 10**6, free=["A", "B"])
-    jitter = np.random.default_rng(seed).uniform(2.2, 2.8, len(graph.levels.values))
-    return graph, graph.levels.values + jitter * (graph.levels.values > 0)
+    jitter = np.random.default_rng(seed).uniform(2.2, 2.8, len(graph.rate_vector.values))
+    return graph, graph.rate_vector.values + jitter * (graph.rate_vector.values > 0)
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_the_exact_gradient_is_the_finite_difference(seed):
     graph, values = smooth(seed)
-    objective, rate_ids = graph.levels.reward_of("A"), np.flatnonzero(values)
+    objective, rate_ids = graph.rate_vector.reward_of("A"), np.flatnonzero(values)
     nudges = 1e-5 * np.eye(len(values))[rate_ids]
     differences = [
         (Markov(graph, values + nudge).value(objective) - Markov(graph, values - nudge).value(objective))
@@ -36,8 +36,11 @@ def test_the_exact_gradient_is_the_finite_difference(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_sampled_gradient_is_unbiased(seed):
     graph, values = smooth(seed)
-    objective, sampler = graph.levels.reward_of("A"), Sampler(graph.levels, values > 0, RunContext(seed))
-    settings = np.flatnonzero(values[len(graph.levels.order) :]) + len(graph.levels.order)
+    objective, sampler = (
+        graph.rate_vector.reward_of("A"),
+        Sampler(graph.rate_vector, values > 0, RunContext(seed)),
+    )
+    settings = np.flatnonzero(values[len(graph.rate_vector.order) :]) + len(graph.rate_vector.order)
     wanted = settings if len(settings) else np.flatnonzero(values)
     batches = np.array([sampler.sample(values, objective, 100_000).slopes[wanted] for _ in range(30)])
     error = abs(batches.mean(axis=0) - Markov(graph, values).gradient(objective)[wanted])

@@ -99,7 +99,7 @@ def _found(kind: str, names: Iterable[str], *, together: bool = False) -> list[F
 def _dead_parts(net: Net, flow: Flow, graph: Graph | None) -> list[Finding]:
     goals = dict.fromkeys(goal for player in net.players for goal in player.goals)
     if graph:
-        live = [graph.levels.order[at] for at in np.unique(graph.edge_transitions())]
+        live = [graph.rate_vector.order[at] for at in np.unique(graph.edge_transitions())]
     else:
         live = [item for item in net.transitions if item.inputs.keys() <= flow.depth.keys()]
         live = [item for item in live if item.rate or item.player or item.modifiers]
@@ -138,9 +138,9 @@ def _unbounded(graph: Graph) -> list[str]:
     blocks = np.repeat(np.arange(len(graph.block_starts) - 1), np.diff(graph.block_starts))
     sources, transitions = blocks[graph.sources()], graph.edge_transitions()
     looping = sources == blocks[graph.edges["target"]]
-    net, shape = graph.levels.net, (len(graph.block_starts), len(graph.levels.order))
+    net, shape = graph.rate_vector.net, (len(graph.block_starts), len(graph.rate_vector.order))
     fired = sparse.csr_array((np.ones(looping.sum()), (sources[looping], transitions[looping])), shape)
-    moves = _incidence(msgspec.structs.replace(net, transitions=tuple(graph.levels.order))).T
+    moves = _incidence(msgspec.structs.replace(net, transitions=tuple(graph.rate_vector.order))).T
     grows = ((fired @ (moves > 0)) > 0) > ((fired @ (moves < 0)) > 0)
     return [place.name for place, count in zip(net.places, grows.sum(axis=0), strict=True) if count]
 
@@ -182,7 +182,7 @@ def _in_play(net: Net, graph: Graph, max_states: int, notes: list[str]) -> list[
     rules = [f"{at} of {player.name}" for player in net.players for at in range(1, len(player.strategy) + 1)]
     try:
         graph = build_graph(Match(net, {}), max_states) if rules else graph
-        chain = Markov(graph, graph.levels.values)
+        chain = Markov(graph, graph.rate_vector.values)
     except OutOfReach as error:
         notes.append(f"Endless loops were not looked for: {error}")
         return []
@@ -192,7 +192,7 @@ def _in_play(net: Net, graph: Graph, max_states: int, notes: list[str]) -> list[
     trapped = chain.endless & (chain.visits > 0)
     if trapped.any():
         in_loop = chain.endless[graph.sources()] & (chain.uncut_rates > 0)
-        looping = {graph.levels.order[at].name for at in np.unique(graph.edge_transitions()[in_loop])}
+        looping = {graph.rate_vector.order[at].name for at in np.unique(graph.edge_transitions()[in_loop])}
         names = tuple(item.name for item in net.transitions if item.name in looping)
         share = percent(chain.visits[trapped].sum())
         message = f"{share} of episodes never end: they loop through {listed(names)}."

@@ -58,7 +58,7 @@ def sensitivity(
         )
     try:
         graph = build_graph(match, max_states, progress=progress)
-        vector, chain = graph.levels, Markov(graph, graph.levels.values)
+        vector, chain = graph.rate_vector, Markov(graph, graph.rate_vector.values)
         slopes = np.array([chain.gradient(vector.goal_of(name)) for name in players])
         errors, is_exact = np.zeros_like(slopes), True
     except OutOfReach:

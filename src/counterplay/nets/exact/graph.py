@@ -32,7 +32,7 @@ class OutOfReach(InputError):
 class Graph:
     """States are grouped in blocks, the strongly connected parts. No edge leads to a later block."""
 
-    levels: RateVector
+    rate_vector: RateVector
     start: int
     block_starts: Ints
     edge_starts: Ints
@@ -51,11 +51,11 @@ class Graph:
         return np.repeat(np.arange(self.states), np.diff(self.edge_starts))
 
     def edge_transitions(self) -> Ints:
-        return self.levels.transitions.take(self.edges["rate_id"])
+        return self.rate_vector.transitions.take(self.edges["rate_id"])
 
     def vanishing(self) -> Bools:
         """[state]: immediate transitions leave it, so no time passes there."""
-        is_vanishing, priorities = np.zeros(self.states, np.bool_), self.levels.packed.priorities
+        is_vanishing, priorities = np.zeros(self.states, np.bool_), self.rate_vector.packed.priorities
         if priorities is not None:
             is_vanishing[self.sources()[priorities[self.edge_transitions()] > 0]] = True
         return is_vanishing

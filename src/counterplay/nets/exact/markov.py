@@ -29,11 +29,11 @@ class Markov:
 
     def __init__(self, graph: Graph, values: Floats, edge_rates: Floats | None = None) -> None:
         """`edge_rates` replaces the rates that `values` gives."""
-        self.graph, self.values, net = graph, values, graph.levels.packed
+        self.graph, self.values, net = graph, values, graph.rate_vector.packed
         if edge_rates is None:
             edge_rates, floors = (
                 np.empty(len(graph.edges)),
-                net.transitions["rounding"][graph.levels.transitions],
+                net.transitions["rounding"][graph.rate_vector.transitions],
             )
             _rate_edges(graph.edges, values, floors, edge_rates)
         self._set_rates(edge_rates)
@@ -86,12 +86,14 @@ class Markov:
         return slopes
 
     def _prices(self, weights: Floats) -> Floats:
-        vector = self.graph.levels
+        vector = self.graph.rate_vector
         prices: Floats = (vector.packed.change_costs @ weights)[vector.transitions[self.graph.changes["new"]]]
         return prices
 
     def _firing_costs(self, weights: Floats) -> Floats:
-        costs: Floats = (self.graph.levels.packed.fire_costs @ weights)[self.graph.levels.transitions]
+        costs: Floats = (self.graph.rate_vector.packed.fire_costs @ weights)[
+            self.graph.rate_vector.transitions
+        ]
         return costs
 
     def _worth(self, gains: Floats) -> Floats:

@@ -34,7 +34,7 @@ class Optimum:
         self.graph, self.player, self.values = graph, player, values
         self._chain = Markov(graph, values)
         self._transitions = graph.edge_transitions()
-        self._is_own: Bools = np.array([item.player == player for item in graph.levels.order])[
+        self._is_own: Bools = np.array([item.player == player for item in graph.rate_vector.order])[
             self._transitions
         ]
         rate_ids, own = graph.edges["rate_id"], self._is_own
@@ -43,7 +43,7 @@ class Optimum:
         # Below `low`, modifiers hold the rate at 0.
         options["low"] = np.maximum(-options["added"], 0)
         options["start"] = np.maximum(values[rate_ids] * own, options["low"])
-        options["high"] = np.maximum(graph.levels.most[rate_ids] * own, options["low"])
+        options["high"] = np.maximum(graph.rate_vector.most[rate_ids] * own, options["low"])
 
     def bound(self) -> float:
         """On the player's reward.
@@ -51,7 +51,7 @@ class Optimum:
         However a rate moves, the way from its first to its last value costs no less than one direct change.
         So each state charges that direct change, times the least chance that the rate never races again.
         """
-        vector = self.graph.levels
+        vector = self.graph.rate_vector
         objective = vector.reward_of(self.player)
         prices = (vector.packed.change_costs @ objective.costs)[self._transitions] * self._last_chances()
         tolerance = 1e-6 * abs(objective.goals).max()
@@ -68,7 +68,7 @@ class Optimum:
     def _best_values(self, objective: Objective, prices: Floats, tolerance: float) -> Floats:
         graph, options = self.graph, self._options.copy()
         options["price"] = prices
-        options["gain"] = -(graph.levels.packed.fire_costs @ objective.costs)[self._transitions]
+        options["gain"] = -(graph.rate_vector.packed.fire_costs @ objective.costs)[self._transitions]
         gains = graph.won @ objective.goals - self._chain.change_costs(objective.costs)
         values = np.full(graph.states, np.maximum(objective.goals, 0).sum())
         choices = self._choices(options, gains, np.zeros(graph.states, np.bool_))
@@ -89,7 +89,7 @@ class Optimum:
 
     def _choices(self, options: Records, gains: Floats, is_pinned: Bools) -> Choices:
         graph = self.graph
-        exponential, room = graph.levels.packed.exponential, np.empty((3, MOST_INTERVALS))
+        exponential, room = graph.rate_vector.packed.exponential, np.empty((3, MOST_INTERVALS))
         return Choices(
             graph.block_starts, graph.edge_starts, graph.edges, options, gains, is_pinned, exponential, room
         )

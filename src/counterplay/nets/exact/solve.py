@@ -48,7 +48,7 @@ def solve_match(
     match: Match, max_states: int, *, reduce: bool = True, progress: Progress = silent
 ) -> Solution:
     graph = build_graph(match, max_states, reduce=reduce, progress=progress)
-    chain, vector = Markov(graph, graph.levels.values), graph.levels
+    chain, vector = Markov(graph, graph.rate_vector.values), graph.rate_vector
     visits, is_end = chain.visits, chain.totals == 0
     players = {}
     for name in (player.name for player in match.net.players):

@@ -63,8 +63,8 @@ def reward_range(match: Match, player: str, context: RunContext) -> RewardRange 
     most_states = min(context.max_states, MOST_STATES_FOR_EXTRAS)
     try:
         graph = build_graph(match.playing(Strategy(player)), most_states, free=[player])
-        static = Markov(graph, graph.levels.values).value(graph.levels.reward_of(player))
-        return RewardRange(static, max(static, Optimum(graph, player, graph.levels.values).bound()))
+        static = Markov(graph, graph.rate_vector.values).value(graph.rate_vector.reward_of(player))
+        return RewardRange(static, max(static, Optimum(graph, player, graph.rate_vector.values).bound()))
     except OutOfReach:
         return None
 

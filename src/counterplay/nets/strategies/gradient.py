@@ -77,7 +77,7 @@ def _search_exactly(
     ascent: GradientAscent, graph: Graph, task: str, *, is_first: bool
 ) -> tuple[Floats, Gain]:
     """Ascend, then try jumps that no gradient makes: a rule from another ascent, or a rate at an extreme."""
-    vector, (player,) = graph.levels, ascent.players
+    vector, (player,) = graph.rate_vector, ascent.players
     objective, own = vector.reward_of(player), vector.settings_of(player)
     starts = (len(vector.order) + vector.packed.players.setting_starts).tolist()
     rules = [slice(first, end) for first, end in pairwise(starts) if own.start <= first < own.stop]
@@ -127,8 +127,8 @@ class GradientAscent:
         if may_be_exact:
             with suppress(OutOfReach):
                 graph = build_graph(match, min(MOST_STATES, context.max_states), free=players)
-                self.graph = Markov(graph, graph.levels.values).graph
-        self.vector = vector = self.graph.levels if self.graph else RateVector(match)
+                self.graph = Markov(graph, graph.rate_vector.values).graph
+        self.vector = vector = self.graph.rate_vector if self.graph else RateVector(match)
         self._settings = {player: vector.settings_of(player) for player in players}
         self._samplers = {player: Sampler(vector, vector.mask_of(player), context) for player in players}
         self._moving = np.flatnonzero(np.any([vector.mask_of(player) for player in players], axis=0))
