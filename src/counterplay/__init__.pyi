@@ -25,6 +25,7 @@ from .decoys.own import OwnDecoys as OwnDecoys, decoys_on as decoys_on
 from .decoys.path_reward.game import Payoffs as Payoffs
 from .decoys.place import place_decoys as place_decoys
 from .decoys.results import DecoyEvaluation as DecoyEvaluation, DecoyPlan as DecoyPlan
+from .draw import draw_net as draw_net
 from .formats.coverage.read import read_coverage as read_coverage
 from .formats.coverage.template import write_template as write_template
 from .formats.coverage.threat import read_threat as read_threat
@@ -49,9 +50,8 @@ from .graphs.results import AttackGraph as AttackGraph, Generated as Generated, 
 from .knowledge.attack import Attack as Attack
 from .knowledge.coverage import Coverage as Coverage, coverage_from_scores as coverage_from_scores
 from .nets.check import check_net as check_net
+from .nets.envs.gym_envs import NetEnv as NetEnv, NetVectorEnv as NetVectorEnv
 from .nets.envs.parallel import NetParallelEnv as NetParallelEnv
-from .nets.envs.single import NetEnv as NetEnv
-from .nets.envs.vector import NetVectorEnv as NetVectorEnv
 from .nets.exact.solve import solve as solve
 from .nets.learn.vec_env import NetVecEnv as NetVecEnv
 from .nets.model.actions import Actions as Actions, Policy as Policy
@@ -77,5 +77,4 @@ from .nets.simulation.simulate import simulate as simulate
 from .nets.strategies.equilibrium import find_equilibrium as find_equilibrium
 from .nets.strategies.moves import moves_of as moves_of
 from .nets.strategies.optimize import optimize as optimize
-from .report.net_drawing import draw_net as draw_net
 from .report.page import draw_report as draw_report, write_report as write_report

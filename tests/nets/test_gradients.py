@@ -8,36 +8,39 @@ import counterplay as cp
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
 from counterplay.nets.model.match import set_up
-from counterplay.nets.simulation.context import RunContext
 from counterplay.nets.simulation.sampling import Sampler
+from counterplay.nets.simulation.simulate import RunContext
 from tests.support.nets import race, solve_exactly, staged_net
 
 
 def smooth(seed):
     """A graph, and rates that are clear of every kink."""
     graph = build_graph(set_up(staged_net(random.Random(seed))), 10**6, free=["A", "B"])
-    jitter = np.random.default_rng(seed).uniform(2.2, 2.8, len(graph.levels.values))
-    return graph, graph.levels.values + jitter * (graph.levels.values > 0)
+    jitter = np.random.default_rng(seed).uniform(2.2, 2.8, len(graph.rate_vector.values))
+    return graph, graph.rate_vector.values + jitter * (graph.rate_vector.values > 0)
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_the_exact_gradient_is_the_finite_difference(seed):
     graph, values = smooth(seed)
-    objective, levels = graph.levels.reward_of("A"), np.flatnonzero(values)
-    nudges = 1e-5 * np.eye(len(values))[levels]
+    objective, rate_ids = graph.rate_vector.reward_of("A"), np.flatnonzero(values)
+    nudges = 1e-5 * np.eye(len(values))[rate_ids]
     differences = [
         (Markov(graph, values + nudge).value(objective) - Markov(graph, values - nudge).value(objective))
         / 2e-5
         for nudge in nudges
     ]
-    assert Markov(graph, values).gradient(objective)[levels] == pytest.approx(differences, abs=1e-6)
+    assert Markov(graph, values).gradient(objective)[rate_ids] == pytest.approx(differences, abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_sampled_gradient_is_unbiased(seed):
     graph, values = smooth(seed)
-    objective, sampler = graph.levels.reward_of("A"), Sampler(graph.levels, values > 0, RunContext(seed))
-    settings = np.flatnonzero(values[len(graph.levels.order) :]) + len(graph.levels.order)
+    objective, sampler = (
+        graph.rate_vector.reward_of("A"),
+        Sampler(graph.rate_vector, values > 0, RunContext(seed)),
+    )
+    settings = np.flatnonzero(values[len(graph.rate_vector.order) :]) + len(graph.rate_vector.order)
     wanted = settings if len(settings) else np.flatnonzero(values)
     batches = np.array([sampler.sample(values, objective, 100_000).slopes[wanted] for _ in range(30)])
     error = abs(batches.mean(axis=0) - Markov(graph, values).gradient(objective)[wanted])

@@ -31,9 +31,9 @@ class _Stage:
         net = net_of(coverage, [phase], play)
         self.by_habit, _ = stage_chances(phase.as_stage(coverage), play)
         self.graph = graph = build_graph(Match(net, {}), defaults.MAX_STATES, free=[ATTACKER, DEFENDER])
-        self.phase, self.passing = phase, graph.levels.goal_of(ATTACKER)
+        self.phase, self.passing = phase, graph.rate_vector.goal_of(ATTACKER)
         self.columns = np.array([techniques.index(technique) for technique in phase.habit], np.int32)
-        level = {item.name: at for at, item in enumerate(graph.levels.order)}
+        level = {item.name: at for at, item in enumerate(graph.rate_vector.order)}
         self._alerts, self._attempts = (
             [level[phase.name(technique, kind)] for technique in phase.habit]
             for kind in ("detect", "attempt")
@@ -41,7 +41,7 @@ class _Stage:
 
     def best_play(self, added: Floats) -> Markov:
         """The attacker sees its stage and its failures, which is all that bears on its choice."""
-        values = self.graph.levels.values.copy()
+        values = self.graph.rate_vector.values.copy()
         values[self._alerts] += added[self.columns]
         return Optimum(self.graph, ATTACKER, values).free_play(self.passing)
 

@@ -67,6 +67,12 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
+def pasted[Function: Callable[..., Any]](function: Function) -> Function:
+    """A helper that Numba pastes into each caller before compiling. It suits one hot loop."""
+    _homes.add(function.__module__)
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @cache
 def _announce_compiling() -> None:
     logging.getLogger("counterplay").info("Compiling kernels for this machine; later runs reuse them.")

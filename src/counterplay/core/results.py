@@ -49,8 +49,8 @@ def _cells(record: object) -> dict[str, str]:
 def _cell(value: object) -> str:
     if isinstance(value, tuple) and all(isinstance(item, str) for item in value):
         return ", ".join(value[:MOST_WORDS]) + ", ..." * (len(value) > MOST_WORDS)
-    if isinstance(value, dict) and len(value) <= MOST_WORDS and all(map(_cell, value.values())):
-        return ", ".join(f"{name}: {_cell(item)}" for name, item in value.items())
+    if isinstance(value, dict) and all(map(_cell, islice(value.values(), MOST_WORDS))):
+        return _cell(tuple(f"{name}: {_cell(item)}" for name, item in islice(value.items(), MOST_WORDS + 1)))
     if _is_a_figure(value):
         return f"{value:.4g}"
     return str(value)[:LONGEST_TEXT] if isinstance(value, str | int) else ""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -11,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
-from counterplay.core.chunks import StopFlag, run_chunks
+from counterplay.core.chunks import StopFlag, run_chunks, worker_count
 from counterplay.core.cluster.run import Cluster, connected
-from counterplay.core.errors import InputError, require_range
+from counterplay.core.errors import InputError, require_range, require_seed
 from counterplay.core.estimates import mean_and_stderr, wilson_interval
 from counterplay.core.progress import Progress, silent
 from counterplay.nets.model.match import AnyStrategy, Match, set_up
@@ -41,10 +42,22 @@ def simulate(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Simulation:
-    """Play the net. `strategies` and `cost` replace the net's own.
+    """Play a net many times, to estimate who wins and what each player earns.
 
-    `episodes` is a million by default, or a thousand on a net whose episodes never seem to end.
-    `scheduler` is the address of a Dask cluster to play on. Only `seconds` depends on it, or on `workers`.
+    Args:
+        net: The net to play. It may have any number of states.
+        episodes: How many times to play. The default is a million, or a thousand on a net whose episodes
+            never seem to end.
+        strategies: Strategies that replace the net's own, at most one for each player.
+        cost: The cost of changing a rate, "linear" or "exponential". By default it is the net's.
+        max_steps: An episode is cut after this many firings.
+        seed: The same seed gives the same result.
+        workers: The number of threads, by default one for each core. The result does not depend on it.
+        scheduler: The address of a Dask cluster to play on. The result does not depend on it.
+        progress: Called with a description of the work and the share that is done.
+
+    Returns:
+        Each player's mean reward and chance of its goal, with their standard errors.
     """
     match = set_up(net, strategies, cost)
     with connected(scheduler) as cluster:
@@ -128,3 +141,37 @@ def _outcome(total: Tally, player: int, episodes: int) -> PlayerOutcome:
     wins = int(total.wins[player])
     goal, goal_stderr = mean_and_stderr(wins, wins, episodes)
     return PlayerOutcome(reward, stderr, goal, goal_stderr, wilson_interval(wins, episodes))
+
+
+@dataclass
+class RunContext:
+    """The limits, workers and random numbers that all the steps of one search share."""
+
+    first_seed: int = defaults.SEED
+    workers: int | None = None
+    max_steps: int = defaults.MAX_STEPS
+    max_states: int = defaults.MAX_STATES
+    progress: Progress = silent
+    random: np.random.Generator = field(init=False)
+
+    def __post_init__(self) -> None:
+        require_seed(self.first_seed)
+        require_range("the step limit", self.max_steps, 1, 1e9)
+        require_range("the limit on states", self.max_states, 1, 1e8)
+        self.workers, self.max_steps = worker_count(self.workers), int(self.max_steps)
+        self.random = np.random.default_rng(self.first_seed)
+
+    def play(self, match: Match, episodes: int) -> Simulation:
+        """On fresh episodes."""
+        return play_match(
+            match,
+            episodes,
+            max_steps=self.max_steps,
+            seed=self.seed(),
+            workers=self.workers,
+            progress=self.progress,
+        )
+
+    def seed(self) -> int:
+        """A seed that no other step has."""
+        return int(self.random.integers(2**63))
