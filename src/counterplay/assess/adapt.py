@@ -14,6 +14,7 @@ from counterplay.builders.settings import PlaySettings
 from counterplay.builders.stages import ATTACKER, DEFENDER, alert_rate, stage_chances
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
+from counterplay.core.linear import add_columns, add_row, new_solver
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
@@ -33,9 +34,9 @@ class _Stage:
         self.graph = graph = build_graph(Match(net, {}), defaults.MAX_STATES, free=[ATTACKER, DEFENDER])
         self.phase, self.passing = phase, graph.rate_vector.goal_of(ATTACKER)
         self.columns = np.array([techniques.index(technique) for technique in phase.habit], np.int32)
-        level = {item.name: at for at, item in enumerate(graph.rate_vector.order)}
+        rate_id = {item.name: at for at, item in enumerate(graph.rate_vector.order)}
         self._alerts, self._attempts = (
-            [level[phase.name(technique, kind)] for technique in phase.habit]
+            [rate_id[phase.name(technique, kind)] for technique in phase.habit]
             for kind in ("detect", "attempt")
         )
 
@@ -56,9 +57,11 @@ class _Stage:
         opening = slice(graph.edge_starts[graph.start], graph.edge_starts[graph.start + 1])
 
         def outcome(play: Markov) -> tuple[tuple[str, ...], float]:
-            tried = graph.edges["level"][opening][play.rates[opening] > 0]
+            tried = graph.edges["rate_id"][opening][play.rates[opening] > 0]
             first = (
-                technique for technique, level in zip(habit, self._attempts, strict=True) if level in tried
+                technique
+                for technique, rate_id in zip(habit, self._attempts, strict=True)
+                if rate_id in tried
             )
             return tuple(first), play.value(self.passing)
 
@@ -107,20 +110,18 @@ def _spread(stages: list[_Stage], room: Floats, budget: float) -> tuple[Floats, 
     The log of each stage's chance is convex in the added rates, so its tangents bound it (Kelley).
     """
     count = len(room)
-    lp = highspy.Highs()
-    lp.setOptionValue("output_flag", False)
-    lp.addVars(count, np.zeros(count), room)
-    lp.addRow(0, budget, count, np.arange(count, dtype=np.int32), np.ones(count))
-    for _ in stages:
-        lp.addCol(1, -math.inf, math.inf, 0, [], [])
+    lp = new_solver()
+    add_columns(lp, np.zeros(count), 0, room)
+    add_row(lp, dict.fromkeys(range(count), 1), 0, budget)
+    add_columns(lp, np.ones(len(stages)), -math.inf, math.inf)
     added = best = np.zeros(count)
     least, floor = math.inf, -math.inf
     for _ in range(MOST_CUTS):
         total = 0.0
         for column, stage in enumerate(stages, count):
             height, slopes = stage.tangent(added)
-            columns, lowest = np.append(stage.columns, column), height - slopes @ added[stage.columns]
-            lp.addRow(lowest, math.inf, len(columns), columns.astype(np.int32), np.append(-slopes, 1))
+            weights = dict(zip(stage.columns.tolist(), (-slopes).tolist(), strict=True)) | {column: 1}
+            add_row(lp, weights, float(height - slopes @ added[stage.columns]), math.inf)
             total += height
         best, least = (added, total) if total < least else (best, least)
         lp.run()
