@@ -56,7 +56,8 @@ def test_a_users_text_stays_text_in_a_notebook():
 
 
 def test_only_the_cli_names_options_and_it_has_one_for_each_keyword():
-    text = "\n".join(file.read_text() for file in LIBRARY)
+    code = "\n".join(file.read_text() for file in LIBRARY)
+    text = re.sub(r'(?s)""".*?"""', "", code)  # A docstring may name a keyword that the CLI lacks.
     assert set(re.findall(r"""(?<=[ "(`])--[a-z][a-z-]+""", text)) <= {"--help"}
     options = {
         flag for at in commands(typer.main.get_command(app)) for each in at.params for flag in each.opts

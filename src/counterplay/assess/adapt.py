@@ -14,7 +14,7 @@ from counterplay.builders.settings import PlaySettings
 from counterplay.builders.stages import ATTACKER, DEFENDER, alert_rate, stage_chances
 from counterplay.core import defaults
 from counterplay.core.arrays import Floats
-from counterplay.core.linear import add_columns, add_row, new_solver
+from counterplay.core.linear import add_columns, add_row
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.exact.graph import build_graph
 from counterplay.nets.exact.markov import Markov
@@ -110,7 +110,8 @@ def _spread(stages: list[_Stage], room: Floats, budget: float) -> tuple[Floats, 
     The log of each stage's chance is convex in the added rates, so its tangents bound it (Kelley).
     """
     count = len(room)
-    lp = new_solver()
+    lp = highspy.Highs()  # The cuts stop at a far wider gap than its own tolerances, so those will do.
+    lp.silent()
     add_columns(lp, np.zeros(count), 0, room)
     add_row(lp, dict.fromkeys(range(count), 1), 0, budget)
     add_columns(lp, np.ones(len(stages)), -math.inf, math.inf)
