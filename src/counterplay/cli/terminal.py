@@ -6,10 +6,14 @@ Rich is imported where it is used, which keeps `--help` quick.
 import json
 import logging
 import re
+import shutil
 import sys
 import time
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
+from textwrap import wrap
 
 import msgspec
 
@@ -48,22 +52,33 @@ def line(text: str = "") -> None:
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A header that starts with ">" marks a column of numbers."""
-    from rich.console import Console
-    from rich.table import Table
+    """A header that starts with ">" marks a column of numbers.
 
-    drawn = Table(box=None, pad_edge=False)
-    for header in headers:
-        drawn.add_column(
-            header.removeprefix(">"), justify="right" if header.startswith(">") else "left", overflow="fold"
-        )
-    for row in rows:
-        drawn.add_row(*map(printable, row))
-    console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH
+    Rich would take longer to lay out ATT&CK's 700 techniques than all the rest of `coverage show`.
+    """
+    from rich.cells import cell_len
+
+    cells = [[header.removeprefix(">") for header in headers], *([*map(printable, row)] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    room = (shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPED_WIDTH) - 2 * (
+        len(widths) - 1
     )
-    for rendered in console.render_lines(drawn, pad=False):
-        line("".join(segment.text for segment in rendered).rstrip())
+    # The widest columns give way, and their cells wrap.
+    most = bisect(range(1, max(room, 1) + 1), room, key=lambda most: sum(min(at, most) for at in widths)) or 1
+    widths = [min(width, most) for width in widths]
+    for row in cells:
+        wrapped = (
+            [cell]
+            if cell_len(cell) <= width and "\n" not in cell
+            else wrap(cell, width, break_on_hyphens=False)
+            for cell, width in zip(row, widths, strict=True)
+        )
+        for parts in zip_longest(*wrapped, fillvalue=""):
+            padded = (
+                (" " * (width - cell_len(part)), part)[:: 1 if header.startswith(">") else -1]
+                for part, width, header in zip(parts, widths, headers, strict=True)
+            )
+            line("  ".join(map("".join, padded)).rstrip())
 
 
 def and_more(hidden: int) -> None:

@@ -144,7 +144,7 @@ class GraphGenerator:
         detection = space.by_node(coverage.detection)
         if isinstance(model.settings, Gcdq):
             if stealth is not None or platforms or without:
-                others = "`stages_only=True`" if without else "`stealth=` or `platforms=`"
+                others = "stages_only" if without else "`stealth=` or `platforms=`"
                 raise InputError(f"a model of the preset paper takes `temperature=`, not {others}.")
             if tuple(space.nodes) != model.nodes:
                 raise InputError(
