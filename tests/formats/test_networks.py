@@ -119,3 +119,11 @@ def test_a_real_graphml_map(corpus):
     assert cp.place_decoys(network, 1).value == pytest.approx(
         1 - 1 / nx.edge_connectivity(nx.read_graphml(path), *ends)
     )
+
+
+def test_files_of_one_name_are_told_apart_without_their_absolute_path(tmp_path):
+    for folder, text in (("a", "source,target\nvpn,db\n"), ("b", "owner,phone\nit,1\n")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "export.csv").write_text(text)
+    notes = " ".join(cp.read_network(tmp_path, entries="vpn", targets="db").notes)
+    assert "'b/export.csv'" in notes and tmp_path.name not in notes

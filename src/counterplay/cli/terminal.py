@@ -59,6 +59,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.cells import cell_len
 
     cells = [[header.removeprefix(">") for header in headers], *([*map(printable, row)] for row in rows)]
+    cells = [row + [""] * (len(headers) - len(row)) for row in cells]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     room = (shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPED_WIDTH) - 2 * (
         len(widths) - 1

@@ -44,7 +44,7 @@ def sealed(content: str | bytes, kind: Kind) -> bytes:
     return data.replace(BLANK.encode(), seal_of(data, kind))
 
 
-def seal_of(data: bytes | mmap.mmap, kind: Kind) -> bytes:
+def seal_of(data: bytes | memoryview | mmap.mmap, kind: Kind) -> bytes:
     """The same before and after sealing, since the seals themselves are left out."""
     digest, start = hashlib.sha256(kind.encode()), 0
     with memoryview(data) as view:

@@ -1,5 +1,6 @@
 """Network files, recognised by their content."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -214,8 +215,11 @@ def _in_tables(texts: dict[str, Sheet], undirected: bool) -> tuple[Network, set[
     }
     vertices = [item for item in tables.items() if mulval.looks_like_vertices(item[1])]
     if not vertices:
+        # Notes go into the report, so they name a sheet without the folders that all of them share.
+        shared = os.path.commonpath([Path(name).resolve().parent for name in texts])
         by_name = {Path(name).name: sheet for name, sheet in texts.items()}
-        sheets = by_name if len(by_name) == len(texts) else texts
+        by_path = {os.path.relpath(Path(name).resolve(), shared): sheet for name, sheet in texts.items()}
+        sheets = by_name if len(by_name) == len(texts) else by_path
         return build_network(sheet_items(sheets), undirected=undirected), set(texts)
     arcs = [item for item in tables.items() if item not in vertices and mulval.looks_like_arcs(item[1])]
     arcs = [item for item in arcs if "arcs" in Path(item[0]).name.casefold()] or arcs

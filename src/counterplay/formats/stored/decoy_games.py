@@ -22,7 +22,7 @@ from counterplay.core.io.files import (
     stamped,
 )
 from counterplay.core.io.outputs import write_atomically
-from counterplay.core.io.seals import BLANK, Kind, sealed
+from counterplay.core.io.seals import BLANK, Kind, seal_of
 from counterplay.decoys.network import MAX_VALUE, Network
 from counterplay.decoys.path_reward.dataset import MAX_BYTES, PER_GAME, DecoyGames
 from counterplay.decoys.path_reward.game import Payoffs
@@ -54,7 +54,9 @@ def write_decoy_games(games: DecoyGames, path: StrPath) -> None:
     np.savez(packed := io.BytesIO(), **arrays, counterplay=np.frombuffer(document.encode(), np.uint8))
     with zipfile.ZipFile(packed, "a") as archive:
         archive.comment = BLANK.encode()  # Inside an array, the seal would break the zip's own checksum.
-    write_atomically({Path(path): sealed(packed.getvalue(), Kind.GAMES)})
+    with packed.getbuffer() as data:  # In place, since a copy may take gigabytes.
+        data[-len(BLANK) :] = seal_of(data, Kind.GAMES)
+    write_atomically({Path(path): packed.getvalue()})
 
 
 @checked
