@@ -141,7 +141,7 @@ def _nets(corpus):
     )
 
     def on(name, arguments, work, *files, **options):
-        for label, file in files:
+        for label, file in files[: 2 if name == "place" else None]:  # `readers` times the third.
             call = lambda out, file=file: work(cp.read_net(file), out)  # noqa: E731
             yield Case(f"net {name}", label, f"{file} {arguments.replace('NET', file)}", call, **options)
 
@@ -159,7 +159,7 @@ def _nets(corpus):
 
     pattern = 63 if corpus else 9001
     yield from on("simulate", "", lambda net, _: cp.simulate(net), small, ring)
-    yield from on("solve", "", lambda net, _: cp.solve(net), small, published, ring)
+    yield from on("solve", "", lambda net, _: cp.solve(net), small, ring)
     yield from on("check", "", lambda net, _: cp.check_net(net), small, ring)
     yield from on("sensitivity", "", lambda net, _: cp.sensitivity(net), small, published)
     yield from on("draw", "--out {out}", cp.draw_net, small, ring)
@@ -214,7 +214,7 @@ def _decoys():
         ("100 MB of BloodHound", "directory"),
     )
     for name, work in (("place", cp.place_decoys), ("evaluate", cp.evaluate_decoys)):
-        for label, file in files:
+        for label, file in files[: 2 if name == "place" else None]:  # `readers` times the third.
             yield Case(
                 f"decoys {name}", label, file, lambda _, work=work, file=file: work(cp.read_network(file))
             )

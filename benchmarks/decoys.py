@@ -49,11 +49,8 @@ def run_batches(_corpus, scratch):
             resolved,
         )
     heading("`decoys dataset`, whole process", "Games", "Seconds", "Peak MB")
-    for games in (1000, GAMES, 10 * GAMES):
-        command = [COUNTERPLAY, "decoys", "dataset", TOPOLOGY, "--games", games, "--out", scratch / "games"]
-        row(f"{games:,}", *process(command, runs=3))
-    cold = {"runs": 1, "warm": False, "NUMBA_CACHE_DIR": str(scratch / "cache")}
-    row(f"{GAMES:,}, first run", *process([*command[:5], GAMES, *command[6:]], **cold))
+    command = [COUNTERPLAY, "decoys", "dataset", TOPOLOGY, "--games", GAMES, "--out", scratch / "games"]
+    row(f"{GAMES:,}", *process(command, runs=3))
 
 
 @numba.njit

@@ -45,7 +45,6 @@ def run_edges(corpus, scratch):
     row("`read_network`", *process([sys.executable, "-c", READ, folder], runs=3))
     for label, code in PEERS.items():
         row(label, *process([sys.executable, "-c", code, scratch], runs=3))
-    row("`decoys place`", *process([COUNTERPLAY, "decoys", "place", folder, "--json"], runs=1))
 
 
 def _seconds(work, *arguments, runs=3):

@@ -12,7 +12,7 @@ import numpy as np
 import counterplay as cp
 from benchmarks import storm
 from benchmarks.measure import COUNTERPLAY, heading, process, row, spread, timed
-from benchmarks.nets import chain, published, ring
+from benchmarks.nets import chain, published
 
 RUNS = 5
 PHISHING = Path(__file__).parents[1] / "examples/phishing.toml"
@@ -53,23 +53,6 @@ def run_exact(corpus, scratch):
             f"{ratio:.0f}",
             *whole,
         )
-
-    cp.write_net(chain(), scratch / "chain.toml")
-    cp.write_net(ring(5000), scratch / "ring.toml")
-    nets = {"phishing": PHISHING, "APT29's chain": scratch / "chain.toml", **published(corpus)}
-    heading("Other commands, whole process", "Command", "Seconds", "Peak MB")
-    for name in [name for name in nets if name in ("APT29's chain", "capec63")]:
-        for command in (["check"], ["sensitivity"], ["draw", "--out", scratch / "net.svg"]):
-            row(f"`net {command[0]}`, {name}", *process([COUNTERPLAY, "net", *command, nets[name]], runs=3))
-    for command in (["solve"], ["check"], ["draw", "--out", scratch / "net.svg"]):
-        row(
-            f"`net {command[0]}`, ring of 5,000",
-            *process([COUNTERPLAY, "net", *command, scratch / "ring.toml"], runs=1),
-        )
-    first = process(
-        [COUNTERPLAY, "net", "solve", PHISHING], runs=1, warm=False, NUMBA_CACHE_DIR=str(scratch / "a")
-    )
-    row("`net solve`, first run", *first)
 
 
 def run_environments(corpus, _scratch):

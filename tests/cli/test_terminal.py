@@ -2,12 +2,13 @@ from counterplay.cli import terminal
 
 
 def test_a_table_aligns_numbers_and_wide_letters_and_takes_short_rows(capsys):
-    terminal.table(["Name", ">Loss"], [["財務", 5], ["database", 120], ["jump"]])
+    terminal.table(["Name", ">Loss"], [["財務", 5], ["database", 120], ["jump\nhost"]])
     assert capsys.readouterr().out.splitlines() == [
         "Name      Loss",
         "財務         5",
         "database   120",
         "jump",
+        "host",
     ]
 
 

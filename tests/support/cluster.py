@@ -31,7 +31,8 @@ class Processes:
         self.no_counterplay = folder / "hiding"  # The scheduler needs none.
         for new in (self.empty, self.no_counterplay):
             new.mkdir()
-        (self.no_counterplay / "sitecustomize.py").write_text("import sys\nsys.modules['counterplay'] = None")
+        absent = """raise ModuleNotFoundError("No module named 'counterplay'", name="counterplay")"""
+        (self.no_counterplay / "counterplay.py").write_text(absent)
 
     def __enter__(self):
         file = self.folder / "scheduler.json"

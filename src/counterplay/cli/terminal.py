@@ -60,7 +60,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     cells = [[header.removeprefix(">") for header in headers], *([*map(printable, row)] for row in rows)]
     cells = [row + [""] * (len(headers) - len(row)) for row in cells]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(cell_len, "\n".join(column).split("\n"))) for column in zip(*cells, strict=True)]
     room = (shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPED_WIDTH) - 2 * (
         len(widths) - 1
     )
@@ -69,9 +69,11 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [min(width, most) for width in widths]
     for row in cells:
         wrapped = (
-            [cell]
-            if cell_len(cell) <= width and "\n" not in cell
-            else wrap(cell, width, break_on_hyphens=False)
+            [
+                part
+                for text in cell.split("\n")
+                for part in (wrap(text, width, break_on_hyphens=False) if cell_len(text) > width else [text])
+            ]
             for cell, width in zip(row, widths, strict=True)
         )
         for parts in zip_longest(*wrapped, fillvalue=""):
