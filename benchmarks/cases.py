@@ -163,8 +163,8 @@ def _nets(corpus):
     yield from on("check", "", lambda net, _: cp.check_net(net), small, ring)
     yield from on("sensitivity", "", lambda net, _: cp.sensitivity(net), small, published)
     yield from on("draw", "--out {out}", cp.draw_net, small, ring)
-    yield from on("optimize", "--player Attacker --out {out}", optimize, small, published)
-    yield from on("equilibrium", "", lambda net, _: cp.find_equilibrium(net), small, published)
+    yield from on("optimize", "--player Attacker --out {out}", optimize, small)
+    yield from on("equilibrium", "", lambda net, _: cp.find_equilibrium(net), small)
     yield from on("explain", "--strategy e/vigilant-defender.toml", explain, small)
     yield from on(
         "convert",
