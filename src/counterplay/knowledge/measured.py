@@ -1,14 +1,29 @@
-"""What measurements say about detection: how misses go together, and what a new detection can reach."""
+"""What measurements say about detection: how often rules alert, how misses go together, and what a new
+detection can reach. `scripts/fit_detection.py` fits the figures, and docs/evidence.md gives the method.
+"""
 
 from functools import cache
 from importlib import resources
-from statistics import NormalDist
+from statistics import NormalDist, fmean
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.attack import Attack, parent_of
+from counterplay.knowledge.remap import live_ids
+
+ReachBasis = Literal["technique", "parent", "tactic", "overall"]
+
+
+class Reach(msgspec.Struct, frozen=True):
+    """The chance that a new detection reaches, by the nearest thing to its technique that was tested."""
+
+    techniques: dict[str, float]
+    parents: dict[str, float]  # for the untested members of a parent's family
+    tactics: dict[str, float]
+    overall: float
 
 
 class Measured(msgspec.Struct, frozen=True):
@@ -17,6 +32,8 @@ class Measured(msgspec.Struct, frozen=True):
     level: float  # through the team's unknown level
     level_and_scale: float  # the same, where a scale turned scores into chances
     repeat: float  # of two uses of one technique, the level included
+    scales: dict[str, tuple[float, ...]]  # the default figures of those scales that were measured
+    reach: Reach
 
 
 @cache
@@ -40,5 +57,32 @@ def missed_at(detection: Floats, correlation: float, levels: Floats) -> Floats:
 
 
 def within_reach(attack: Attack) -> dict[str, float]:
-    """The chance of an alert that a new detection of each technique can be expected to reach."""
-    return dict.fromkeys(attack.techniques, 0.8)
+    """The chance of an alert that a new detection of each technique can be expected to reach.
+
+    Each is a whole percentage, so that a user can enter exactly what a pick shows.
+    """
+    return {id_: chance for id_, (chance, _) in _reached(attack).items()}
+
+
+def reach_basis(attack: Attack) -> dict[str, ReachBasis]:
+    """What each figure of `within_reach` rests on. Only with "technique" was the technique itself tested."""
+    return {id_: basis for id_, (_, basis) in _reached(attack).items()}
+
+
+def _reached(attack: Attack) -> dict[str, tuple[float, ReachBasis]]:
+    reach = measured().reach
+    # Of two tested techniques that a later release merges, the lower comes last and counts.
+    lowest_last = sorted(reach.techniques.items(), key=lambda item: -item[1])
+    tested = {live: chance for id_, chance in lowest_last for live in live_ids(attack, id_)}
+    found: dict[str, tuple[float, ReachBasis]] = {}
+    for id_, technique in attack.techniques.items():
+        if id_ in tested:
+            found[id_] = tested[id_], "technique"
+        elif parent_of(id_) in reach.parents:
+            found[id_] = reach.parents[parent_of(id_)], "parent"
+        elif not reach.tactics.keys().isdisjoint(technique.tactics):
+            mean = fmean([reach.tactics.get(tactic, reach.overall) for tactic in technique.tactics])
+            found[id_] = round(mean, 2), "tactic"
+        else:
+            found[id_] = reach.overall, "overall"
+    return found

@@ -1,15 +1,18 @@
-"""What a coverage score means as a chance of detection. The default figures are assumptions."""
+"""What a coverage score means as a chance of detection. docs/evidence.md says where the figures come from."""
+
+from typing import Literal
 
 import msgspec
 
 from counterplay.core.errors import InputError, did_you_mean, quoted, require_range
+from counterplay.knowledge.measured import measured
 
 DEFAULT_FIGURES: dict[str, tuple[float, ...]] = {
     "probability": (),
     "percent": (),
-    "count": (0.7, 0.65),
+    "count": measured().scales["count"],
     "dettect": (0.15, 0.35, 0.6, 0.8, 0.9),
-    "presence": (0.3,),
+    "presence": measured().scales["presence"],
     "legend": (0.15, 0.45, 0.75),
 }
 LEGEND_LEVELS = ("minimal", "partial", "significant")
@@ -57,7 +60,23 @@ class Scale(msgspec.Struct, frozen=True):
         return self.name in ("count", "presence")
 
     @property
+    def basis(self) -> Literal["measured", "assumed", "stated"]:
+        """Where the chances come from. "stated" means from the user, as scores or as the scale's figures."""
+        if not self.figures or self.figures != DEFAULT_FIGURES[self.name]:
+            return "stated"
+        return "measured" if self.name in measured().scales else "assumed"
+
+    @property
     def meaning(self) -> str:
+        origin = {
+            "measured": "measured on a lab's tests of Sigma rules",
+            "assumed": "assumed, not measured",
+            "stated": "your own figures",
+        }
+        return f"{self._formula} ({origin[self.basis]})"
+
+    @property
+    def _formula(self) -> str:
         figures = ", ".join(f"{figure:g}" for figure in self.figures)
         match self.name:
             case "count":
