@@ -36,8 +36,8 @@ def hold_out(rounds: Sequence[Round], attack: Attack, rules: Mapping[str, int]) 
         others = [round_ for round_ in rounds if round_ is not held]
         ease = fit_ease(others, attack, rules)
         level, repeat = fit_dependence([(round_, step_probits(ease, round_, attack)) for round_ in others])
-        is_new = ~np.isin(held.techniques, ease.names("technique"))
-        found.append(HeldOut(held, step_probits(ease, held, attack), level.value, repeat.value, is_new * 1.0))
+        is_new = np.isin(held.techniques, ease.names("technique"), invert=True).astype(np.float64)
+        found.append(HeldOut(held, step_probits(ease, held, attack), level.value, repeat.value, is_new))
     return found
 
 

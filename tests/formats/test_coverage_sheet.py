@@ -1,6 +1,7 @@
 import pytest
 
 import counterplay as cp
+from tests.support.scales import PRESENT, with_rules
 
 
 def listed(coverage):
@@ -41,17 +42,17 @@ def test_one_value_throughout_a_detection_column_is_still_a_chance(write):
 )
 def test_a_list_means_presence(write, text):
     detection = cp.read_coverage(write(text)).detection
-    assert (detection["T1105"], detection["T1047"]) == (0.3, 0)
+    assert (detection["T1105"], detection["T1047"]) == (PRESENT, 0)
 
 
 def test_rows_are_rules_on_the_count_scale(write):
     coverage = cp.read_coverage(write("T1105,A rule\nT1105,Another\n"), scale="count")
-    assert listed(coverage) == {"T1105": 0.7 * (1 - 0.65**2)}
+    assert listed(coverage) == {"T1105": with_rules(2)}
 
 
 def test_a_percent_sign_states_a_chance_on_any_scale(write):
     assert listed(cp.read_coverage(write("technique,rules\nT1105,1\nT1047,80%\n"))) == {
-        "T1105": 0.245,
+        "T1105": with_rules(1),
         "T1047": 0.8,
     }
 
@@ -70,7 +71,7 @@ def test_ceiling_and_effort_pass_down_to_sub_techniques(write):
 
 @pytest.mark.parametrize("text", ["T1105,A rule\n", "technique,rule\nT1105,A rule\n"])
 def test_a_list_can_take_a_stated_chance(write, text):
-    assert listed(cp.read_coverage(write(text + "T1047,80%\n"))) == {"T1105": 0.3, "T1047": 0.8}
+    assert listed(cp.read_coverage(write(text + "T1047,80%\n"))) == {"T1105": PRESENT, "T1047": 0.8}
 
 
 def test_lists_and_ranges_of_sub_techniques(write):
@@ -127,7 +128,8 @@ def test_what_is_wrong_or_ambiguous_is_named(write, text, cause):
 
 def test_real_sheets(corpus):
     car = cp.read_coverage(corpus / "coverage/sheets/car_analytic_coverage.csv", scale="count")
-    assert (car.detection["T1001.003"], car.detection["T1001.001"]) == (pytest.approx(0.7 * (1 - 0.65**4)), 0)
+    assert (car.detection["T1001.003"], car.detection["T1001.001"]) == (pytest.approx(with_rules(4)), 0)
     assert (
-        cp.read_coverage(corpus / "coverage/sheets/dettectinator_no_header.csv").detection["T1574.011"] == 0.3
+        cp.read_coverage(corpus / "coverage/sheets/dettectinator_no_header.csv").detection["T1574.011"]
+        == PRESENT
     )

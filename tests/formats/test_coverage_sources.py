@@ -9,9 +9,10 @@ from hypothesis import given, settings, strategies as st
 import counterplay as cp
 from counterplay.knowledge.coverage import combine
 from tests.support.directories import zipped
+from tests.support.scales import PRESENT, with_rules
 from tests.support.workbooks import workbook
 
-ONE, TWO = 0.7 * 0.35, 0.7 * (1 - 0.65**2)
+ONE, TWO = with_rules(1), with_rules(2)
 
 
 def listed(path, **options):
@@ -229,16 +230,20 @@ def test_real_sheets_and_rules(corpus):
 @pytest.mark.parametrize(
     ("text", "scale", "expected"),
     [
-        ("rule,technique,false positive rate\nA,T1105,95%\nB,T1047,\n", None, {"T1105": 0.3, "T1047": 0.3}),
-        ("rule,technique,disabled\nA,T1105,true\nB,T1047,false\n", None, {"T1047": 0.3}),
+        (
+            "rule,technique,false positive rate\nA,T1105,95%\nB,T1047,\n",
+            None,
+            {"T1105": PRESENT, "T1047": PRESENT},
+        ),
+        ("rule,technique,disabled\nA,T1105,true\nB,T1047,false\n", None, {"T1047": PRESENT}),
         ("rule,technique,hits\nA,T1105,730\nB,T1047,0\n", "count", {"T1105": ONE, "T1047": ONE}),
         ("name,technique,enabled\nA,T1105,true\nB,T1105,true\n", "count", {"T1105": TWO}),
         (
             "rule,technique,status,enabled\nA,T1105,deprecated,true\nB,T1047,stable,true\n",
             None,
-            {"T1047": 0.3},
+            {"T1047": PRESENT},
         ),
-        ("rule,mitre mapping\nT1047 wmi,T1047\nDownload,T1105\n", None, {"T1105": 0.3, "T1047": 0.3}),
+        ("rule,mitre mapping\nT1047 wmi,T1047\nDownload,T1105\n", None, {"T1105": PRESENT, "T1047": PRESENT}),
         ("technique,sub-technique,detection\nT1218,0.01,0.9\n", None, {"T1218.010": 0.9}),
         ('technique,detection\n"T1059 (001, 003)",0.7\n', None, {"T1059.001": 0.7, "T1059.003": 0.7}),
         ("Technique ID,Coverage\nT1105,High\nT1047,low\n", "legend", {"T1105": 0.75, "T1047": 0.15}),

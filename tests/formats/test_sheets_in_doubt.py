@@ -15,6 +15,7 @@ import counterplay as cp
 from counterplay.formats.tables.capec_rates import read_rate_sheet
 from counterplay.formats.tables.technique_costs import read_reward_terms
 from tests.support.directories import zipped
+from tests.support.scales import PRESENT
 from tests.support.workbooks import workbook
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -101,14 +102,14 @@ def test_being_listed_is_coverage_only_where_the_scale_says_so(write, text):
     for content in (text, workbook(a=[line.split(",") for line in text.splitlines()])):
         with pytest.raises(cp.InputError, match="scale="):
             cp.read_coverage(path := write(content))
-        assert listed(path, scale="presence") == {"T1105": 0.3}
-        assert listed([path, write("rule,technique\na,T1105\n", "b")], scale="presence") == {"T1105": 0.3}
+        assert listed(path, scale="presence") == {"T1105": PRESENT}
+        assert listed([path, write("rule,technique\na,T1105\n", "b")], scale="presence") == {"T1105": PRESENT}
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("rule,technique\nDefender disabled,T1105\n,T1047\nnone,T1082\nTODO,T1033\n", {"T1105": 0.3}),
+        ("rule,technique\nDefender disabled,T1105\n,T1047\nnone,T1082\nTODO,T1033\n", {"T1105": PRESENT}),
         ("rule,technique,detection\na,T1105,0.2\nb,T1105,0.7\n", {"T1105": 0.7}),
         ("technique,detection\nT1105,80%\nT1105,0.4\nT1105,\n", {"T1105": 0.4}),
         ("technique,detection,state\nT1105,0.9,Retired\nT1105,0.5,in production\n", {"T1105": 0.5}),
@@ -120,7 +121,7 @@ def test_being_listed_is_coverage_only_where_the_scale_says_so(write, text):
         ("technique,detection,gap\nT1105,0.9,\nT1047,0.9,yes\n", {"T1105": 0.9, "T1047": 0}),
         ("technique,detection,status\nT1105,0.9,live\nT1047,0,thinking\n", {"T1105": 0.9, "T1047": 0}),
         ("technique,detection\nT1059,0.8\nT1059.001,n/a\nT1059.003,\n", {"T1059": 0.8, "T1059.001": 0}),
-        ("technique,covered\nT1105,oui\nT1047,non\n", {"T1105": 0.3, "T1047": 0}),
+        ("technique,covered\nT1105,oui\nT1047,non\n", {"T1105": PRESENT, "T1047": 0}),
         ("technique,detection,notes\nT1105,0.5,#REF!\nAverage,#DIV/0!\n", {"T1105": 0.5}),
     ],
 )
@@ -189,7 +190,7 @@ def test_looks_that_say_nothing_of_coverage_change_nothing(write):
     for change in (styled("C2", font=Font(strike=True)), hide_column("C"), styled("B2", fill=fill("FF0000"))):
         assert listed(write(workbook(change, a=SCORES))) == {"T1105": 0.5, "T1047": 0.25}
     for change in (styled("C2", fill=fill("FF0000")), styled("B2", fill=fill("DDEBF7"))):
-        assert listed(write(workbook(change, a=RULES))) == {"T1105": 0.3, "T1047": 0.3}
+        assert listed(write(workbook(change, a=RULES))) == {"T1105": PRESENT, "T1047": PRESENT}
     book = workbook(hide_row, Lookup=[["id", "name"], ["T1003", "x"]], **{"Gap analysis": SCORES})
     assert listed(write(book)) == {"T1105": 0.5, "T1047": 0.25}
 

@@ -4,6 +4,7 @@ import pytest
 
 import counterplay as cp
 from tests.support.directories import zipped
+from tests.support.scales import with_rules
 
 CASES = Path(__file__).parents[1] / "cases/rules"
 
@@ -19,7 +20,7 @@ def correlation(name, block, more=""):
 def counted(path):
     """The number of rules, and the techniques, each of which has one."""
     coverage = cp.read_coverage(path)
-    assert all(coverage.detection[id_] == pytest.approx(0.245) for id_ in coverage.listed)
+    assert all(coverage.detection[id_] == pytest.approx(with_rules(1)) for id_ in coverage.listed)
     return int(coverage.notes[1].split()[0]), " ".join(sorted(coverage.listed))
 
 

@@ -5,6 +5,7 @@ import counterplay as cp
 from counterplay.knowledge.coverage import Row, build_coverage
 from counterplay.knowledge.remap import BEFORE_V19
 from counterplay.knowledge.scales import Scale
+from tests.support.scales import PRESENT, with_rules
 
 # T1136 has exactly three sub-techniques. T1086 and T1073 are revoked, and T1685 is from v19.
 IDS = [
@@ -29,12 +30,12 @@ def detection(scores, scale="probability"):
     ("scale", "score", "chance"),
     [
         ("percent", 45, 0.45),
-        ("count", 2, 0.7 * (1 - 0.65**2)),
+        ("count", 2, with_rules(2)),
         ("count=0.9,0.5", 1, 0.45),
         ("dettect", -1, 0),
         ("dettect", 0, 0),
         ("dettect", 4, 0.8),
-        ("presence", 100, 0.3),
+        ("presence", 100, PRESENT),
         ("presence=0.5", 1, 0.5),
         ("presence", 0, 0),
     ],
@@ -52,7 +53,8 @@ def test_a_score_off_its_scale_is_refused(scale, score):
 
 
 @pytest.mark.parametrize(
-    ("scale", "cause"), [("precent", "'percent'"), ("count=1", "count=0.7,0.65"), ("presence=2", "0 and 1")]
+    ("scale", "cause"),
+    [("precent", "'percent'"), ("count=1", r"like count=0\.\d+,0\.\d+"), ("presence=2", "0 and 1")],
 )
 def test_a_bad_scale_is_refused(scale, cause):
     with pytest.raises(cp.InputError, match=cause):
@@ -70,12 +72,12 @@ def test_a_rating_passes_down_to_unlisted_children_only():
 
 def test_a_count_does_not_pass_down_but_lifts_the_parent():
     found = detection({"T1136": 1, "T1136.001": 99, "T1136.002": 99}, "count")
-    assert (found["T1136"], found["T1136.003"]) == (pytest.approx(1.4 / 3), 0)
+    assert (found["T1136"], found["T1136.003"]) == (pytest.approx(2 * with_rules(99) / 3), 0)
 
 
 def test_revocations_are_followed_to_the_end_and_counts_add():
     coverage = cp.coverage_from_scores({"T1073": 1, "T1574.002": 2, "T1574.001": 3}, scale="count")
-    assert coverage.detection["T1574.001"] == pytest.approx(0.7 * (1 - 0.65**6))
+    assert coverage.detection["T1574.001"] == pytest.approx(with_rules(6))
     assert coverage.remapped == {"T1073": ("T1574.001",), "T1574.002": ("T1574.001",)}
 
 
@@ -99,7 +101,7 @@ def test_repeated_ratings_give_the_worst_and_rules_the_best(is_rule, chance):
 def test_v19_ids_are_carried_back():
     coverage = cp.coverage_from_scores(dict.fromkeys(BEFORE_V19, 1), scale="presence")
     assert coverage.remapped == BEFORE_V19
-    assert coverage.detection["T1562.006"] == coverage.detection["T1070.001"] == 0.3
+    assert coverage.detection["T1562.006"] == coverage.detection["T1070.001"] == PRESENT
 
 
 def test_every_id_that_was_changed_or_lost_is_in_the_notes():
@@ -124,3 +126,21 @@ def test_adding_or_improving_a_detection_never_makes_the_result_worse(scores, im
         cp.rank_chains(after, threats="APT29").unseen
         <= cp.rank_chains(before, threats="APT29").unseen + 1e-15
     )
+
+
+@pytest.mark.parametrize(
+    ("scale", "basis", "words"),
+    [
+        ("count", "measured", "(measured on a lab's"),
+        ("presence", "measured", "(measured on a lab's"),
+        ("dettect", "assumed", "(assumed"),
+        ("legend", "assumed", "(assumed"),
+        ("count=0.7,0.65", "stated", "0.7 x (1 - 0.65^n) (your own"),
+        ("legend=0.1,0.2,0.3", "stated", "(your own"),
+        ("percent", "stated", "(your own"),
+    ],
+)
+def test_a_note_says_where_a_scales_figures_come_from(scale, basis, words):
+    coverage = cp.coverage_from_scores({"T1105": 1}, scale=scale)
+    assert coverage.scale.basis == basis
+    assert words in coverage.notes[0]
