@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from counterplay.assess.results import Assessment
+from counterplay.chains import level
 from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arguments import checked
@@ -144,10 +145,15 @@ def _effects(new: Assessment, changed: dict[str, float], attack: Attack) -> dict
         )
     except InputError:
         return None
-    if not math.isclose(unseen := model.unseen(model.miss(now)), chains.unseen, rel_tol=1e-6):
+
+    def unseen_with(detection: dict[str, float]) -> float:
+        coverage = msgspec.structs.replace(new.coverage, detection=detection)
+        return level.mean(model.unseen(level.misses(coverage, model.techniques)))
+
+    if not math.isclose(unseen := unseen_with(now), chains.unseen, rel_tol=1e-6):
         return None
     undone = {"": changed} | {id_: {id_: chance} for id_, chance in changed.items()}
-    return {key: unseen - model.unseen(model.miss(now | old)) for key, old in undone.items()}
+    return {key: unseen - unseen_with(now | old) for key, old in undone.items()}
 
 
 def _rounded(difference: float, size: float) -> float:

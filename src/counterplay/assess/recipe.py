@@ -26,10 +26,10 @@ class Options(Checked, frozen=True, kw_only=True):
 
     Attributes:
         platform: Keep only the techniques of these platforms.
-        awareness: The chance that the attacker knows the coverage.
+        awareness: The share of attacks in which the attacker knows the coverage.
         novelty: Widen each repertoire by this share, with techniques that similar actors use.
         budget: The total effort for new detections.
-        to: The chance that a new detection reaches.
+        to: The chance that every new detection reaches, in place of each technique's own.
         exclude: Techniques never to recommend.
         branches, success, give_up, block: As in `PlaySettings`.
         monitoring: The added detection rate to spread over the worst chain.
@@ -44,7 +44,7 @@ class Options(Checked, frozen=True, kw_only=True):
     awareness: float = defaults.AWARENESS
     novelty: float = defaults.NOVELTY
     budget: float = defaults.FIX_BUDGET
-    to: float = defaults.FIX_TO
+    to: float | None = None
     exclude: tuple[str, ...] = ()
     branches: int = defaults.BRANCHES
     success: float = defaults.SUCCESS

@@ -13,12 +13,11 @@ from counterplay.assess.network_view import view_network
 from counterplay.assess.play import play_worst_chain
 from counterplay.assess.recipe import Options
 from counterplay.assess.results import Assessment, Decoys, MatrixColumn, Prices, Settings
-from counterplay.assess.robustness import robustness
 from counterplay.assess.spending import share_budget
 from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.builders.chain import phases_of
 from counterplay.builders.settings import PlaySettings
-from counterplay.chains.fix import plan_fixes
+from counterplay.chains.fix import plan_fixes, with_last_line
 from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import ranking_of
@@ -95,6 +94,7 @@ def assess(
     model = build_model(coverage.attack, profile)
     ranking = ranking_of(coverage, model)
     fixes = plan_fixes(coverage, model, options.budget, options.to, options.exclude, progress)
+    fixes = with_last_line(fixes, coverage, profile, progress)
     worst, seed = ranking.actors[0], options.seed
     synthetic, synthetic_notes = synthetic_graphs(coverage, ranking.platforms, seed or defaults.SEED, workers)
     phases = phases_of(coverage, model, worst.id, play.branches)
@@ -112,7 +112,6 @@ def assess(
         adaptation=adapt(coverage, phases, play, options.monitoring, fixes.excluded),
         synthetic=synthetic,
         synthetic_notes=synthetic_notes,
-        robustness=robustness(coverage, model, fixes, progress),
         spending=share_budget(
             coverage, network, prices, to=options.to, exclude=options.exclude, seed=seed, progress=progress
         )

@@ -8,7 +8,6 @@ import msgspec
 from counterplay.assess.edge_detection import EdgeTechniques
 from counterplay.assess.results import Detection, Prices, Spend, Spending
 from counterplay.chains.fix import reachable_chances
-from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import in_file
 from counterplay.core.progress import Progress, silent
@@ -29,7 +28,7 @@ def share_budget(
     network: Network,
     prices: Prices,
     *,
-    to: float = defaults.FIX_TO,
+    to: float | None = None,
     exclude: Iterable[str] = (),
     seed: int | None = None,
     work: float = WORK_SECONDS,

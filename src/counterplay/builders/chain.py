@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from counterplay.builders.settings import DEFAULT_PLAY, PlaySettings
 from counterplay.builders.stages import Branch, Stage, staged_net
+from counterplay.chains import level
 from counterplay.chains.model import AttackerModel, build_model
 from counterplay.chains.profile import AttackerProfile
-from counterplay.chains.rank import ranking_of
+from counterplay.chains.rank import ranking_of, traced
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.knowledge.attack import Tactic, Threat
@@ -45,14 +47,14 @@ def net_from_chain(
     novelty: float = defaults.NOVELTY,
     play: PlaySettings = DEFAULT_PLAY,
 ) -> Net:
-    """Build the net of the least seen actor's chain, with a phase for each stage.
+    """Build the net of the least seen actor's chain, which crosses every stage.
 
     Args:
         coverage: The team's chance of an alert for each technique.
         threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
             campaign with at least ten techniques.
         platforms: Keep only the techniques of these platforms.
-        awareness: The chance that the attacker knows the coverage.
+        awareness: The share of attacks in which the attacker knows the coverage.
         novelty: Widen each repertoire by this share, with techniques that similar actors use.
         play: The assumptions about how an attempt plays out.
     """
@@ -65,29 +67,25 @@ def net_from_chain(
 
 
 def phases_of(coverage: Coverage, model: AttackerModel, actor_id: str, branches: int) -> list[Phase]:
+    """A technique is one chance of an alert, so it has one phase, and may spare the attacker a later one."""
     row = [actor.id for actor in model.actors].index(actor_id)
-    documented, phases = coverage.attack.repertoire(model.actors[row]), []
-    likeliest = model.likeliest(model.miss(coverage.detection))
-    for stage, menu in zip(model.stages, model.menu_of[row].tolist(), strict=True):
-        in_chain = model.techniques[likeliest[menu]]
-        habit = _branches(model, menu, in_chain, branches)
-        phases.append(Phase(stage, habit, in_chain, frozenset(habit.keys() - documented)))
+    documented = coverage.attack.repertoire(model.actors[row])
+    chain = traced(model, level.misses(coverage, model.techniques)).likeliest(model)[row].tolist()
+    phases, taken = [], set(chain)
+    for column, (stage, in_chain) in enumerate(zip(model.stages, chain, strict=True)):
+        if in_chain not in chain[:column]:
+            habit = model.habit[row, column]
+            choices = np.flatnonzero((habit > 0) | (model.offered[row] & model.serves[column])).tolist()
+            others = sorted((at for at in choices if at not in taken), key=lambda at: -habit[at])
+            kept = sorted([in_chain, *others][: branches or None])
+            taken.update(kept)
+            # Novelty's techniques are no habit, and they may be all that is kept.
+            shares = habit[kept] / habit[kept].sum() if habit[kept].any() else np.equal(kept, in_chain) * 1.0
+            rates = {model.techniques[at]: share for at, share in zip(kept, shares.tolist(), strict=True)}
+            phases.append(
+                Phase(stage, rates, model.techniques[in_chain], frozenset(rates.keys() - documented))
+            )
     return phases
-
-
-def _branches(model: AttackerModel, menu: int, in_chain: str, most: int) -> dict[str, float]:
-    """The most habitual techniques. The chain's own is always one, or this would not be the chain's net."""
-    span = model.span(menu)
-    habit = dict(
-        zip((model.techniques[at] for at in model.options[span]), model.habit[span].tolist(), strict=True)
-    )
-    others = sorted((technique for technique in habit if technique != in_chain), key=lambda at: -habit[at])
-    kept = [in_chain, *others][: most or None]
-    total = sum(habit[technique] for technique in kept)
-    # Novelty's techniques are no habit, and one of them may be all that is kept.
-    return {
-        technique: share / total if total else 1.0 for technique, share in habit.items() if technique in kept
-    }
 
 
 def net_of(coverage: Coverage, phases: list[Phase], play: PlaySettings) -> Net:

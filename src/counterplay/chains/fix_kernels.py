@@ -1,7 +1,8 @@
 """Compiled inner loops of the fix-first search.
 
-The log of an actor's unseen chance is submodular in the set of raised techniques, so its Lovasz extension
-is its convex envelope, and the log of the mean over actors stays convex. Every tangent plane of that
+Take one actor, aware or not, at one length and one level. The log of its chance of no alert is a sum of
+terms, and each term lowers it once all of the term's techniques are raised. With the least of their shares in
+the place of "all", the sum is convex, and so is the log of the mean chance. Every tangent plane of that
 relaxation, and every average of them, is a lower bound on all plans.
 """
 
@@ -12,66 +13,80 @@ import numpy as np
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.jit import kernel
 
-# Added to each s(a, k), so that a stage that is closed entirely still has a logarithm.
 TINY = 1e-20
 
 
-class Problem(NamedTuple):
-    menu_of: Ints  # [actor, stage]
-    starts: Ints  # [menu + 1], into `options` and `by_habit`
-    options: Ints
-    by_habit: Floats  # (1 - awareness) * q of each option
-    awareness: Floats  # [menu]
-    user_starts: Ints  # [technique + 1], into `user_menus` and `user_habit`
-    user_menus: Ints  # the menus that offer each technique
-    user_habit: Floats
-    before: Floats  # [technique]: 1 - d
-    after: Floats  # [technique]: 1 - d, once raised
+class Terms(NamedTuple):
+    """A group is a pool or a menu, a row is an actor that is aware or not, and a lane a length at a level."""
+
+    base: Floats  # [group, lane]: the log of the chance of passing it today
+    starts: Ints  # [term], into `members`
+    ends: Ints
+    members: Ints  # techniques
+    group: Ints  # [term], rising
+    change: Floats  # [term, lane]
+    link_row: Ints  # [link], rising
+    link_group: Ints
+    log_weight: Floats  # [row, lane]
     effort: Floats  # [technique]
 
 
 @kernel
-def _levels(problem: Problem, raised: Bools) -> tuple[Floats, Floats, Floats]:
-    """Per menu: the habit term, and the largest and second largest chance of a miss."""
-    menus = len(problem.awareness)
-    habit, largest, second = np.zeros(menus), np.zeros(menus), np.zeros(menus)
-    for menu in range(menus):
-        for at in range(problem.starts[menu], problem.starts[menu + 1]):
-            technique = problem.options[at]
-            miss = problem.after[technique] if raised[technique] else problem.before[technique]
-            habit[menu] += problem.by_habit[at] * miss
-            second[menu] = max(second[menu], min(miss, largest[menu]))
-            largest[menu] = max(largest[menu], miss)
-    return habit, largest, second
+def group_logs(terms: Terms, share: Floats) -> Floats:
+    """[group, lane], with each technique raised by its `share`."""
+    logs = terms.base.copy()
+    for term, group in enumerate(terms.group):
+        least = 1.0
+        for at in range(terms.starts[term], terms.ends[term]):
+            least = min(least, share[terms.members[at]])
+        for lane in range(logs.shape[1] if least else 0):
+            logs[group, lane] += least * terms.change[term, lane]
+    return logs
 
 
 @kernel
-def unseen_with_each(problem: Problem, raised: Bools) -> tuple[float, Floats]:
-    """Mean unseen chance with `raised`, and with each other technique raised on top of those."""
-    habit, largest, second = _levels(problem, raised)
-    actors, stages = problem.menu_of.shape
-    factor = np.ones(len(raised))
-    change = np.zeros(len(raised))
-    total = 0.0
-    for actor in range(actors):
-        unseen = 1.0
-        for stage in range(stages):
-            menu = problem.menu_of[actor, stage]
-            aware = problem.awareness[menu]
-            survival = aware * largest[menu] + habit[menu] + TINY
-            unseen *= survival
-            for at in range(problem.starts[menu], problem.starts[menu + 1]):
-                technique = problem.options[at]
-                before, after = problem.before[technique], problem.after[technique]
-                if not raised[technique]:
-                    top = max(second[menu], after) if before >= largest[menu] else largest[menu]
-                    left = max(habit[menu] - problem.by_habit[at] * (before - after), 0.0)
-                    factor[technique] *= (aware * top + left + TINY) / survival
-        total += unseen
-        for technique in range(len(raised)):
-            change[technique] += unseen * factor[technique]
-            factor[technique] = 1.0
-    return max(total / actors, 1e-300), change / actors
+def _chances(terms: Terms, taken: Floats, logs: Floats) -> Floats:
+    """[row, lane]: its part of the mean chance. `taken` is 1 where the attacker's split uses a group."""
+    rows = terms.log_weight.copy()
+    for link, row in enumerate(terms.link_row):
+        group = terms.link_group[link]
+        for lane in range(rows.shape[1]):
+            rows[row, lane] += taken[group, lane] * logs[group, lane]
+    return np.exp(rows)
+
+
+@kernel
+def quiet_with_each(terms: Terms, taken: Floats, logs: Floats, raised: Bools) -> tuple[float, Floats]:
+    """The mean chance of no alert at `logs`, and with each other technique raised on top of `raised`.
+
+    The attacker keeps its split of the stages, so the latter are lower bounds.
+    """
+    chances, lanes = _chances(terms, taken, logs), logs.shape[1]
+    last = np.full(len(terms.group), -1)  # the one technique that a term still lacks
+    factors = np.empty(terms.change.shape)
+    for term, group in enumerate(terms.group):
+        lacked = 0
+        for technique in terms.members[terms.starts[term] : terms.ends[term]]:
+            if not raised[technique]:
+                lacked += 1
+                last[term] = technique if lacked == 1 else -1
+        for lane in range(lanes if last[term] >= 0 else 0):
+            factors[term, lane] = np.exp(terms.change[term, lane]) if taken[group, lane] else 1.0
+    firsts = np.searchsorted(terms.group, np.arange(len(logs) + 1))
+    total = chances.sum()
+    with_each, owner = np.full(len(raised), total), np.full(len(raised), -1)
+    left = np.empty((len(raised), lanes))
+    for link, row in enumerate(terms.link_row):
+        for term in range(firsts[terms.link_group[link]], firsts[terms.link_group[link] + 1]):
+            technique = last[term]
+            if technique >= 0:
+                source = left[technique] if owner[technique] == row else chances[row]
+                owner[technique], fall = row, 0.0
+                for lane in range(lanes):
+                    fall += source[lane] * (1 - factors[term, lane])
+                    left[technique, lane] = source[lane] * factors[term, lane]
+                with_each[technique] -= fall
+    return total, with_each
 
 
 @kernel
@@ -109,8 +124,23 @@ def _knapsack(slope: Floats, effort: Floats, budget: float) -> tuple[float, Floa
 
 
 @kernel
+def _open_terms(terms: Terms, taken: Floats, raised: Bools, item_of: Ints, budget: float) -> Ints:
+    """Those that some plan within `budget` can still complete."""
+    is_open = np.zeros(len(terms.group), np.bool_)
+    for term, group in enumerate(terms.group):
+        cost, lacks = 0.0, False
+        for technique in terms.members[terms.starts[term] : terms.ends[term]]:
+            if not raised[technique]:
+                lacks = True
+                cost += terms.effort[technique] if item_of[technique] >= 0 else np.inf
+        is_open[term] = lacks and cost <= budget and taken[group].any()
+    return np.flatnonzero(is_open)
+
+
+@kernel
 def relax(
-    problem: Problem,
+    terms: Terms,
+    taken: Floats,
     raised: Bools,
     free: Ints,
     budget: float,
@@ -119,67 +149,50 @@ def relax(
     steps: int,
     pull: float,
 ) -> tuple[float, Floats, Floats, int]:
-    """Bound log(unseen) over all plans that add some of `free` to `raised` within `budget`.
+    """Bound the log of the mean chance over all plans that add some of `free` to `raised` within `budget`.
 
     A proximal bundle method with one aggregate plane, started at `centre`. It stops once the bound reaches
     `enough`. Returns the bound, each free technique's reduced cost, its share in the relaxed plan,
     and the work done.
     """
-    every = raised.copy()
-    every[free] = True
-    closed_habit, closed_largest, _ = _levels(problem, every)
-    closed = problem.awareness * closed_largest + closed_habit + TINY
-    closed_log = np.log(closed)
-    actors, stages = problem.menu_of.shape
-    effort = problem.effort[free]
-    drops = np.empty(len(problem.user_menus))
-    weight, actor_log = np.empty(len(closed)), np.empty(actors)
+    item_of = np.full(len(raised), -1)
+    item_of[free] = np.arange(len(free))
+    live = _open_terms(terms, taken, raised, item_of, budget)
+    start, effort = group_logs(terms, raised.astype(np.float64)), terms.effort[free]
+    lanes, weakest = start.shape[1], np.empty(len(live), np.int64)
     point, wish = centre.copy(), centre.copy()
     slope, new_slope = np.zeros(len(free)), np.zeros(len(free))
     best, best_reduced = -np.inf, np.zeros(len(free))
-    height, price, work = 0.0, 0.0, len(problem.options)
+    height, price, work = 0.0, 0.0, 0
     for step in range(steps):
-        # Undo the picks from the least wanted to the most; each one's rise in log s is its Lovasz slope.
-        habit, largest, level, at_point = (
-            closed_habit.copy(),
-            closed_largest.copy(),
-            closed_log.copy(),
-            closed_log.copy(),
-        )
-        for item in np.argsort(wish - price * effort):
-            technique = free[item]
-            before = problem.before[technique]
-            for at in range(problem.user_starts[technique], problem.user_starts[technique + 1]):
-                menu = problem.user_menus[at]
-                habit[menu] += problem.user_habit[at] * (before - problem.after[technique])
-                largest[menu] = max(largest[menu], before)
-                undone = np.log(problem.awareness[menu] * largest[menu] + habit[menu] + TINY)
-                drops[at] = undone - level[menu]
-                at_point[menu] += drops[at] * (1 - point[item])
-                level[menu] = undone
-                work += 1
-        work += actors * stages + 10 * len(free)
+        logs, wanted = start.copy(), wish - price * effort
+        for at, term in enumerate(live):
+            item = -1
+            for member in range(terms.starts[term], terms.ends[term]):
+                other = item_of[terms.members[member]]
+                if other >= 0 and (item < 0 or wanted[other] < wanted[item]):
+                    item = other
+            weakest[at], share, group = item, point[item], terms.group[term]
+            for lane in range(lanes if share else 0):
+                logs[group, lane] += share * terms.change[term, lane]
+        chances = _chances(terms, taken, logs)
+        total = chances.sum()
+        weight = np.zeros(logs.shape)
+        for link, row in enumerate(terms.link_row):
+            group = terms.link_group[link]
+            for lane in range(lanes):
+                weight[group, lane] += taken[group, lane] * chances[row, lane]
+        new_slope[:] = 0.0
+        for at, term in enumerate(live):
+            group, fall = terms.group[term], 0.0
+            for lane in range(lanes):
+                fall += weight[group, lane] * terms.change[term, lane]
+            new_slope[weakest[at]] += fall / total
+        new_height = np.log(total) - (new_slope * point).sum()
+        work += len(live) + 2 * len(terms.link_row) + 5 * len(terms.log_weight)
 
-        for actor in range(actors):
-            actor_log[actor] = 0.0
-            for stage in range(stages):
-                actor_log[actor] += at_point[problem.menu_of[actor, stage]]
-        peak = actor_log.max()
-        share = np.exp(actor_log - peak)
-        total = share.sum()
-        weight[:] = 0.0
-        for actor in range(actors):
-            for stage in range(stages):
-                weight[problem.menu_of[actor, stage]] += share[actor] / total
-        value = peak + np.log(total / actors)
-        for item, technique in enumerate(free):
-            new_slope[item] = 0.0
-            for at in range(problem.user_starts[technique], problem.user_starts[technique + 1]):
-                new_slope[item] -= weight[problem.user_menus[at]] * drops[at]
-        new_height = value - (new_slope * point).sum()
-
-        lead = value - height - (slope * point).sum()
-        spread = (((new_slope - slope) ** 2) * (wish - price * effort > 0)).sum() * pull + TINY
+        lead = np.log(total) - height - (slope * point).sum()
+        spread = (((new_slope - slope) ** 2) * (wanted > 0)).sum() * pull + TINY
         blend = 1.0 if step == 0 else min(max(lead / spread, 0.0), 2 / (step + 2))
         slope += blend * (new_slope - slope)
         height += blend * (new_height - height)

@@ -1,20 +1,56 @@
-"""The exact attacker model: what each actor can choose at each stage, and its chance of passing unseen."""
+"""The attacker: what each actor can do at each stage, and its exact chance of raising no alert.
 
-from collections.abc import Mapping
+An attack has a length, and takes a Poisson number of steps at each stage. By habit, each step draws a
+technique. An attacker who knows the coverage takes the same steps, each by the technique that is seen least.
+Either way, a technique is one chance of an alert however often it is used.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from counterplay.chains.blocks import Blocks
 from counterplay.chains.profile import AttackerProfile, inferred_techniques, threat_actors, threat_notes
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed
-from counterplay.knowledge.attack import UNSCORED_TACTICS, Actor, Attack, Tactic, find_platforms
+from counterplay.knowledge.attack import LATE_TACTICS, UNSCORED_TACTICS, Actor, Attack, Tactic, find_platforms
+from counterplay.knowledge.habits import Habits, fitted_habits
+from counterplay.knowledge.likeness import usage
+
+
+class NoStages(InputError):
+    pass
+
+
+class Pools(NamedTuple):
+    """Techniques that are drawn by habit. Actors that lack the same stages share a pool for them."""
+
+    starts: Ints  # [pool + 1], into `techniques` and `unused`
+    techniques: Ints
+    unused: Floats  # [entry, length]: the chance that no step draws it
+    drawn: Bools  # [unaware or aware, actor, pool]
+
+
+class Menus(NamedTuple):
+    """What an aware actor can choose from to serve a block of stages."""
+
+    block: Ints  # [menu]
+    actor: Ints
+    starts: Ints  # [menu + 1], into `techniques`
+    techniques: Ints  # rising within a menu
+    unused: Floats  # [menu, length]: the chance that the attack skips the whole block
+
+
+def passing(unused: Floats, miss: Floats) -> Floats:
+    """[entry, length, level]: the chance that a technique is not used, or is used and missed."""
+    return unused[:, :, None] + (1 - unused[:, :, None]) * miss[:, None, :]
 
 
 @dataclass(frozen=True)
 class AttackerModel:
-    """A menu is the set of techniques open to an actor at a stage. Actors with equal menus share one."""
+    """Each `miss` is [technique, level], from `level.misses`."""
 
     awareness: float
     novelty: float
@@ -22,127 +58,165 @@ class AttackerModel:
     stages: list[Tactic]
     platforms: tuple[str, ...]
     techniques: list[str]  # the most prevalent first, so that ties go to the lowest index
-    menu_of: Ints  # [actor, stage]
-    starts: Ints  # [menu + 1], into `options` and `habit`
-    options: Ints  # technique indexes, rising within a menu
-    habit: Floats  # q(t) of each option
-    inferred: Bools  # [menu]: the actor has nothing documented at this stage
-    widened: list[tuple[str, ...]]  # [actor]: what its menus gain from similar actors
+    shares: Floats  # [length]
+    steps: Floats  # [length, stage]: their mean number
+    serves: Bools  # [stage, technique]
+    habit: Floats  # [actor, stage, technique]: the chance that a step draws it
+    inferred: Bools  # [actor, stage]: nothing is documented, so even an aware actor does as others do
+    offered: Bools  # [actor, technique]: what it can choose when it is aware
+    widened: list[tuple[str, ...]]  # [actor]: what it gains from similar actors
     notes: tuple[str, ...]
 
-    def span(self, menu: int) -> slice:
-        return slice(self.starts[menu], self.starts[menu + 1])
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks.of(self.serves & self.offered.any(axis=0))
 
     @cached_property
-    def menu_of_option(self) -> Ints:
-        return np.repeat(np.arange(len(self.inferred)), np.diff(self.starts))
-
-    def miss(self, detection: Mapping[str, float]) -> Floats:
-        """1 - d of each technique."""
-        return np.array([1 - detection[technique] for technique in self.techniques])
+    def menus(self) -> Menus:
+        fits = (self.blocks.stages[:, :, None] <= self.serves).all(axis=1)
+        block, actor, techniques = np.nonzero(fits[:, None] & self.offered)
+        firsts = np.flatnonzero(np.diff(block * len(self.actors) + actor, prepend=-1))
+        unused = np.exp(-self.steps @ self.blocks.stages.T).T[block[firsts]]
+        return Menus(block[firsts], actor[firsts], np.append(firsts, len(block)), techniques, unused)
 
     @cached_property
-    def menu_awareness(self) -> Floats:
-        return np.where(self.inferred, 0.0, float(self.awareness))
+    def pools(self) -> Pools:
+        everyone = np.arange(len(self.actors))
+        own = (self.habit > 0).any(axis=1) & self.offered
+        pools = [(everyone == actor, np.flatnonzero(row)) for actor, row in enumerate(own) if row.any()]
+        by_choice = len(pools)
+        for served in np.unique(self.serves.T, axis=0):
+            alike = (served == self.serves.T).all(axis=1)
+            lacked = (self.inferred & served) @ (1 << np.arange(len(served)))
+            for pattern in np.unique(lacked[lacked > 0]):
+                users = lacked == pattern
+                if len(members := np.flatnonzero(alike & self.habit[users.argmax()].any(axis=0))):
+                    pools.append((users, members))
+        drawn = np.array([[users for users, _ in pools]] * 2).transpose(0, 2, 1)
+        drawn[1, :, :by_choice] = False
+        starts, techniques = starts_of(at for _, at in pools), np.concatenate([at for _, at in pools])
+        actor = np.repeat(drawn[0].argmax(axis=0), np.diff(starts))
+        return Pools(starts, techniques, np.exp(-self.habit[actor, :, techniques] @ self.steps.T), drawn)
 
-    def contributions(self, miss: Floats) -> Floats:
-        """What each option adds to its menu's s(a, k)."""
-        aware = self.menu_awareness
-        missed = miss[self.options]
-        added: Floats = (1 - aware[self.menu_of_option]) * self.habit * missed
-        stealthiest = self.first_largest(missed)
-        added[stealthiest] += aware * missed[stealthiest]
-        return added
+    def pool_logs(self, miss: Floats) -> Floats:
+        """[pool, length, level]: the log of the chance of passing it."""
+        pools = self.pools
+        return np.log(np.multiply.reduceat(passing(pools.unused, miss[pools.techniques]), pools.starts[:-1]))
 
-    def first_largest(self, values: Floats) -> Ints:
-        """Per menu, the option with the largest value; rounding noise does not break a tie."""
-        largest = np.maximum.reduceat(values, self.starts[:-1])
-        tied = np.flatnonzero(values >= largest[self.menu_of_option] * (1 - 1e-14))
-        return tied[np.searchsorted(tied, self.starts[:-1])]
+    def menu_logs(self, miss: Floats) -> Floats:
+        """[menu, length, level]: the same, by the technique that is seen least."""
+        menus = self.menus
+        return np.log(passing(menus.unused, np.maximum.reduceat(miss[menus.techniques], menus.starts[:-1])))
 
-    def likeliest(self, miss: Floats) -> Ints:
-        """[menu]: the technique by which most of its unseen attacks pass."""
-        return self.options[self.first_largest(self.contributions(miss))]
+    def by_block(self, menu_logs: Floats) -> Floats:
+        """[block, actor, length, level], for `blocks` to choose from."""
+        values = np.full((len(self.blocks.stages), len(self.actors), *menu_logs.shape[1:]), -np.inf)
+        values[: len(self.stages)] = 0  # An inferred stage has no menu; its pools count instead.
+        values[self.menus.block, self.menus.actor] = menu_logs
+        return values
 
-    def survival(self, miss: Floats) -> Floats:
-        """s(a, k), as [actor, stage]."""
-        by_menu = np.add.reduceat(self.contributions(miss), self.starts[:-1])
-        return np.minimum(by_menu, 1.0)[self.menu_of]
+    def quiet(self, miss: Floats) -> Floats:
+        """[unaware or aware, actor, length, level]: the chance of no alert, were no step an attack too."""
+        logs = np.tensordot(self.pools.drawn, self.pool_logs(miss), 1)
+        logs[1] += self.blocks.best_sum(self.by_block(self.menu_logs(miss)))
+        return np.asarray(np.exp(logs))
 
-    def unseen(self, miss: Floats) -> float:
-        return float(self.survival(miss).prod(axis=1).mean())
+    @cached_property
+    def empty(self) -> float:
+        """The chance of drawing no step at all. That is no attack, so `of_attacks` takes it out."""
+        return float(self.shares @ np.exp(-self.steps.sum(axis=1)))
+
+    def of_attacks(self, quiet: Floats) -> Floats:
+        """From [..., length, level] to [..., level]."""
+        return self.without_empty(self.shares @ quiet)
+
+    def without_empty(self, quiet: Floats | float) -> Floats:
+        beyond = np.asarray(quiet - self.empty)
+        return np.where(beyond > 1e-12 * self.empty, np.minimum(beyond / (1 - self.empty), 1), 0)
+
+    @property
+    def modes(self) -> Floats:
+        return np.array([1 - self.awareness, self.awareness])
+
+    def unseen_by_actor(self, miss: Floats) -> Floats:
+        """[actor, level]."""
+        return np.tensordot(self.modes, self.of_attacks(self.quiet(miss)), 1)
+
+    def unseen(self, miss: Floats) -> Floats:
+        """[level]."""
+        return np.asarray(self.unseen_by_actor(miss).mean(axis=0))
 
 
-def build_model(attack: Attack, profile: AttackerProfile) -> AttackerModel:
-    threats, novelty = profile.threats, profile.novelty
-    actors = threat_actors(attack, threats)
+def build_model(
+    attack: Attack, profile: AttackerProfile, *, late: bool = False, habits: Habits | None = None
+) -> AttackerModel:
+    """Of the stages up to the attacker's goal or, with `late`, of exfiltration and impact."""
+    habits, actors = habits or fitted_habits(), threat_actors(attack, profile.threats)
+    chosen = find_platforms(attack, profile.platforms)
+    tactics = [
+        tactic
+        for tactic in attack.tactics
+        if (tactic.key in LATE_TACTICS if late else tactic.key not in UNSCORED_TACTICS)
+    ]
     # A layer may name a technique that no actor is documented to use.
     users = {id_: 1 for actor in actors for id_ in actor.uses} | attack.prevalence
-    chosen = find_platforms(attack, profile.platforms)
+    in_use = {id_: attack.techniques[id_] for id_ in users if attack.techniques[id_].runs_on(chosen)}
+    keys = {key for id_ in in_use if id_ in attack.prevalence for key in in_use[id_].tactics}
+    if not (stages := [tactic for tactic in tactics if tactic.key in keys]):
+        raise NoStages(f"no actor uses a technique on {listed(chosen) or 'any platform'} in a scored stage.")
+    keys = {stage.key for stage in stages}
     techniques = sorted(
-        (id_ for id_ in users if attack.techniques[id_].runs_on(chosen)),
+        (id_ for id_ in in_use if not keys.isdisjoint(in_use[id_].tactics)),
         key=lambda id_: (-users[id_], id_),
     )
-    in_tactic = {
-        tactic: [
-            index for index, id_ in enumerate(techniques) if tactic.key in attack.techniques[id_].tactics
-        ]
-        for tactic in attack.tactics
-        if tactic.key not in UNSCORED_TACTICS
-    }
-    stages = [
-        tactic
-        for tactic, members in in_tactic.items()
-        if any(techniques[at] in attack.prevalence for at in members)
-    ]
-    if not stages:
-        raise InputError(
-            f"no actor uses a technique on {listed(chosen) or 'any platform'} in a scored stage."
-        )
+    serves = usage([stage.key for stage in stages], [in_use[id_].tactics for id_ in techniques]).T > 0
 
-    menus: dict[tuple[bool, tuple[int, ...], frozenset[int]], int] = {}
-    menu_of = np.empty((len(actors), len(stages)), np.int64)
-    widened = []
-    for row, likely in enumerate(inferred_techniques(attack, actors, novelty)):
-        repertoire = attack.repertoire(actors[row])
-        wider, offered = repertoire.union(likely), set[str]()
-        for column, stage in enumerate(stages):
-            own = [index for index in in_tactic[stage] if techniques[index] in wider]
-            # A stage with nothing documented keeps all its techniques: guesses alone would narrow it.
-            if repertoire.isdisjoint(techniques[index] for index in own):
-                own = []
-            guessed = frozenset(index for index in own if techniques[index] not in repertoire)
-            offered.update(techniques[index] for index in guessed)
-            menu = own or [at for at in in_tactic[stage] if techniques[at] in attack.prevalence]
-            menu_of[row, column] = menus.setdefault((not own, tuple(menu), guessed), len(menus))
-        widened.append(tuple(id_ for id_ in likely if id_ in offered))
+    weight = np.array([users[id_] * habits.lift.get(id_, 1.0) for id_ in techniques])
+    known = usage(techniques, [_spelt_out(attack, attack.repertoire(actor)) for actor in actors]) > 0
+    inferred = ~(known @ serves.T)
+    by_anyone = usage(techniques, [attack.prevalence])[0] > 0
+    habit = np.where(inferred[:, :, None], by_anyone, known[:, None]) * serves * weight
 
-    starts = starts_of(members for _, members, _ in menus)
-    options = np.array([index for _, members, _ in menus for index in members], np.int64)
-    prevalence = np.array([users[id_] for id_ in techniques], np.float64)[options]
     # Guesses are common techniques, which teams detect best. As habits they would flatter the defender.
-    prevalence *= [index not in guessed for _, members, guessed in menus for index in members]
-    empty = [tactic.name for tactic in in_tactic if tactic not in stages]
+    likely = inferred_techniques(attack, actors, profile.novelty)
+    guessed = (usage(techniques, likely) > 0) & ~known & ~(inferred @ serves)
+    column = {id_: at for at, id_ in enumerate(techniques)}
+    widened = [
+        tuple(id_ for id_ in ids if id_ in column and row[column[id_]])
+        for ids, row in zip(likely, guessed, strict=True)
+    ]
+    empty = [tactic.name for tactic in tactics if tactic not in stages]
     notes = [
         (empty, f"Stages left out, as no actor has a technique there: {listed(empty)}."),
         (
             any(widened),
-            f"Repertoires are {novelty:.0%} wider than documented, with techniques inferred from similar "
-            "actors. `novelty=0` leaves those out.",
+            f"Repertoires are {profile.novelty:.0%} wider than documented, with techniques inferred from "
+            "similar actors. `novelty=0` leaves those out.",
+        ),
+        (
+            attack.domain != "enterprise-attack",
+            "The lengths of attacks and the spread of teams' levels were measured in the Enterprise domain.",
         ),
     ]
     return AttackerModel(
         awareness=profile.awareness,
-        novelty=novelty,
+        novelty=profile.novelty,
         actors=actors,
         stages=stages,
         platforms=chosen,
         techniques=techniques,
-        menu_of=menu_of,
-        starts=starts,
-        options=options,
-        habit=prevalence / np.repeat(np.add.reduceat(prevalence, starts[:-1]), np.diff(starts)),
-        inferred=np.array([inferred for inferred, *_ in menus]),
+        shares=habits.shares,
+        steps=habits.steps(stages),
+        serves=serves,
+        habit=habit / habit.sum(axis=2, keepdims=True),
+        inferred=inferred,
+        offered=known | guessed,
         widened=widened,
-        notes=(*threat_notes(attack, threats), *(note for applies, note in notes if applies)),
+        notes=(*threat_notes(attack, profile.threats), *(note for applies, note in notes if applies)),
     )
+
+
+def _spelt_out(attack: Attack, repertoire: set[str]) -> set[str]:
+    """A parent that is named without any of its sub-techniques may stand for any of them."""
+    families = (attack.children.get(id_, ()) for id_ in repertoire)
+    return repertoire.union(*(family for family in families if repertoire.isdisjoint(family)))

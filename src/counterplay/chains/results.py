@@ -5,13 +5,15 @@ import msgspec
 from counterplay.core.results import Result
 from counterplay.knowledge.attack import Tactic, Threat, ThreatLayer
 
+MODEL = 2  # Raise it when the same input gives other figures, so that `diff` can say so.
+
 
 class Step(msgspec.Struct, frozen=True):
     tactic: str
     technique: str
     name: str
     detection: float
-    survival: float  # the actor's chance of passing this stage unseen, over all its choices
+    survival: float  # of the actor's attacks that arrive unseen, the share that pass or skip the stage
     inferred: bool  # ATT&CK does not say that the actor uses it; it is taken to do as others do
 
 
@@ -24,6 +26,8 @@ class RankedActor(msgspec.Struct, frozen=True):
     steps: tuple[Step, ...]
     inferred: tuple[str, ...] = ()  # what novelty added to its repertoire, the likeliest first
     uses: tuple[str, ...] = ()  # of a threat layer, which ATT&CK does not know
+    unseen_low: float | None = None
+    unseen_high: float | None = None
 
     @property
     def threat(self) -> Threat:
@@ -36,16 +40,18 @@ class Reach(msgspec.Struct, frozen=True):
 
 
 class Ranking(Result, frozen=True):
-    """The actors by their chance of going unseen. It is exact under the model, so it has no error bar.
+    """The actors by their chance of going unseen.
 
     Attributes:
-        unseen: The mean chance of crossing every stage with no alert.
+        unseen: The share of attacks that raise no alert before exfiltration or impact.
+        unseen_low, unseen_high: Its 80% interval, from our doubt about the team's level and the scale.
         awareness, platforms, novelty: The attacker that was assumed.
-        stages: The tactics that an attack must cross.
+        stages: The tactics in which an alert counts.
         reach: The share still unseen after each stage, at awareness 0, 0.5 and 1.
         actors: The least seen first, each with its likeliest unseen chain.
-        exposure: By stage, the share of unseen attacks that uses each technique.
+        exposure: By stage, the share of unseen attacks that uses each technique there.
         notes: What was assumed or left out.
+        model: The edition of the chain model. Results of edition 1 have no intervals.
     """
 
     unseen: float
@@ -57,6 +63,9 @@ class Ranking(Result, frozen=True):
     exposure: dict[str, dict[str, float]]
     notes: tuple[str, ...]
     novelty: float = 0.0
+    unseen_low: float | None = None
+    unseen_high: float | None = None
+    model: int = 1
 
     _table = "actors"
 
@@ -83,6 +92,7 @@ class Pick(msgspec.Struct, frozen=True):
     strategies: tuple[str, ...]
     alternative: Alternative | None
     inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
+    basis: str = "stated"  # of `detection_after`: the user's word, or else what `reach_basis` says
 
 
 class FixPlan(Result, frozen=True):
@@ -97,6 +107,8 @@ class FixPlan(Result, frozen=True):
         reach_after: As `Ranking.reach`, with the plan in place.
         budget, to, excluded: What was asked for.
         notes: What was assumed or left out.
+        before_low, before_high, after_low, after_high: The 80% intervals of the two unseen shares.
+        last_line: A plan of its own for exfiltration and impact, outside the budget.
     """
 
     unseen_before: float
@@ -107,9 +119,14 @@ class FixPlan(Result, frozen=True):
     picks: tuple[Pick, ...]
     reach_after: tuple[Reach, ...]
     budget: float
-    to: float
+    to: float | None
     excluded: tuple[str, ...]
     notes: tuple[str, ...]
+    before_low: float | None = None
+    before_high: float | None = None
+    after_low: float | None = None
+    after_high: float | None = None
+    last_line: FixPlan | None = None
 
     _table = "picks"
 

@@ -74,7 +74,7 @@ def assess(
     awareness: options.Awareness = defaults.AWARENESS,
     novelty: options.Novelty = defaults.NOVELTY,
     budget: options.Budget = defaults.FIX_BUDGET,
-    to: options.To = defaults.FIX_TO,
+    to: options.To = None,
     exclude: options.Exclude = None,
     branches: options.Branches = defaults.BRANCHES,
     success: options.Success = defaults.SUCCESS,

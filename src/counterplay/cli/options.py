@@ -84,7 +84,10 @@ Platforms = Annotated[
     list[str] | None, Option(metavar="NAME", help="Only techniques of this platform. Repeatable.")
 ]
 Awareness = Annotated[
-    float, Option(metavar="P", parser=chance, help="The chance that the attacker knows your coverage.")
+    float,
+    Option(
+        metavar="P", parser=chance, help="The share of attacks in which the attacker knows your coverage."
+    ),
 ]
 Novelty = Annotated[
     float,
@@ -98,7 +101,12 @@ Budget = Annotated[
     float, Option(metavar="B", help="Total effort; a detection costs 1 unless the sheet says.")
 ]
 To = Annotated[
-    float, Option(metavar="P", parser=chance, help="The chance of detection that a new detection reaches.")
+    float | None,
+    Option(
+        metavar="P",
+        parser=chance,
+        help="The chance of an alert that every new detection reaches. By default, each technique has its own.",
+    ),
 ]
 Exclude = Annotated[
     list[str] | None,

@@ -9,9 +9,9 @@ REPRODUCE_OUT = "counterplay-reproduced"
 ATTACK_INDEX_URL = "https://raw.githubusercontent.com/mitre-attack/attack-stix-data/master/index.json"
 CAPEC_URL = "https://raw.githubusercontent.com/mitre/cti/master/capec/2.1/stix-capec.json"
 
-AWARENESS = 0.5
+AWARENESS = 0.25
 FIX_BUDGET = 10
-FIX_TO = 0.8
+LAST_LINE_BUDGET = 5
 NOVELTY = 0.15
 GRAPH_NODES, GRAPHS, STEALTH = 6, 10, 0.7
 EVALUATED_GRAPHS, PAIRED_GRAPHS = 1000, 176  # as in the paper

@@ -36,6 +36,15 @@ def percent(chance: float, digits: int = 2) -> str:
     return f"{value:.{max(0, digits - 1 - math.floor(math.log10(rounded)))}f}%"
 
 
+def estimate(chance: float, low: float | None, high: float | None) -> str:
+    """A chance and its interval, as in "25% (3% to 64%)", with no more digits than the interval supports."""
+    if low is None or high is None or percent(low) == percent(high):
+        return percent(chance)
+    # Below 10%, a second digit would be a fraction of a percent, which only a narrow interval supports.
+    shown = [percent(at, 1 if at < 0.095 and high - low > at / 5 else 2) for at in (chance, low, high)]
+    return "{} ({} to {})".format(*shown)
+
+
 def amount(value: float) -> str:
     """A loss, cost or effort: three significant digits, and no exponent on a large one."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -30,8 +30,8 @@ MITRE_NOTICE = (
 DOMAINS = ("enterprise", "ics", "mobile")
 
 ActorKind = Literal["group", "campaign", "software", "layer"]
-# Nobody sees the first two, and an alert in the last two is too late.
-UNSCORED_TACTICS = ("reconnaissance", "resource-development", "exfiltration", "impact")
+LATE_TACTICS = ("exfiltration", "impact")  # An alert here can only limit the harm, so they are scored apart.
+UNSCORED_TACTICS = ("reconnaissance", "resource-development", *LATE_TACTICS)  # Nobody sees the first two.
 
 
 class Tactic(msgspec.Struct, frozen=True):
@@ -203,3 +203,13 @@ def find_platforms(attack: Attack, names: Iterable[str]) -> tuple[str, ...]:
             )
         found.add(known[name_key(name)])
     return tuple(sorted(found))
+
+
+def without_campaigns(attack: Attack) -> Attack:
+    """The release as if no campaign had been recorded, so that they can serve as a test."""
+    actors = {
+        id_: msgspec.structs.replace(actor, campaigns=())
+        for id_, actor in attack.actors.items()
+        if actor.kind != "campaign"
+    }
+    return msgspec.structs.replace(attack, actors=actors)

@@ -43,6 +43,7 @@ class CoverageSummary(Result, frozen=True):
     remapped: dict[str, tuple[str, ...]]
     not_understood: dict[str, str]
     notes: tuple[str, ...]
+    scaled: tuple[str, ...] = ()
 
 
 class Coverage(msgspec.Struct, frozen=True):
@@ -59,6 +60,7 @@ class Coverage(msgspec.Struct, frozen=True):
         not_understood: Each ID that was not used, and why.
         notes: What was assumed or passed over.
         source: The file's name.
+        scaled: The techniques whose chance rests on a scale, which adds to our doubt about it.
     """
 
     attack: Attack
@@ -71,6 +73,7 @@ class Coverage(msgspec.Struct, frozen=True):
     not_understood: dict[str, str]
     notes: tuple[str, ...]
     source: str | None = None
+    scaled: frozenset[str] = frozenset()
 
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
@@ -78,14 +81,10 @@ class Coverage(msgspec.Struct, frozen=True):
     def _repr_html_(self) -> str:
         return html_table({id_: self.detection[id_] for id_ in sorted(self.listed)})
 
-    def with_detection(self, detection: dict[str, float]) -> Coverage:
-        return msgspec.structs.replace(self, detection=detection)
-
     def raised(self, chances: Mapping[str, float]) -> Coverage:
         """With better detections of just these IDs."""
-        return self.with_detection(
-            {id_: max(now, chances.get(id_, 0)) for id_, now in self.detection.items()}
-        )
+        detection = {id_: max(now, chances.get(id_, 0)) for id_, now in self.detection.items()}
+        return msgspec.structs.replace(self, detection=detection)
 
     def summary(self) -> CoverageSummary:
         return CoverageSummary(
@@ -100,6 +99,7 @@ class Coverage(msgspec.Struct, frozen=True):
             remapped=self.remapped,
             not_understood=self.not_understood,
             notes=self.notes,
+            scaled=tuple(sorted(self.scaled)),
         )
 
 
@@ -153,6 +153,7 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
         remapped=remapped,
         not_understood=lost,
         notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *doubts, *_id_notes(remapped, lost, attack)),
+        scaled=frozenset(() if scale.is_chance else attack.techniques),
     )
 
 
@@ -169,6 +170,10 @@ def combine(sources: Sequence[Coverage]) -> Coverage:
 
     attack, detection = sources[0].attack, highest(source.detection for source in sources)
     rated = {id_ for source in sources if not source.scale.is_tally for id_ in source.listed}
+    # More doubt would let a further source make the result worse, so a stated chance keeps its own.
+    stated = {
+        id_ for at in sources for id_, chance in at.detection.items() if chance and id_ not in at.scaled
+    }
     return Coverage(
         attack=attack,
         scale=Scale("combined", ()),
@@ -183,6 +188,7 @@ def combine(sources: Sequence[Coverage]) -> Coverage:
             *(f"{source.source}: {note}" for source in sources for note in source.notes),
         ),
         source=" + ".join(str(source.source) for source in sources),
+        scaled=frozenset().union(*(source.scaled for source in sources)) - stated,
     )
 
 
@@ -211,7 +217,7 @@ def _chances(rows: Sequence[Row], scale: Scale, targets: _Targets) -> dict[str, 
     for target, by_id in landed.items():
         own = [row for group in by_id.values() for row in group]
         are_rules, stated = all(row.is_rule for row in own), any(row.chance is not None for row in own)
-        if stated and not are_rules and scale.name not in ("probability", "percent"):
+        if stated and not are_rules and not scale.is_chance:
             # A stated chance records a finished detection, so it outweighs what a scale only assumes.
             chances[target] = [chance_of(row) for row in own if row.chance is not None or not chance_of(row)]
             continue

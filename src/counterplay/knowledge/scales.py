@@ -50,6 +50,10 @@ class Scale(msgspec.Struct, frozen=True):
         return f"{self.name}={','.join(f'{figure:g}' for figure in self.figures)}".removesuffix("=")
 
     @property
+    def is_chance(self) -> bool:
+        return self.name in ("probability", "percent")
+
+    @property
     def is_rating(self) -> bool:
         """A rating judges a whole technique, sub-techniques included."""
         return self.name in ("probability", "percent", "dettect")

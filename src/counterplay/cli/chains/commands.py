@@ -89,7 +89,7 @@ def rank(
 def fix(
     coverage: options.CoverageFile,
     budget: options.Budget = defaults.FIX_BUDGET,
-    to: options.To = defaults.FIX_TO,
+    to: options.To = None,
     exclude: options.Exclude = None,
     threat: options.Threats = None,
     platform: options.Platforms = None,

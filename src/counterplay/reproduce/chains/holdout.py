@@ -8,11 +8,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from counterplay.chains import level
 from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile, threat_actors
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
 from counterplay.knowledge.attack import Actor, Attack
+from counterplay.knowledge.coverage import coverage_from_scores
 from counterplay.knowledge.likeness import likeness_of, newness, usage
 from counterplay.reproduce.chains.results import NoveltyError, Recall
 
@@ -61,13 +63,17 @@ def novelty_errors(attack: Attack, seed: int) -> list[NoveltyError]:
     """How well each novelty restores the default profile's unseen chances, under random coverages."""
     draw = np.random.default_rng(seed)
     coverages = [
-        dict(zip(attack.techniques, draw.random(len(attack.techniques)), strict=True))
+        coverage_from_scores(
+            dict(zip(attack.techniques, draw.random(len(attack.techniques)).tolist(), strict=True)),
+            attack=attack,
+        )
         for _ in range(COVERAGES)
     ]
 
     def log_unseen(release: Attack, actors: list[str], novelty: float) -> Floats:
         model = build_model(release, AttackerProfile(tuple(actors), novelty=novelty))
-        return np.array([np.log(model.survival(model.miss(at))).sum(1) for at in coverages])
+        by_level = [model.unseen_by_actor(level.misses(at, model.techniques)) for at in coverages]
+        return np.asarray(np.log(np.array(by_level) @ level.WEIGHTS))
 
     parts = [
         [log_unseen(thinned, actors, novelty) - log_unseen(attack, actors, 0) for novelty in NOVELTIES]
