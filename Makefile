@@ -5,7 +5,7 @@ PYTHON ?= $(shell for name in python3.14 python3.15 python3; do for folder in . 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint kernels bench attack-table generator
+.PHONY: demo test lint kernels bench attack-table fit generator
 
 demo: .venv/has-base
 	$(BIN)/counterplay demo
@@ -32,6 +32,11 @@ bench: .venv/has-bench
 
 attack-table: .venv/has-dev
 	$(BIN)/python scripts/build_attack_table.py
+
+fit: export COUNTERPLAY_CORPUS ?= $(wildcard ../shared/data)
+fit: .venv/has-dev
+	$(BIN)/python -m scripts.fit_detection
+	$(BIN)/python -m scripts.fit_habits
 
 generator: .venv/has-dev
 	OMP_NUM_THREADS=1 $(BIN)/counterplay chains train --device cpu --out src/counterplay/graphs/generator.safetensors

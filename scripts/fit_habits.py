@@ -14,7 +14,13 @@ from counterplay.chains.model import AttackerModel, build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arrays import Floats
 from counterplay.core.io.outputs import write_atomically
-from counterplay.knowledge.attack import LATE_TACTICS, UNSCORED_TACTICS, built_in_attack, without_campaigns
+from counterplay.knowledge.attack import (
+    LATE_TACTICS,
+    UNSCORED_TACTICS,
+    Attack,
+    built_in_attack,
+    without_campaigns,
+)
 from counterplay.knowledge.habits import Habits, Length, fingerprint
 from counterplay.knowledge.intrusion import meanings, techniques_of
 
@@ -26,8 +32,8 @@ CREDIT = (
 FEWEST_TECHNIQUES = 5
 LENGTHS = 3
 PRIOR = 0.2  # the weight of ATT&CK's counts beside the reports' in how common a technique is
-ROUNDS = 12  # Stopping early keeps the lifts of rare techniques near 1.
-STRETCH = 1.0
+ROUNDS = 12  # of scaling; more of them fitted noise
+RARE = 0.01  # Techniques in a smaller share of the reports than this are hardly scaled.
 
 Report = frozenset[str]
 
@@ -54,50 +60,46 @@ def is_held_out(report: Report) -> bool:
 def fit(reports: Sequence[Report]) -> Habits:
     # ATT&CK's campaigns are the default backtest, so they stay out of the fit.
     attack, flat = without_campaigns(built_in_attack()), Habits((Length(1, {"": 1}),), {})
-    models = [
-        build_model(attack, AttackerProfile(novelty=0), late=late, habits=flat) for late in (False, True)
-    ]
-    uses = [_uses(reports, model) for model in models]
-    counts = [
-        used @ (model.serves / model.serves.sum(axis=0)).T for used, model in zip(uses, models, strict=True)
-    ]
-    belongs = _lengths(counts[0])
-    shares, lift, steps = (
-        belongs.mean(axis=0),
-        dict[str, float](),
-        [dict[str, float]() for _ in range(LENGTHS)],
+    early, late = (
+        build_model(attack, AttackerProfile(novelty=0), late=is_late, habits=flat)
+        for is_late in (False, True)
     )
-    for model, used, count in zip(models, uses, counts, strict=True):
-        means = _mean_steps(belongs, count)
-        lifts = _lifts(
-            model,
-            used.mean(axis=0),
+    belongs = _lengths(_counts(_uses(reports, early, attack), early))
+    shares, lift, steps = belongs.mean(axis=0), dict[str, float](), dict[str, Floats]()
+    for model in (early, late):
+        uses, users = (
+            _uses(reports, model, attack),
             np.array([attack.prevalence[at] for at in model.techniques]),
-            shares,
-            means,
         )
-        lift |= {id_: float(f"{value:.3g}") for id_, value in zip(model.techniques, lifts, strict=True)}
-        for row, mean in zip(steps, means, strict=True):
-            row |= {
-                stage.key: round(float(value) * STRETCH, 3)
-                for stage, value in zip(model.stages, mean, strict=True)
-            }
-    lengths = tuple(Length(round(float(share), 3), row) for share, row in zip(shares, steps, strict=True))
-    return Habits(lengths, dict(sorted(lift.items())), frozenset(fingerprint(scored(at)) for at in reports))
-
-
-def _uses(reports: Sequence[Report], model: AttackerModel) -> Floats:
-    """[report, technique]. A bare parent is spread over what it may mean."""
-    column, uses = (
-        {id_: at for at, id_ in enumerate(model.techniques)},
-        np.zeros((len(reports), len(model.techniques))),
+        means = _mean_steps(belongs, _counts(uses, model))
+        steps |= {stage.key: mean for stage, mean in zip(model.stages, means.T, strict=True)}
+        lift |= dict(
+            zip(model.techniques, _lifts(model, uses.mean(axis=0), users, shares, means), strict=True)
+        )
+    return Habits(
+        tuple(
+            Length(round(float(share), 3), {key: round(float(means[at]), 3) for key, means in steps.items()})
+            for at, share in enumerate(shares)
+        ),
+        {id_: float(f"{value:.3g}") for id_, value in lift.items()},
+        frozenset(fingerprint(scored(report)) for report in reports),
     )
-    attack = without_campaigns(built_in_attack())
+
+
+def _uses(reports: Sequence[Report], model: AttackerModel, attack: Attack) -> Floats:
+    """[report, technique]. A bare parent is spread over what it may mean."""
+    column = {id_: at for at, id_ in enumerate(model.techniques)}
+    uses = np.zeros((len(reports), len(column)))
     for row, report in zip(uses, reports, strict=True):
         for id_, share in (item for named in sorted(report) for item in meanings(attack, named).items()):
             if id_ in column:
                 row[column[id_]] += share
     return uses
+
+
+def _counts(uses: Floats, model: AttackerModel) -> Floats:
+    """[report, stage]. A technique is shared out among its stages."""
+    return np.asarray(uses @ (model.serves / model.serves.sum(axis=0)).T)
 
 
 def _lengths(counts: Floats) -> Floats:
@@ -124,7 +126,7 @@ def _lifts(model: AttackerModel, seen: Floats, users: Floats, shares: Floats, st
     for _ in range(ROUNDS):
         habit = model.habit * lifts
         used = shares @ -np.expm1(-steps @ (habit / habit.sum(axis=2, keepdims=True))).mean(axis=0)
-        lifts *= np.clip((wanted + 1e-4) / (used + 1e-4), 0.5, 2) ** 0.7
+        lifts *= np.clip((wanted + RARE) / (used + RARE), 0.5, 2) ** 0.7
     # Only ratios within a stage count. A technique that is new, and so has no lift, should be a typical one.
     return np.asarray(lifts / np.median(lifts))
 
@@ -138,5 +140,29 @@ def table_text(habits: Habits) -> str:
     )
 
 
+def describe(reports: Sequence[Report], habits: Habits, resamples: int = 50) -> None:
+    """Print the fit, with standard errors from resampled reports."""
+
+    def figures(fitted: Habits) -> Floats:
+        steps = np.array([list(length.steps.values()) for length in fitted.lengths])
+        return np.concatenate([fitted.shares, steps.sum(axis=1), fitted.shares @ steps])
+
+    draw = np.random.default_rng(0)
+    again = [
+        fit([reports[at] for at in draw.integers(len(reports), size=len(reports))]) for _ in range(resamples)
+    ]
+    names = [
+        *(f"{what} of length {number}" for what in ("share", "steps") for number in range(1, LENGTHS + 1)),
+        *(f"steps in {key}" for key in habits.lengths[0].steps),
+    ]
+    print(f"{len(reports)} reports")
+    for name, value, error in zip(
+        names, figures(habits), np.std(list(map(figures, again)), axis=0), strict=True
+    ):
+        print(f"{name}: {value:.2f} +- {error:.2f}")
+
+
 if __name__ == "__main__":
-    write_atomically({TABLE: table_text(fit(read_reports(Path(os.environ["COUNTERPLAY_CORPUS"]))))})
+    all_reports = read_reports(Path(os.environ["COUNTERPLAY_CORPUS"]))
+    write_atomically({TABLE: table_text(shipped := fit(all_reports))})
+    describe(all_reports, shipped)

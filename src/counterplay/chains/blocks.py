@@ -21,7 +21,7 @@ class Blocks:
     @classmethod
     def of(cls, serves: Bools) -> Blocks:
         """`serves` is [stage, technique]."""
-        found = {(stage,) for stage in range(len(serves))}
+        found: set[tuple[int, ...]] = {(stage,) for stage in range(len(serves))}
         for served in {tuple(np.flatnonzero(column).tolist()) for column in np.unique(serves.T, axis=0)}:
             found.update(*(itertools.combinations(served, size) for size in range(2, LARGEST + 1)))
         stages = np.zeros((len(found), len(serves)), np.bool_)

@@ -1,7 +1,5 @@
 """The choice of detections, in the form that the search works on."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from counterplay.chains import level
@@ -10,13 +8,6 @@ from counterplay.chains.model import AttackerModel, passing
 from counterplay.core.arrays import Bools, Floats, Ints
 
 SLACK = 1e-9  # lets efforts such as 0.1 + 0.2 fit a budget of 0.3
-
-
-class Scores(NamedTuple):
-    """Chances of no alert, as in `AttackerModel.quiet`."""
-
-    quiet: float
-    with_each: Floats  # [technique]: at least this, once it is raised too
 
 
 class Problem:
@@ -46,16 +37,10 @@ class Problem:
         taken[menus] = chosen[model.menus.block, model.menus.actor]
         return taken
 
-    def scores(self, raised: Bools, split: Floats | None = None) -> Scores:
-        """With `split`, the attacker keeps to that one, so both figures are lower bounds."""
-        logs = group_logs(self.terms, raised.astype(np.float64))
-        return Scores(
-            *quiet_with_each(self.terms, self.split_at(logs) if split is None else split, logs, raised)
-        )
-
     def best_pick(self, raised: Bools, candidates: Ints, *, per_effort: bool) -> int:
-        """The one that buys most on top of `raised`. Only those whose bound leaves them a chance are tried."""
-        quiet, with_each = self.scores(raised)
+        """The one that buys most on top of `raised`. A bound on each spares trying most of them."""
+        logs = group_logs(self.terms, raised.astype(np.float64))
+        quiet, with_each = quiet_with_each(self.terms, self.split_at(logs), logs, raised)
         cost = self.effort[candidates] + SLACK if per_effort else np.ones(len(candidates))
         gain, is_exact = (quiet - with_each[candidates]) / cost, np.zeros(len(candidates), np.bool_)
         while not is_exact[at := int((gain >= gain.max() - 1e-12 * quiet / cost).argmax())]:
@@ -64,6 +49,7 @@ class Problem:
         return int(candidates[at])
 
     def quiet(self, raised: Bools) -> float:
+        """The mean of `AttackerModel.quiet`."""
         if (key := np.packbits(raised).tobytes()) not in self._quiet:
             self._quiet[key] = self._worked_out(raised)
         return self._quiet[key]

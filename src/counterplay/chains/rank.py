@@ -133,7 +133,7 @@ def traced(model: AttackerModel, miss: Floats) -> Trace:
         )
         np.add.at(logs[stage, 1], actor, log * chosen[here])
         np.add.at(
-            used, (actor[:, None], stage, technique), (mass[1, actor] * share * chosen[here]).sum(axis=1)
+            used[:, stage], (actor[:, None], technique), (mass[1, actor] * share * chosen[here]).sum(axis=1)
         )
     return Trace(
         (model.of_attacks(np.exp(logs.cumsum(axis=0))) @ weights).transpose(1, 2, 0).clip(0, 1), used

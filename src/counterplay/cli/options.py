@@ -105,7 +105,7 @@ To = Annotated[
     Option(
         metavar="P",
         parser=chance,
-        help="The chance of an alert that every new detection reaches. By default, each technique has its own.",
+        help="The chance of an alert that every new detection reaches, in place of each technique's own.",
     ),
 ]
 Exclude = Annotated[
