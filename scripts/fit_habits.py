@@ -32,7 +32,7 @@ CREDIT = (
 FEWEST_TECHNIQUES = 5
 LENGTHS = 3
 PRIOR = 0.2  # the weight of ATT&CK's counts beside the reports' in how common a technique is
-ROUNDS = 12  # of scaling; more of them fitted noise
+ROUNDS = 12  # of scaling; more gained nothing in cross-validation
 RARE = 0.01  # Techniques in a smaller share of the reports than this are hardly scaled.
 
 Report = frozenset[str]

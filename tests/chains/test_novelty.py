@@ -7,7 +7,6 @@ from counterplay.chains.profile import inferred_techniques
 from counterplay.knowledge import likeness
 from counterplay.knowledge.likeness import likeness_of
 from counterplay.reproduce.chains.holdout import weighted_factors
-from tests.support.chains import plain_unseen
 from tests.support.graphs import two_families
 
 
@@ -38,9 +37,10 @@ def test_novelty_is_the_plain_model_on_a_wider_repertoire(coverage):
     uses = (*attack.actors[actor.id].uses, *actor.inferred)
     wider = msgspec.structs.replace(attack.actors[actor.id], uses=uses)
     plain = msgspec.structs.replace(attack, actors=attack.actors | {actor.id: wider})
-    assert actor.inferred and actor.unseen == pytest.approx(
-        plain_unseen(plain, [actor.id], coverage.detection, 1), rel=0.01
+    same = cp.rank_chains(
+        msgspec.structs.replace(coverage, attack=plain), threats="APT1", novelty=0, awareness=1
     )
+    assert actor.inferred and actor.unseen == pytest.approx(same.unseen, rel=0.01)
 
 
 def test_novelty_adds_no_habit_and_never_flatters(coverage):

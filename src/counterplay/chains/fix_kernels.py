@@ -147,7 +147,7 @@ def relax(
     centre: Floats,
     enough: float,
     steps: int,
-    pull: float,
+    stride: float,
 ) -> tuple[float, Floats, Floats, int]:
     """Bound the log of the mean chance over all plans that add some of `free` to `raised` within `budget`.
 
@@ -163,7 +163,7 @@ def relax(
     point, wish = centre.copy(), centre.copy()
     slope, new_slope = np.zeros(len(free)), np.zeros(len(free))
     best, best_reduced = -np.inf, np.zeros(len(free))
-    height, price, work = 0.0, 0.0, 0
+    height, price, pull, work = 0.0, 0.0, 0.0, 0
     for step in range(steps):
         logs, wanted = start.copy(), wish - price * effort
         for at, term in enumerate(live):
@@ -191,6 +191,8 @@ def relax(
         new_height = np.log(total) - (new_slope * point).sum()
         work += len(live) + 2 * len(terms.link_row) + 5 * len(terms.log_weight)
 
+        if step == 0:
+            pull = stride / (np.abs(new_slope).max() + TINY)
         lead = np.log(total) - height - (slope * point).sum()
         spread = (((new_slope - slope) ** 2) * (wanted > 0)).sum() * pull + TINY
         blend = 1.0 if step == 0 else min(max(lead / spread, 0.0), 2 / (step + 2))

@@ -13,10 +13,11 @@ from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.progress import Progress
 
 # Work is counted in kernel steps rather than seconds, so that every machine finds the same plan.
-WORK_LIMIT = 30_000_000
+WORK_LIMIT = 100_000_000
+CLOSE, CLOSE_WORK = 0.01, 0.2  # A gap below the first is worth only this share of the limit.
 NODE_WORK = 20_000
-ROOT_STEPS, NODE_STEPS = 150, 25
-PULL = 10.0  # step length of the bundle method
+ROOT_STEPS, NODE_STEPS = 60, 10
+STRIDE = 0.7  # how far a step of the bundle method moves the share of the steepest technique
 TOLERANCE = 1e-9  # on the log of the chance of no alert
 
 
@@ -54,8 +55,9 @@ class _Search:
         free = np.flatnonzero(problem.open_picks(nothing))
         queue = [_Node(-math.inf, next(self.serials), nothing, free, greedy[free].astype(float))]
         while queue and queue[0].bound < self._enough:
-            if self.work > WORK_LIMIT:
-                return Found(self.best, greedy, problem.unseen(math.exp(queue[0].bound)))
+            floor, reached = (problem.unseen(math.exp(log)) for log in (queue[0].bound, self.best_log))
+            if self.work > WORK_LIMIT * (CLOSE_WORK if reached - floor < CLOSE * floor else 1):
+                return Found(self.best, greedy, floor)
             progress("Choosing detections", self.work / WORK_LIMIT)
             for child in self._expand(heapq.heappop(queue)):
                 heapq.heappush(queue, child)
@@ -87,7 +89,7 @@ class _Search:
         split = problem.split_at(group_logs(problem.terms, share))
         steps = NODE_STEPS if node.serial else ROOT_STEPS
         bound, reduced, point, work = relax(
-            problem.terms, split, raised, free, left, point, self._enough, steps, PULL
+            problem.terms, split, raised, free, left, point, self._enough, steps, STRIDE
         )
         self.work += work
         if bound >= self._enough:
@@ -104,7 +106,7 @@ class _Search:
         if not len(free):
             self._offer(raised)
             return []
-        pick = np.lexsort((reduced, -np.minimum(point, 1.5 * (1 - point))))[0]
+        pick = np.lexsort((reduced, -np.minimum(point, 2 * (1 - point))))[0]
         rest = np.arange(len(free)) != pick
         return [
             _Node(max(node.bound, bound + max(cost, 0)), next(self.serials), plan, free[rest], point[rest])
