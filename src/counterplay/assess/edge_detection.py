@@ -9,15 +9,18 @@ from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats, Ints
 from counterplay.core.columns import Column
 from counterplay.core.errors import listed, quoted
-from counterplay.decoys.network import Network
+from counterplay.decoys.network import Network, TechniqueTag
 from counterplay.knowledge.attack import technique_ids_in
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.measured import measured
 from counterplay.knowledge.remap import live_ids
 
 
 @checked
 def with_coverage(network: Network, coverage: Coverage) -> Network:
     """Give each edge that has a technique, and no detection of its own, that technique's chance of an alert.
+
+    Each edge shows the chance as the coverage gives it. The games allow for misses that go together.
 
     Args:
         network: The network, or a NetworkX graph.
@@ -27,6 +30,12 @@ def with_coverage(network: Network, coverage: Coverage) -> Network:
         A copy of the network, with notes on how many edges changed.
     """
     return EdgeTechniques(network, coverage).network_under(coverage.detection)
+
+
+def _level(coverage: Coverage, technique: str) -> float:
+    return (
+        measured().level if coverage.scale.name in ("probability", "percent") else measured().level_and_scale
+    )
 
 
 class EdgeTechniques:
@@ -41,7 +50,13 @@ class EdgeTechniques:
         # The attacker takes the least detected. One that we do not know may be that.
         self.choices = [[id_ for ids in each for id_ in ids] if all(each) else [] for each in found]
         unknown = [quoted(text) for text, ids in zip(texts, self.choices, strict=True) if text and not ids]
-        taken = int(Column(self.choices, self._text_of).mask().sum())
+        self._tags = tuple(
+            TechniqueTag(text, tuple(ids), max(_level(coverage, id_) for id_ in ids))
+            for text, ids in zip(texts, self.choices, strict=True)
+            if ids
+        )
+        self._is_taking = Column(self.choices, self._text_of).mask()
+        taken = int(self._is_taking.sum())
         kept = int((edges.technique.mask() & is_own).sum())
         notes = (
             (taken, f"Edges that take their detection from the coverage: {taken:,}."),
@@ -59,12 +74,16 @@ class EdgeTechniques:
 
     def network_under(self, chances: Mapping[str, float]) -> Network:
         edges = self.network.columns
-        is_changed = self.detection(chances) != edges.detection.floats()
+        # Even a chance of 0 is marked, so that the bound on a route keeps its form as the chance rises.
+        is_changed = self._is_taking | edges.detection_from.mask("coverage".__eq__)
         edges = edges.replace(
             detection=edges.detection.overlaid(is_changed, self._by_coverage(chances).take(is_changed)),
-            detection_from=edges.detection_from.with_value(is_changed, "coverage"),
+            detection_from=edges.detection_from.with_value(is_changed, "").with_value(
+                self._is_taking, "coverage"
+            ),
         )
-        return msgspec.structs.replace(self.network, edges=edges, notes=(*self.network.notes, *self.notes))
+        notes = (*self.network.notes, *self.notes)
+        return msgspec.structs.replace(self.network, edges=edges, notes=notes, tags=self._tags)
 
     def _by_coverage(self, chances: Mapping[str, float]) -> Column[float]:
         least = [float(min((chances[id_] for id_ in ids), default=0.0)) for ids in self.choices]

@@ -8,7 +8,6 @@ import msgspec
 from counterplay.assess.edge_detection import EdgeTechniques
 from counterplay.assess.results import Detection, Prices, Spend, Spending
 from counterplay.chains.fix import reachable_chances
-from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import in_file
 from counterplay.core.progress import Progress, silent
@@ -29,7 +28,7 @@ def share_budget(
     network: Network,
     prices: Prices,
     *,
-    to: float = defaults.FIX_TO,
+    to: float | None = None,
     exclude: Iterable[str] = (),
     seed: int | None = None,
     work: float = WORK_SECONDS,
@@ -43,7 +42,7 @@ def share_budget(
         coverage: The team's chance of an alert for each technique.
         network: The network whose expected loss is to be lowered.
         prices: The budget, and what a detection and a decoy cost.
-        to: The chance that a new detection reaches.
+        to: The chance that a new detection reaches. By default, each technique reaches its own.
         exclude: Techniques never to buy.
         seed: Fixes today's draw of decoys.
         work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.

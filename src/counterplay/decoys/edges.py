@@ -29,6 +29,7 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
         deployed: Whether a decoy is on it already.
         decoy: What to deploy here, in words, with {source} and {target} for the names of its ends.
         detection_from: Where `detection` came from. Coverage leaves one from the "network" alone, even a 0.
+            Misses go together on edges that have it from the "coverage", and are independent on others.
     """
 
     source: NodeId

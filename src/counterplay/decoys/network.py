@@ -67,6 +67,20 @@ class AttackerKind(Checked, frozen=True):
     weight: float = 1.0
 
 
+class TechniqueTag(msgspec.Struct, frozen=True):
+    """What a coverage made of an edge's `technique`. It says which misses go together.
+
+    Attributes:
+        text: The words on the edge.
+        techniques: The live IDs among which the attacker chooses.
+        level: The correlation of a miss with one of another technique.
+    """
+
+    text: str
+    techniques: tuple[str, ...]
+    level: float
+
+
 class Network(Checked, frozen=True, dict=True):
     """The steps that an attacker can take. `read_network` reads one from files.
 
@@ -78,6 +92,7 @@ class Network(Checked, frozen=True, dict=True):
         source: The name of the file that it came from.
         attackers: The kinds of attacker. With none, the nodes' own roles describe the one kind.
         is_cut_to_roles: Whether it lacks edges that other entries or targets would need.
+        tags: What `with_coverage` made of the edges' techniques.
     """
 
     nodes: tuple[Node, ...]
@@ -86,6 +101,7 @@ class Network(Checked, frozen=True, dict=True):
     source: str | None = None
     attackers: tuple[AttackerKind, ...] = ()
     is_cut_to_roles: bool = False
+    tags: tuple[TechniqueTag, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(edges := self.edges, EdgeColumns):

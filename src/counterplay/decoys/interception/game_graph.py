@@ -76,7 +76,10 @@ PER_ARC = ("tails", "heads", "edge_of", "site_of", "passes", "catches")
 
 
 def build_graph(sites: SiteMap, *, is_priced: bool = False) -> tuple[GameGraph, list[str]]:
-    """The graph, and notes on what plays no part. Unless `is_priced`, every decoy costs 1."""
+    """The graph, before any edge's own detection, and notes on what plays no part.
+
+    Unless `is_priced`, every decoy costs 1.
+    """
     network, arcs = sites.network, arcs_of(sites.network)
     kinds, size = network.kinds(), len(network.nodes)
     arcs = arcs.only(arcs.tails != arcs.heads)
@@ -86,15 +89,14 @@ def build_graph(sites: SiteMap, *, is_priced: bool = False) -> tuple[GameGraph, 
     require_a_route(network, entries)
 
     edge_of = np.concatenate([reach.arcs.edge_of for reach in reaches])
-    detection, efficacy = network.columns.detection.floats(), network.columns.efficacy.floats()
     unsorted = GameGraph(
         in_starts=np.empty(0, np.int64),
         tails=np.concatenate([reach.arcs.tails + copy * size for copy, reach in enumerate(reaches)]),
         heads=np.concatenate([reach.arcs.heads + copy * size for copy, reach in enumerate(reaches)]),
         edge_of=edge_of,
         site_of=sites.of_edge[edge_of],
-        passes=((1 - detection) * sites.passes_decoys_in_place)[edge_of],
-        catches=(efficacy * sites.is_open)[edge_of],
+        passes=sites.passes_decoys_in_place[edge_of],
+        catches=(network.columns.efficacy.floats() * sites.is_open)[edge_of],
         costs=sites.costs() if is_priced else np.ones(len(network.edges)),
         copies=np.ones(len(network.edges), np.int64),
         values=np.concatenate([reach.values for reach in reaches]),

@@ -11,6 +11,7 @@ from counterplay.core.text import amount, counted
 from counterplay.decoys.interception import baselines
 from counterplay.decoys.interception.attacker import MOST_ROUTES, Attacker, Response
 from counterplay.decoys.interception.baselines import Cut, cut_for_all_kinds, minimum_cut
+from counterplay.decoys.interception.dependence import Misses
 from counterplay.decoys.interception.double_oracle import WIDE_BEAM, BoundedMix
 from counterplay.decoys.interception.entry_aggregation import needs_aggregation, solve_aggregated
 from counterplay.decoys.interception.fixed import best_fixed
@@ -32,7 +33,10 @@ class Interception:
     def __init__(self, network: Network, *, is_priced: bool = False) -> None:
         validate_network(network)
         self.network, self.sites, self.is_priced = network, SiteMap(network), is_priced
-        self.whole, self.notes = build_graph(self.sites, is_priced=is_priced)
+        graph, self.notes = build_graph(self.sites, is_priced=is_priced)
+        self.misses, detection = Misses(graph, network), network.columns.detection.floats()
+        self.whole = graph._replace(passes=graph.passes * self.misses.on(slice(None), detection))
+        self.notes += self.misses.notes(detection)
         if (entries := len(self.whole.entries)) > MOST_ROUTES:
             self.notes.append(
                 f"{entries:,} entries reach a target. Routes are listed for the {MOST_ROUTES:,} worst."
@@ -47,8 +51,9 @@ class Interception:
 
     def with_detection(self, detection: Floats) -> Interception:
         """For `rotating` alone. The contraction holds only while no edge detects more than it does here."""
-        changed, passes = copy.copy(self), (1 - detection) * self.sites.passes_decoys_in_place
-        changed.small, changed.cut = self.small._replace(passes=passes[self.small.edge_of]), self.cut
+        changed, missed = copy.copy(self), self.misses.on(self.contraction.origin, detection)
+        passes = missed * self.sites.passes_decoys_in_place[self.small.edge_of]
+        changed.small, changed.cut = self.small._replace(passes=passes), self.cut
         return changed
 
     def rotating(self, budget: float, work_budget: WorkBudget, progress: Progress) -> BoundedMix:

@@ -30,7 +30,7 @@ class Contraction:
     def __init__(self, graph: GameGraph, *, keeps_sites: bool = False) -> None:
         self.graph = graph
         self._merged: _Merged = _contract(graph, keeps_sites=keeps_sites)
-        self.small = self._merged.graph
+        self.small, self.origin = self._merged.graph, self._merged.origin
 
     def losses(self, response: Response) -> Floats:
         """Of each entry of `graph`."""
@@ -38,7 +38,7 @@ class Contraction:
 
     def expanded(self, response: Response, most: int = UNLIMITED) -> Response:
         """The same routes in `graph`, for each entry that was merged into theirs, or the `most` worst."""
-        graph, origin, entry_of = self.graph, self._merged.origin, self._merged.entry_of
+        graph, origin, entry_of = self.graph, self.origin, self._merged.entry_of
         losses, routes, trees = self.losses(response), [], dict[int, Ints]()
         with_routes = np.flatnonzero(np.isin(entry_of, [route.entry for route in response.routes]))
         members: dict[int, list[int]] = defaultdict(list)
@@ -65,7 +65,7 @@ class Contraction:
             members = self._members(route)
             here, shares = graph.entries[members], graph.shares[members]
             weights = stake * shares / shares.sum()
-            for arcs in (self._merged.origin[choice] for choice in choices):
+            for arcs in (self.origin[choice] for choice in choices):
                 loads[arcs] += stake / len(arcs)
                 demands.append(
                     np.broadcast_arrays(here[:, None], graph.tails[arcs], weights[:, None] / len(arcs))
