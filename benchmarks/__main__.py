@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import capec, commands, decoys, graphs, readers, simulator, solvers, strategies
+from benchmarks import capec, commands, decoys, dependence, graphs, readers, simulator, solvers, strategies
 
 SUITES = {
     "simulator": simulator.run,
@@ -17,6 +17,8 @@ SUITES = {
     "search": strategies.run_search,
     "batches": decoys.run_batches,
     "interception": decoys.run_interception,
+    "dependence": dependence.run,
+    "dependence-speed": dependence.run_speed,
     "path-reward": decoys.run_path_reward,
     "readers": readers.run,
     "edges": readers.run_edges,

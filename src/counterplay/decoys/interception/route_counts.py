@@ -6,7 +6,7 @@ That is safe whatever the weights. With equal ones it is the most marked arcs on
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.jit import kernel
@@ -14,7 +14,8 @@ from counterplay.decoys.interception.game_graph import GameGraph
 
 # An arc weighs less if it can be further than this from both ends of a route. Otherwise one long detour
 # would make the first and last steps of every short route worthless.
-FULL_WEIGHT_DEPTH = 6
+FULL_WEIGHT_DEPTH = 8
+ROUNDS = 2  # The second hands out what the first left over on the lighter routes.
 
 
 class RouteCounts:
@@ -43,41 +44,61 @@ class RouteCounts:
         self._tails, self._heads = graph.tails[is_marked], graph.heads[is_marked]
         self._from, self._to = self._component[self._tails], self._component[self._heads]
         self._is_used, self._is_inner = is_used[is_marked], self._from == self._to
-        self._weights = np.ones(len(self._tails))
-        depth = np.minimum(*self._heaviest(np.ones(len(self._tails), np.bool_))[:2])
+        ones = np.ones(len(self._tails))
+        depth = np.minimum(*self._heaviest(ones > 0, ones)[:2])
         self._weights = (FULL_WEIGHT_DEPTH / np.maximum(depth, FULL_WEIGHT_DEPTH)) ** 2
+        self._weights /= _fewest_on_a_route(graph, is_marked) ** 2  # Short routes hold most of the loss.
 
     def exponents(self, which: Bools) -> Floats:
         """Of some of the marked arcs, as if there were no others."""
-        up_to, onwards, in_both = self._heaviest(which)
-        return np.where(self._is_used[which], (up_to + onwards - in_both) / self._weights[which], 1.0)
+        weights = self._weights[which]
+        for _ in range(ROUNDS):
+            up_to, onwards, in_both = self._heaviest(which, weights)
+            weights = weights / np.maximum(up_to + onwards - in_both, weights)
+        return np.where(self._is_used[which], np.round(1 / weights, 11), 1.0)
 
-    def _heaviest(self, which: Bools) -> tuple[Floats, Floats, Floats]:
+    def _heaviest(self, which: Bools, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """The most weight up to the end of each arc, the most from its start, and what both include."""
-        inner = np.flatnonzero(which & self._is_inner)
-        within = np.zeros(self._size)
-        within[self._from[inner]] = self._weights[inner]  # They are equal within a component.
-        within *= self._most_on_a_route(self._tails[inner], self._heads[inner])
-        near, far, mark_of = self._between
-        weights = np.append(self._weights * which, 0.0)[mark_of]
-        before = _longest(near, far, weights, within, forwards=True)
-        after = _longest(far, near, weights, within, forwards=False)
         start, end, is_inner = self._from[which], self._to[which], self._is_inner[which]
-        own = np.where(is_inner, 0.0, self._weights[which])
+        within = self._most_within(
+            self._tails[which][is_inner], self._heads[which][is_inner], weights[is_inner]
+        )
+        near, far, mark_of = self._between
+        by_mark = np.zeros(len(which) + 1)
+        by_mark[:-1][which] = weights
+        on_arcs = by_mark[mark_of]
+        before = _longest(near, far, on_arcs, within, forwards=True)
+        after = _longest(far, near, on_arcs, within, forwards=False)
+        own = np.where(is_inner, 0.0, weights)
         return before[start] + own, after[end] + own, np.where(is_inner, within[start], own)
 
-    def _most_on_a_route(self, tails: Ints, heads: Ints) -> Ints:
-        """[component]: of these arcs within it. A route leaves a node once, and enters it once."""
+    def _most_within(self, tails: Ints, heads: Ints, weights: Floats) -> Floats:
+        """[component]: the most weight on a route, which leaves a node once and enters it once."""
 
-        def distinct(nodes: Ints) -> Ints:
-            is_among = np.zeros(len(self._component), np.bool_)
-            is_among[nodes] = True
-            return np.bincount(self._component[is_among], minlength=self._size)
+        def one_a_node(nodes: Ints, weights: Floats) -> Floats:
+            heaviest = np.zeros(len(self._component))
+            np.maximum.at(heaviest, nodes, weights)
+            return np.bincount(self._component, heaviest)
 
         by_tail = np.bincount(tails)[tails] >= np.bincount(heads)[heads]
-        at_hubs = distinct(tails[by_tail]) + distinct(heads[~by_tail])
-        steps = distinct(np.append(tails, heads)) - 1
-        return np.asarray(np.min([distinct(tails), distinct(heads), at_hubs, steps], axis=0).clip(0))
+        at_hubs = one_a_node(tails, weights * by_tail) + one_a_node(heads, weights * ~by_tail)
+        top = np.zeros(self._size)
+        np.maximum.at(top, self._component[tails], weights)
+        steps = top * (np.bincount(self._component) - 1)
+        return np.asarray(
+            np.min([one_a_node(tails, weights), one_a_node(heads, weights), at_hubs, steps], axis=0)
+        )
+
+
+def _fewest_on_a_route(graph: GameGraph, is_marked: Bools) -> Floats:
+    """Through each marked arc."""
+    shape = (len(graph.values),) * 2
+    backwards = csr_array(
+        (is_marked.astype(np.float64), graph.tails, graph.in_starts), shape=shape, copy=True
+    )
+    before = dijkstra(backwards.T.tocsr(), indices=graph.entries, min_only=True)
+    after = dijkstra(backwards, indices=np.flatnonzero(graph.values), min_only=True)
+    return np.minimum(before[graph.tails[is_marked]] + 1 + after[graph.heads[is_marked]], shape[0])
 
 
 @kernel
