@@ -5,9 +5,25 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
+from counterplay.decoys.interception.place import Interception
 from tests.support.decoys import brute_force_value, network, random_network
 
 TECHNIQUES = ("T1105", "T1047", "T1082")
+
+
+def with_bounds_stated(covered):
+    """Each arc as an edge that states the chance for which it counts. A site joins an edge's two ways."""
+    graph = Interception(covered).whole
+    arcs = zip(
+        *(each.tolist() for each in (graph.edge_of, graph.tails, graph.heads, graph.passes)), strict=True
+    )
+    edges = (
+        cp.Edge(
+            tail, head, True, 1 - passes, covered.edges[at].efficacy, covered.edges[at].allowed, site=f"s{at}"
+        )
+        for at, tail, head, passes in arcs
+    )
+    return cp.Network(covered.nodes, tuple(edges))
 
 
 def test_an_edge_takes_its_techniques_detection_unless_it_states_its_own(write):
@@ -29,7 +45,7 @@ def test_the_decoy_goes_where_the_detections_are_blind():
 def test_two_detections_that_pay_only_together_are_bought_with_a_decoy():
     ways = [("in", "t", {"technique": id_, "allowed": False}) for id_ in TECHNIQUES[:2]]
     game = network([*ways, ("side", "t")], {"in": 1, "side": 1}, {"t": 10})
-    found = cp.share_budget(cp.coverage_from_scores({}), game, cp.Prices(5, detection=1, decoy=3))
+    found = cp.share_budget(cp.coverage_from_scores({}), game, cp.Prices(5, detection=1, decoy=3), to=0.8)
     losses = found.loss_today, found.detections_only.loss, found.decoys_only.loss, found.best.loss
     assert losses == pytest.approx((10, 6, 5, 1))
     assert (len(found.best.detections), found.best.decoys, found.best.cost) == (2, 1, 5)
@@ -53,16 +69,12 @@ def test_the_best_mix_equals_brute_force_or_is_bounded_by_its_gap(draw, budget, 
     today = {id_: draw.choice([0, 0.3]) for id_ in TECHNIQUES}
 
     def loss(bought, decoys):
-        chances = today | dict.fromkeys(bought, 0.8)
-        rated = (
-            msgspec.structs.replace(edge, detection=edge.detection or min(map(chances.get, ids), default=0))
-            for edge, ids in zip(game.edges, choices, strict=True)
-        )
-        return brute_force_value(msgspec.structs.replace(game, edges=tuple(rated)), decoys)
+        coverage = cp.coverage_from_scores(today | dict.fromkeys(bought, 0.8))
+        return brute_force_value(with_bounds_stated(cp.with_coverage(game, coverage)), decoys)
 
     sets = [ids for size in range(int(budget / 1.5) + 1) for ids in itertools.combinations(TECHNIQUES, size)]
     found = cp.share_budget(
-        cp.coverage_from_scores(today), game, cp.Prices(budget, 1.5, decoy_cost), work=work
+        cp.coverage_from_scores(today), game, cp.Prices(budget, 1.5, decoy_cost), to=0.8, work=work
     )
     for spend, best in (
         (found.best, min(loss(ids, int((budget - 1.5 * len(ids)) // decoy_cost)) for ids in sets)),
@@ -82,9 +94,11 @@ def test_efforts_ceilings_exclusions_and_the_edges_costs_count(write):
         {"in": 1},
         {"t": 1},
     )
-    assert cp.share_budget(coverage, game, cp.Prices(3)).best.loss == pytest.approx(0.1)
-    assert cp.share_budget(coverage, game, cp.Prices(3), exclude=["T1047"]).best.loss == pytest.approx(0.5)
-    assert cp.share_budget(coverage, game, cp.Prices(4)).best.loss == 0
+    for exclude, raised in (([], {"T1105": 0.5, "T1047": 0.8}), (["T1047"], {"T1105": 0.5})):
+        best = cp.share_budget(coverage, game, cp.Prices(3), to=0.8, exclude=exclude).best
+        assert {item.technique: item.after for item in best.detections} == raised
+        assert best.loss == cp.place_decoys(cp.with_coverage(game, cp.coverage_from_scores(raised)), 0).value
+    assert cp.share_budget(coverage, game, cp.Prices(4), to=0.8).best.loss == 0
 
 
 def test_the_demos_mix_beats_either_alone(demo):

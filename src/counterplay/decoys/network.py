@@ -299,6 +299,9 @@ def validate_network(network: Network) -> None:
                 problems.add(place, "one of its ends is not a node.")
             if not is_chance[at]:
                 problems.add(place, "detection and efficacy must be 0 to 1.")
+        for tag in network.tags:
+            if not 0 <= tag.level < 1:
+                problems.add(f"tag {quoted(tag.text)}", "its level must be at least 0 and below 1.")
         for kind in network.attackers:
             with problems.at(f"attacker {quoted(kind.name)}"):
                 _validate_kind(network, kind)

@@ -31,11 +31,13 @@ _BEYOND = float(ndtr(-_NODES[-1]))  # counted as a sure miss
 
 
 class Misses:
+    """Arcs that are alike in tag, detection and exponents form a class, which has one bound."""
+
     def __init__(self, graph: GameGraph, network: Network) -> None:
         edges, self._edge_of = network.columns, graph.edge_of
         self._is_dependent = edges.detection_from.mask("coverage".__eq__)[graph.edge_of]
         self._class_of = np.full(len(graph.edge_of), -1)
-        self._classes: list[tuple[int, float, float, float]] = []  # an edge, and its last three arguments
+        self._classes: list[tuple[int, float, float, float]] = []  # an edge, level, repeats, steps
         if not self._is_dependent.any():
             return
         dependent = graph.edge_of[self._is_dependent]
@@ -50,31 +52,33 @@ class Misses:
         members = np.empty(len(distinct), np.int64)
         members[class_of] = np.arange(len(keys))
         self._classes = [
-            (dependent[at], tagged[at].level, EXPONENTS[repeats[at]], EXPONENTS[steps[at]]) for at in members
+            (dependent[at], tagged[at].level, EXPONENTS[repeats[at]], EXPONENTS[steps[at]])
+            for at in members.tolist()
         ]
 
     def on(self, arcs: Ints | slice, detection: Floats) -> Floats:
-        """Edges with one tag and one detection in the network must be alike in `detection` too."""
+        """`detection` is of each edge, and must be the same throughout a class."""
         class_of, repeat = self._class_of[arcs], measured().repeat
         bounds = np.zeros(len(self._classes) + 1)  # The last is for arcs that depend on no other.
         for at in np.flatnonzero(np.bincount(class_of + 1)[1:]).tolist():
             edge, level, repeats, steps = self._classes[at]
             bounds[at] = bounded_miss(detection[edge], level, max(repeat, level), repeats, steps)
-        return np.maximum(1 - detection[self._edge_of[arcs]], bounds[class_of])
+        return np.asarray(np.maximum(1 - detection[self._edge_of[arcs]], bounds[class_of]))
 
     def notes(self, detection: Floats) -> list[str]:
-        if not self._classes:
+        if all(steps == 1 for *_, steps in self._classes):
             return []
+        note = (
+            "A team that misses one step tends to miss the next, above all by the same technique. So edges "
+            "that take their detection from the coverage count for less where a route can cross several, "
+            "and each loss is an upper bound."
+        )
         stated, missed = detection[self._edge_of], self.on(slice(None), detection)
-        if not (is_lowered := missed > 1 - stated).any():
-            return []
-        edges = np.count_nonzero(np.bincount(self._edge_of[is_lowered]))
-        return [
-            "A team that misses one step tends to miss the next, above all by the same technique. So where a "
-            "route has several edges that take their detection from the coverage, each counts for less: on "
-            f"{counted(int(edges), 'edge')}, an average chance of {stated[is_lowered].mean():.0%} counts as "
-            f"{1 - missed[is_lowered].mean():.0%}. Each loss is then an upper bound."
-        ]
+        if (is_lowered := missed > 1 - stated).any():
+            edges = counted(int(np.count_nonzero(np.bincount(self._edge_of[is_lowered]))), "edge")
+            before, after = stated[is_lowered].mean(), 1 - missed[is_lowered].mean()
+            note += f" On {edges}, an average chance of {before:.0%} counts as {after:.0%}."
+        return [note]
 
 
 def _exponents(routes: RouteCounts, tags: Column[TechniqueTag]) -> tuple[Ints, Ints]:

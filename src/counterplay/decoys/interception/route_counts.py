@@ -98,7 +98,8 @@ def _fewest_on_a_route(graph: GameGraph, is_marked: Bools) -> Floats:
     )
     before = dijkstra(backwards.T.tocsr(), indices=graph.entries, min_only=True)
     after = dijkstra(backwards, indices=np.flatnonzero(graph.values), min_only=True)
-    return np.minimum(before[graph.tails[is_marked]] + 1 + after[graph.heads[is_marked]], shape[0])
+    fewest = before[graph.tails[is_marked]] + 1 + after[graph.heads[is_marked]]
+    return np.asarray(np.minimum(fewest, shape[0]))  # It is infinite where no target is worth anything.
 
 
 @kernel
