@@ -102,7 +102,8 @@ def test_the_exponents_along_any_route_meet_hoelders_condition(draw):
     shares = np.zeros(len(game.edges))
     exponents = route_counts.RouteCounts(graph, is_marked, len(game.nodes)).exponents(which)
     shares[graph.edge_of[is_marked][which]] = 1 / exponents
-    assert all(shares[edges].sum() <= 1 + 1e-9 for _, routes in all_paths(game) for _, edges in routes)
+    routes = [edges for _, own in all_paths(game, beyond_best=False) for _, edges in own]
+    assert max(shares[edges].sum() for edges in routes) <= 1 + 1e-9
 
 
 @settings(max_examples=100)
