@@ -49,7 +49,7 @@ def test_six_hops_by_one_technique_are_missed_as_often_as_in_a_simulation():
 
 
 @pytest.mark.parametrize("scale", ["probability", "count"])
-@pytest.mark.parametrize("order", [[0], [0] * 12, [0, 1, 2, 3, 4], [0, 1, 0, 1], [0, 0, 1, 1, 2, 2]])
+@pytest.mark.parametrize("order", [[0], [0] * 16, [0, 1, 2, 3, 4], [0, 1, 0, 1], [0, 0, 1, 1, 2, 2]])
 def test_the_bound_is_exact_on_a_row_of_like_steps(order, scale):
     coverage = cp.coverage_from_scores(dict.fromkeys(TECHNIQUES, 3 if scale == "count" else 0.6), scale=scale)
     game = hops(*({"technique": TECHNIQUES[at]} for at in order))
@@ -129,6 +129,13 @@ def test_a_detection_that_the_network_states_is_a_chance_of_its_own():
     plan = cp.place_decoys(cp.with_coverage(hops(own, {"technique": "T1003.001"}, own), DUMPING), 0)
     assert plan.value == pytest.approx(0.5 * 0.2 * 0.5)
     assert "upper bound" not in " ".join(plan.notes)
+
+
+@pytest.mark.parametrize("repeated", TECHNIQUES[:2])
+def test_an_attacker_with_a_choice_repeats_a_technique(repeated):
+    coverage = cp.coverage_from_scores(dict.fromkeys(TECHNIQUES, 0.8))
+    step, choice = {"technique": repeated}, {"technique": " ".join(TECHNIQUES[:2])}
+    assert loss(hops(step, choice, step), coverage) == loss(hops(step, step, step), coverage)
 
 
 def test_a_revoked_id_repeats_its_successor():
