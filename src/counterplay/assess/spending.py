@@ -42,7 +42,7 @@ def share_budget(
         coverage: The team's chance of an alert for each technique.
         network: The network whose expected loss is to be lowered.
         prices: The budget, and what a detection and a decoy cost.
-        to: The chance that a new detection reaches.
+        to: The chance that a new detection reaches. By default, each technique reaches its own.
         exclude: Techniques never to buy.
         seed: Fixes today's draw of decoys.
         work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.
