@@ -32,12 +32,6 @@ def with_coverage(network: Network, coverage: Coverage) -> Network:
     return EdgeTechniques(network, coverage).network_under(coverage.detection)
 
 
-def _level(coverage: Coverage, technique: str) -> float:
-    return (
-        measured().level if coverage.scale.name in ("probability", "percent") else measured().level_and_scale
-    )
-
-
 class EdgeTechniques:
     def __init__(self, network: Network, coverage: Coverage) -> None:
         self.network = network
@@ -51,7 +45,7 @@ class EdgeTechniques:
         self.choices = [[id_ for ids in each for id_ in ids] if all(each) else [] for each in found]
         unknown = [quoted(text) for text, ids in zip(texts, self.choices, strict=True) if text and not ids]
         self._tags = tuple(
-            TechniqueTag(text, tuple(ids), max(_level(coverage, id_) for id_ in ids))
+            TechniqueTag(text, tuple(ids), measured().correlation(not coverage.scaled.isdisjoint(ids)))
             for text, ids in zip(texts, self.choices, strict=True)
             if ids
         )

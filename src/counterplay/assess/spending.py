@@ -48,7 +48,11 @@ def share_budget(
         work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.
         progress: Called with what is being done, and the share of it that is done.
     """
-    edges, reachable = EdgeTechniques(network, coverage), reachable_chances(coverage, to, exclude)
+    # An edge that names a parent is one procedure, which one detection can cover.
+    edges, reachable = (
+        EdgeTechniques(network, coverage),
+        reachable_chances(coverage, to, exclude, parents=True),
+    )
     is_priced = network.has_costs
     with in_file(network.source):
         game = Interception(edges.network_under(reachable), is_priced=is_priced)

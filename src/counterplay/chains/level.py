@@ -25,8 +25,9 @@ def misses(coverage: Coverage | CoverageSummary, techniques: Sequence[str]) -> F
     detection, scaled = np.array([coverage.detection[id_] for id_ in techniques]), set(coverage.scaled)
     is_scaled = np.array([id_ in scaled for id_ in techniques], np.bool_)
     missed = np.empty((len(techniques), len(LEVELS)))
-    for these, correlation in ((is_scaled, measured().level_and_scale), (~is_scaled, measured().level)):
-        missed[these] = missed_at(detection[these], correlation, LEVELS).T
+    for kind in (False, True):
+        these = is_scaled == kind
+        missed[these] = missed_at(detection[these], measured().correlation(kind), LEVELS).T
     return missed
 
 

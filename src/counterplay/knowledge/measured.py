@@ -35,6 +35,9 @@ class Measured(msgspec.Struct, frozen=True):
     scales: dict[str, tuple[float, ...]]  # the default figures of those scales that were measured
     reach: Reach
 
+    def correlation(self, is_scaled: bool) -> float:
+        return self.level_and_scale if is_scaled else self.level
+
 
 @cache
 def measured() -> Measured:
