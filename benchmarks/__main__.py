@@ -4,13 +4,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import capec, commands, decoys, dependence, graphs, readers, simulator, solvers, strategies
+from benchmarks import (
+    backtest,
+    capec,
+    commands,
+    decoys,
+    dependence,
+    graphs,
+    readers,
+    simulator,
+    solvers,
+    strategies,
+)
 
 SUITES = {
     "simulator": simulator.run,
     "commands": commands.run,
     "reproductions": commands.run_reproductions,
     "solvers": solvers.run,
+    "backtest": backtest.run,
     "graphs": graphs.run,
     "exact": strategies.run_exact,
     "environments": strategies.run_environments,

@@ -64,14 +64,14 @@ def fit(reports: Sequence[Report]) -> Habits:
         build_model(attack, AttackerProfile(novelty=0), late=is_late, habits=flat)
         for is_late in (False, True)
     )
-    belongs = _lengths(_counts(_uses(reports, early, attack), early))
+    belongs = lengths_of(_counts(_uses(reports, early, attack), early))
     shares, lift, steps = belongs.mean(axis=0), dict[str, float](), dict[str, Floats]()
     for model in (early, late):
         uses, users = (
             _uses(reports, model, attack),
             np.array([attack.prevalence[at] for at in model.techniques]),
         )
-        means = _mean_steps(belongs, _counts(uses, model))
+        means = mean_steps(belongs, _counts(uses, model))
         steps |= {stage.key: mean for stage, mean in zip(model.stages, means.T, strict=True)}
         lift |= dict(
             zip(model.techniques, _lifts(model, uses.mean(axis=0), users, shares, means), strict=True)
@@ -102,20 +102,20 @@ def _counts(uses: Floats, model: AttackerModel) -> Floats:
     return np.asarray(uses @ (model.serves / model.serves.sum(axis=0)).T)
 
 
-def _lengths(counts: Floats) -> Floats:
+def lengths_of(counts: Floats) -> Floats:
     """[report, length]: how far it belongs there, by EM for a mixture of Poisson counts."""
     belongs = np.zeros((len(counts), LENGTHS))
     for length, rows in enumerate(np.array_split(np.argsort(counts.sum(axis=1), kind="stable"), LENGTHS)):
         belongs[rows, length] = 1
     for _ in range(200):
-        means = _mean_steps(belongs, counts)
+        means = mean_steps(belongs, counts)
         logs = counts @ np.log(means).T - means.sum(axis=1) + np.log(belongs.mean(axis=0))
         belongs = np.exp(logs - logs.max(axis=1, keepdims=True))
         belongs /= belongs.sum(axis=1, keepdims=True)
     return belongs
 
 
-def _mean_steps(belongs: Floats, counts: Floats) -> Floats:
+def mean_steps(belongs: Floats, counts: Floats) -> Floats:
     """[length, stage], with one average report added to each length."""
     return np.asarray((belongs.T @ counts + counts.mean(axis=0)) / (belongs.sum(axis=0)[:, None] + 1))
 

@@ -48,7 +48,7 @@ def test_a_failed_solver_does_not_mean_that_no_graph_exists(monkeypatch):
         cp.generate_graphs(cp.coverage_from_scores({"T1059": 0.5}))
 
 
-@pytest.mark.parametrize(("seed", "cause"), [(0, "too little software"), (1, "a known actor uses each")])
+@pytest.mark.parametrize(("seed", "cause"), [(1, "too little software"), (7, "a known actor uses each")])
 def test_an_assessment_says_why_it_has_no_synthetic_graphs(seed, cause):
     coverage = cp.coverage_from_scores({"T1000": 0.5}, attack=random_attack(random.Random(seed)))
     assessment = cp.run_assessment(coverage, threats="G0", novelty=0)
