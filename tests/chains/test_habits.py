@@ -19,7 +19,7 @@ def test_the_fit_recovers_the_lengths_of_simulated_attacks():
 
 
 def test_a_technique_that_reports_favour_becomes_a_habit():
-    usual = [{"T1059.001", "T1105", "T1082", "T1547.001", "T1566.001"}] * 30
+    usual = [{"T1078", "T1047", "T1105", "T1040", "T1570", "T1005", "T1041", "T1486"}] * 30
     lifts = [fit_habits.fit([frozenset(at | more) for at in usual]).lift for more in (set(), {"T1113"})]
     assert lifts[1]["T1113"] > 3 * lifts[0]["T1113"]
 
