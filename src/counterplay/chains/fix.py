@@ -86,7 +86,9 @@ def plan_fixes(
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
     before, after = (level.misses(each, model.techniques) for each in (coverage, reachable))
     problem = Problem(model, before, after, effort, budget)
-    plans = _Plans(coverage, reachable.detection, to, model, problem, before)
+    basis = reach_basis(coverage.attack) if to is None else {}
+    unstated: dict[str, str] = {id_: basis[id_] for id_ in basis.keys() - coverage.ceiling.keys()}
+    plans = _Plans(coverage, reachable.detection, unstated, model, problem, before)
 
     found = search(problem, progress)
     order = plans.best_order(plans.without_idle_picks(np.flatnonzero(found.raised).tolist()))
@@ -136,7 +138,7 @@ class _Plans:
 
     coverage: Coverage
     reachable: dict[str, float]
-    to: float | None
+    basis: dict[str, str]  # of each reachable chance that the user did not state
     model: AttackerModel
     problem: Problem
     before: Floats
@@ -191,9 +193,7 @@ class _Plans:
             inferred_for=tuple(
                 name for name, documented, offered in actors if offered[pick] and id_ not in documented
             ),
-            basis=reach_basis(attack)[id_]
-            if self.to is None and id_ not in self.coverage.ceiling
-            else "stated",
+            basis=self.basis.get(id_, "stated"),
         )
 
     def _share_bought(self, plan: list[int], pick: int) -> float:

@@ -218,5 +218,5 @@ def build_model(
 
 def _spelt_out(attack: Attack, repertoire: set[str]) -> set[str]:
     """A parent that is named without any of its sub-techniques may stand for any of them."""
-    families = (attack.children.get(id_, ()) for id_ in repertoire)
+    families = (attack.children[id_] for id_ in repertoire & attack.children.keys())
     return repertoire.union(*(family for family in families if repertoire.isdisjoint(family)))
