@@ -26,7 +26,7 @@ BUILDER_BLOCKS = ("action", "condition", "AND_operator", "OR_operator")
 NO_ORDER = ("derived-from", "duplicate-of")  # STIX's relationships between versions of one thing
 
 
-class _NotAFlow(InputError):
+class NotAFlow(InputError):
     pass
 
 
@@ -60,11 +60,32 @@ class _Block(NamedTuple):
     tactic: str
     effects: list[str]
 
+    @property
+    def ids(self) -> list[str]:
+        return technique_ids_in(re.sub(r"^\s*(?=\d{4})", "T", self.technique))
+
 
 class _Flow(NamedTuple):
     name: str | None
     scope: str | None
     blocks: dict[str, _Block]
+
+
+class FlowActions(NamedTuple):
+    """A flow without its order."""
+
+    name: str | None
+    scope: str  # as `name_key` gives it
+    actions: list[list[str]]  # the technique IDs of each, as written
+
+
+def flow_actions(document: Any) -> list[FlowActions]:
+    return [
+        FlowActions(
+            flow.name, name_key(flow.scope or ""), [at.ids for at in flow.blocks.values() if at.is_action]
+        )
+        for flow in _flows(document)
+    ]
 
 
 @checked
@@ -118,7 +139,7 @@ def _read(file: Path, attack: Attack, is_optional: bool) -> list[Incident]:
     with in_file(file):
         try:
             return [_incident(flow, file.name, attack) for flow in _flows(parse_json(read_text(file)))]
-        except _NotAFlow:
+        except NotAFlow:
             if not is_optional:
                 raise
             return [Incident((), (), file.name, (f"{file.name}: passed over, as it is no Attack Flow.",))]
@@ -126,7 +147,7 @@ def _read(file: Path, attack: Attack, is_optional: bool) -> list[Incident]:
 
 def _flows(document: Any) -> list[_Flow]:
     if not isinstance(document, dict) or not isinstance(document.get("objects"), list):
-        raise _NotAFlow(
+        raise NotAFlow(
             f"this is not an Attack Flow{but_it_is(document)}. Give a STIX bundle or an .afb file."
         )
     # The old Builder wrote its version, and at first its whole schema. A STIX bundle has neither.
@@ -166,7 +187,7 @@ def _from_stix(objects: list[_Object]) -> list[_Flow]:
             blocks[source].effects.append(target)
     flows = [item for item in objects if item.type == "attack-flow"]
     if not flows:
-        raise _NotAFlow("this STIX bundle holds no attack-flow object. Give an Attack Flow's bundle.")
+        raise NotAFlow("this STIX bundle holds no attack-flow object. Give an Attack Flow's bundle.")
     named = {ref for block in blocks.values() for ref in block.effects}.union(
         *(at.start_refs or () for at in flows)
     )
@@ -224,7 +245,7 @@ def _incident(flow: _Flow, file: str, attack: Attack) -> Incident:
         return Incident((), (), file, (f"{file}: passed over, as an attack tree is no order of events.",))
     nodes, unknown, guessed, bare = dict[str, GraphNode](), list[str](), 0, 0
     for key, block in flow.blocks.items():
-        ids = technique_ids_in(re.sub(r"^\s*(?=\d{4})", "T", block.technique))
+        ids = block.ids
         live = next((at for id_ in ids for at in live_ids(attack, id_)), None)
         tactics = [at for at in attack.tactics if live and at.key in attack.techniques[live].tactics]
         if live and tactics:
