@@ -15,9 +15,16 @@ from .builders.capec import net_from_capec as net_from_capec
 from .builders.catalogue import simulate_catalogue as simulate_catalogue
 from .builders.chain import net_from_chain as net_from_chain
 from .builders.settings import PlaySettings as PlaySettings
+from .chains.backtest import backtest_plan as backtest_plan
 from .chains.fix import fix_first as fix_first
 from .chains.rank import rank_chains as rank_chains
-from .chains.results import FixPlan as FixPlan, Ranking as Ranking
+from .chains.results import (
+    Backtest as Backtest,
+    FixPlan as FixPlan,
+    Intrusion as Intrusion,
+    IntrusionSet as IntrusionSet,
+    Ranking as Ranking,
+)
 from .core.errors import InputError as InputError
 from .decoys.evaluate import evaluate_decoys as evaluate_decoys
 from .decoys.network import AttackerKind as AttackerKind, Edge as Edge, Network as Network, Node as Node
@@ -30,6 +37,7 @@ from .formats.coverage.read import read_coverage as read_coverage
 from .formats.coverage.template import write_template as write_template
 from .formats.coverage.threat import read_threat as read_threat
 from .formats.exports.export import export as export
+from .formats.intrusions.read import read_intrusions as read_intrusions
 from .formats.mitre.attack_stix import read_attack as read_attack
 from .formats.mitre.capec import read_capec as read_capec
 from .formats.mitre.downloads import update_attack as update_attack

@@ -1,7 +1,10 @@
 """What ranking and fix-first return."""
 
+from typing import Literal
+
 import msgspec
 
+from counterplay.core.arguments import Checked
 from counterplay.core.results import Result
 from counterplay.knowledge.attack import Tactic, Threat, ThreatLayer
 
@@ -134,3 +137,95 @@ class FixPlan(Result, frozen=True):
     def chances(self) -> dict[str, float]:
         """What each pick's technique is raised to."""
         return {pick.technique: pick.detection_after for pick in self.picks}
+
+
+class Intrusion(Checked, frozen=True):
+    """One attack to replay.
+
+    Attributes:
+        name: What the results call it.
+        techniques: The IDs of those that it used, of any release.
+        is_real: False for an emulation plan, which is scored only where its set has no real intrusion.
+    """
+
+    name: str
+    techniques: tuple[str, ...]
+    is_real: bool = True
+
+
+class IntrusionSet(Checked, Result, frozen=True):
+    """Intrusions that are scored together, from `read_intrusions` or built by hand.
+
+    Attributes:
+        name: What the results call the set.
+        intrusions: Its members.
+        notes: What was assumed or passed over in reading them.
+    """
+
+    name: str
+    intrusions: tuple[Intrusion, ...]
+    notes: tuple[str, ...] = ()
+
+    _table = "intrusions"
+
+
+class Passing(msgspec.Struct, frozen=True):
+    """The chance of raising no alert, under dependent misses, and its 80% interval."""
+
+    unseen: float
+    low: float
+    high: float
+
+
+class Replayed(msgspec.Struct, frozen=True):
+    name: str
+    techniques: tuple[str, ...]  # the scored ones
+    is_scored: bool  # whether it counts in its set's figures
+    today: Passing
+    after_ours: Passing
+    after_popular: Passing
+    meets_ours: tuple[str, ...]  # the picks that it uses, or may mean by a bare parent
+    meets_popular: tuple[str, ...]
+
+
+Verdict = Literal["ours", "popular", "noise", "too few"]
+
+
+class SetScore(msgspec.Struct, frozen=True):
+    name: str
+    attacks: int  # those that are scored
+    ours: float  # what is missed after the plan, over what is missed today
+    popular: float
+    stderr: float | None  # of ours - popular; one attack gives none
+    verdict: Verdict
+    effective_attacks: float  # how many attacks of equal weight the scores are worth
+    today: Passing  # of an attack drawn from the set
+    after_ours: Passing
+    after_popular: Passing
+    intrusions: tuple[Replayed, ...]  # the least seen today first
+
+
+class Raised(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    detection_before: float
+    detection_after: float
+
+
+class Backtest(Result, frozen=True):
+    """How the plan would have done on real intrusions, beside a list of the most popular techniques.
+
+    Attributes:
+        sets: The scores of each set of intrusions, and what would have become of each intrusion.
+        plan, popularity_list: The two sets of new detections that were compared.
+        without_campaigns: Whether both were chosen as if ATT&CK had recorded no campaign.
+        notes: What was assumed or left out.
+    """
+
+    sets: tuple[SetScore, ...]
+    plan: tuple[Raised, ...]
+    popularity_list: tuple[Raised, ...]
+    without_campaigns: bool
+    notes: tuple[str, ...]
+
+    _table = "sets"

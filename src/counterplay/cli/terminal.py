@@ -29,6 +29,7 @@ OPTION_OF = {
     "entries": "entry",
     "targets": "target",
     "incidents": "flows",
+    "intrusions": "incidents",
 }
 
 

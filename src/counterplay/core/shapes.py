@@ -48,6 +48,7 @@ MADE_BY = {
     "DecoyModel": "`learn.read_decoy_model(path)`",
     "GraphModel": "`learn.read_graph_model(path)`",
     "Incident": "`learn.read_flows(paths)`",
+    "IntrusionSet": "`read_intrusions(path)`",
     "Net": "`read_net(path)`",
     "Network": "`read_network(path)` or `network_from_networkx(graph)`",
     "OwnDecoys": "`decoys_on(network, spots)` or `read_placement(path, network)`",

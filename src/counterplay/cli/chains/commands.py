@@ -5,6 +5,7 @@ import typer
 import counterplay
 from counterplay.cli import guards, loading, options
 from counterplay.cli.chains import graphs as chain_graphs, training as chain_training
+from counterplay.cli.chains.backtest import backtest
 from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import listed
@@ -124,6 +125,7 @@ def fix(
     show(plan, (*covered.notes, *plan.notes), as_json, lambda: _print_plan(plan))
 
 
+app.command()(backtest)
 for command in (chain_graphs.generate, chain_graphs.evaluate, chain_training.train, chain_graphs.order):
     app.command()(command)
 

@@ -1,0 +1,1 @@
+"""Real intrusions to replay, each as the techniques that it used."""
