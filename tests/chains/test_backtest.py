@@ -214,6 +214,8 @@ def test_a_short_incident_on_its_own_gets_an_answer():
 def test_with_nothing_to_replay_it_says_why():
     with pytest.raises(cp.InputError, match=r"has no campaign with 5 .*`intrusions=`"):
         cp.backtest_plan(covered(), **OPTIONS)
+    with pytest.raises(cp.InputError, match="are the test, and without them no group"):
+        cp.backtest_plan(covered(with_campaigns(**CAMPAIGNS)))
     with pytest.raises(cp.InputError, match=r"(?s)no intrusion is left.*a \(as G2\)"):
         cp.backtest_plan(covered(), set_of(a="T1004 T1002 T1001.001"), **OPTIONS)
 

@@ -55,10 +55,19 @@ def campaigns_of(attack: Attack) -> IntrusionSet:
 
 def blind_to_campaigns(attack: Attack, threats: Sequence[Threat]) -> Attack:
     """The release to plan on. A campaign that the user names stays in it, and so cannot be scored."""
-    named = threat_actors(attack, threats) if threats else []
     blind = without_campaigns(attack)
-    kept = {actor.id: actor for actor in named if actor.kind == "campaign"}
-    return msgspec.structs.replace(blind, actors=blind.actors | kept)
+    if threats:
+        named = {actor.id: actor for actor in threat_actors(attack, threats) if actor.kind == "campaign"}
+        return msgspec.structs.replace(blind, actors=blind.actors | named)
+    try:
+        threat_actors(blind, ())
+    except InputError:
+        raise InputError(
+            f"the campaigns of {attack.title} are the test, and without them no group is documented well "
+            "enough to plan for. Name the threats with `threats=`, or give your own intrusions with "
+            "`intrusions=`."
+        ) from None
+    return blind
 
 
 def cases_of(given: IntrusionSet, attack: Attack, profile: Iterable[Actor]) -> tuple[list[Case], list[str]]:
@@ -92,10 +101,10 @@ def cases_of(given: IntrusionSet, attack: Attack, profile: Iterable[Actor]) -> t
     doubts = {techniques: _doubt(intrusion, techniques) for techniques, intrusion in kept.items()}
     # Someone who brings only such intrusions still wants an answer.
     nothing_better = all(doubts.values())
-    fate = "Scored for want of others, although" if nothing_better else "Replayed but not scored, being"
+    fate = "scored only as the set has no others" if nothing_better else "replayed but not scored"
     for techniques, doubt in doubts.items():
         if doubt:
-            remarks[f"{fate} {doubt}"].append(kept[techniques].name)
+            remarks[f"{doubt}, {fate}"].append(kept[techniques].name)
     notes = [*given.notes, *(f"{why}: {', '.join(dict.fromkeys(at))}." for why, at in remarks.items())]
     notes = [f"{given.name}: {note}" for note in notes]
     if not kept:
@@ -111,7 +120,6 @@ def _ids_in(text: str) -> list[str]:
 def _doubt(intrusion: Intrusion, techniques: frozenset[str]) -> str:
     """A fragment is so often missed that it would outweigh whole intrusions."""
     if not intrusion.is_real:
-        return "emulation plans"
-    return f"shorter than {FEWEST_IN_AN_INCIDENT} scored techniques" * (
-        len(techniques) < FEWEST_IN_AN_INCIDENT
-    )
+        return "Emulation plans"
+    is_short = len(techniques) < FEWEST_IN_AN_INCIDENT
+    return f"Intrusions with fewer than {FEWEST_IN_AN_INCIDENT} scored techniques" if is_short else ""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 VERDICTS = {
     "ours": "our plan beats the list of popular techniques, so prefer the plan",
     "popular": "the list of popular techniques beats our plan, so look at its picks before you build ours",
-    "noise": "our plan and the list of popular techniques differ only within noise, so either will do",
+    "noise": "our plan and the list of popular techniques are within noise, so this test favours neither",
     "too few": "there is too little evidence to choose between our plan and the list of popular techniques",
 }
 

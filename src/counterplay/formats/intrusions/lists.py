@@ -36,7 +36,7 @@ def read_lists(sheet: Sheet, name: str, attack: Attack) -> Found:
     notes = list(table.notes)
     if not table.header:
         return [Intrusion(name, _typed_list(table, attack, notes))], notes
-    if not any(TECHNIQUE_ID.search(cell) for line in table.rows for cell in line.cells):
+    if not _holding_ids(table):
         raise InputError("no row under the header holds an ATT&CK technique ID such as T1059.001.")
     rows, used = _identified(table, attack, notes)
     column = _name_column(table, rows, attack, notes)
@@ -56,8 +56,9 @@ def _identified(table: Table, attack: Attack, notes: list[str]) -> tuple[Identif
         for heading, key in zip(table.header, map(column_key, table.header), strict=True)
     ]
     rows, used = identify(table._replace(header=header), attack, notes)
+    holding = _holding_ids(table)
     # A heading such as "ID" or "Name" may be the technique's or the incident's.
-    return rows, {at for at in used if column_key(header[at]) not in VAGUE_COLUMNS or _holds_ids(table, at)}
+    return rows, {at for at in used if column_key(header[at]) not in VAGUE_COLUMNS or at in holding}
 
 
 def _name_column(table: Table, rows: Identified, attack: Attack, notes: list[str]) -> int | None:
@@ -65,8 +66,9 @@ def _name_column(table: Table, rows: Identified, attack: Attack, notes: list[str
         return column
     # Another column may hold names if it groups the rows, or if each row is a whole list.
     are_lists = len(rows) > 1 and all(len(ids) > 1 for _, ids in rows)
+    holding = _holding_ids(table)
     for at, key in enumerate(map(column_key, table.header)):
-        could_name = (are_lists or key in VAGUE_COLUMNS or not key) and not _holds_ids(table, at)
+        could_name = (are_lists or key in VAGUE_COLUMNS or not key) and at not in holding
         if could_name and _could_be_names([(line.cell(at), ids) for line, ids in rows], attack):
             if key in LIKELY_COLUMNS:
                 notes.append(f"The column {table.name_of(at)} is taken to name the intrusions.")
@@ -101,8 +103,8 @@ def _typed_list(table: Table, attack: Attack, notes: list[str]) -> tuple[str, ..
     ids = list(map(technique_ids_in, texts))
     if not any(ids):
         raise InputError("technique IDs stand only in comments.")
-    with_ids = [at for at in range(table.width) if _holds_ids(table, at)]
-    for column in with_ids:
+    with_ids = _holding_ids(table)
+    for column in sorted(with_ids):
         table.require_sound(column)
     labelled = [(TECHNIQUE_ID.split(text, 1)[0], own) for text, own in zip(texts, ids, strict=True) if own]
     if _could_be_names(labelled, attack):
@@ -150,8 +152,8 @@ def _misspelt(lines: list[Line], columns: list[int] | None) -> list[str]:
     return note("Words that look like a mistyped ID, not used", map(str, filter(has_one, lines)))
 
 
-def _holds_ids(table: Table, column: int) -> bool:
-    return any(TECHNIQUE_ID.search(line.cell(column)) for line in table.rows)
+def _holding_ids(table: Table) -> set[int]:
+    return {at for line in table.rows for at, cell in enumerate(line.cells) if TECHNIQUE_ID.search(cell)}
 
 
 def _tactic_keys(attack: Attack) -> set[str]:

@@ -97,7 +97,9 @@ def _from_layers(document: Any, file: str, attack: Attack) -> Found:
         notes += [f"In {place}: {text}" if place else text for text in remarks]
         # The Navigator calls every new layer "layer".
         is_named = name_key(str(layer.name or "")).rstrip("0123456789") not in ("", "layer")
-        intrusions.append(Intrusion(str(layer.name) if is_named else f"{file} {place}".strip(), techniques))
+        intrusions.append(
+            Intrusion(str(layer.name).strip() if is_named else f"{file} {place}".strip(), techniques)
+        )
     return intrusions, notes
 
 
