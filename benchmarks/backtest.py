@@ -3,19 +3,20 @@
 import csv
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 import counterplay as cp
 from benchmarks.measure import heading, row
 from counterplay.chains.fix import plan_fixes
+from counterplay.chains.held_out import cases_of
 from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile, threat_actors
+from counterplay.chains.replay import missed, popularity_list
 from counterplay.core import defaults
 from counterplay.core.progress import silent
-from counterplay.formats.mitre.attack_flow import read_flows
 from counterplay.knowledge.attack import UNSCORED_TACTICS, built_in_attack
-from counterplay.knowledge.intrusion import meanings, techniques_of
 from counterplay.knowledge.likeness import usage
 from scripts import fit_habits
 
@@ -34,27 +35,16 @@ def read_coverages(corpus):
 
 
 def read_incidents(corpus):
-    files = (corpus / "flows").glob("*.afb.gz")
-    flows = read_flows(sorted(at for at in files if "emulation" not in at.name and "example" not in at.name))
-    sets = (techniques_of(ATTACK, (at.technique for at in flow.nodes), UNSCORED_TACTICS) for flow in flows)
-    return [techniques for techniques in dict.fromkeys(sets) if len(techniques) >= 3]
+    cases, _ = cases_of(cp.read_intrusions(corpus / "flows"), ATTACK, ())
+    return [case.techniques for case in cases if case.is_scored]
 
 
-def missed(attacks, detection):
-    """For each attack, the product of 1 - d."""
-    chance = {
-        id_: sum(share * detection[meant] for meant, share in meanings(ATTACK, id_).items())
-        for id_ in set().union(*attacks)
-    }
-    return np.array([math.prod(1 - chance[id_] for id_ in attack) for attack in attacks])
-
-
-def yardstick(detection):
+def yardstick(coverage):
     """For each actor, the chance of passing all ten stages, each by the technique that is detected least.
 
     At a stage with nothing documented, it picks by the count of users. This was the model of release 0.2.
     """
-    users, passed = ATTACK.prevalence, []
+    detection, users, passed = coverage.detection, ATTACK.prevalence, []
     stages = [[id_ for id_ in users if stage in ATTACK.techniques[id_].tactics] for stage in STAGES]
     by_habit = [
         np.average([1 - detection[at] for at in ids], weights=[users[at] for at in ids]) for ids in stages
@@ -69,11 +59,6 @@ def yardstick(detection):
     return np.array(passed)
 
 
-def popular(coverage):
-    scored = [id_ for id_, item in ATTACK.techniques.items() if set(item.tactics) & set(STAGES)]
-    return sorted(scored, key=lambda id_: -ATTACK.prevalence[id_] * (TO - coverage.detection[id_]))[:PICKS]
-
-
 def advice(model, coverages):
     return [plan_fixes(coverage, model, PICKS, TO, (), silent).techniques for coverage in coverages]
 
@@ -82,12 +67,9 @@ def over_the_list(replay, coverages, plans):
     """The plans' mean score over the popularity list's, its standard error, and the list's own score."""
     ours, listed, today = (
         np.array(
-            [
-                replay(at.raised(dict.fromkeys(plan, TO)).detection)
-                for at, plan in zip(coverages, each, strict=True)
-            ]
+            [replay(at.raised(dict.fromkeys(plan, TO))) for at, plan in zip(coverages, each, strict=True)]
         )
-        for each in (plans, list(map(popular, coverages)), [()] * len(coverages))
+        for each in (plans, [popularity_list(at, PICKS, TO) for at in coverages], [()] * len(coverages))
     )
     count = today.shape[1]
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
@@ -113,8 +95,8 @@ def run(corpus, _scratch):
             advice(replace(model, awareness=awareness), coverages) for model in (refitted, shipped)
         )
         scores = [
-            over_the_list(lambda detection: missed(held_out, detection), coverages, apart),
-            over_the_list(lambda detection: missed(flows, detection), coverages, plans),
+            over_the_list(partial(missed, attacks=held_out), coverages, apart),
+            over_the_list(partial(missed, attacks=flows), coverages, plans),
             over_the_list(yardstick, coverages, plans),
         ]
         row(awareness, *(f"{ratio:.2f} ± {error:.2f}" for ratio, error, _ in scores))
@@ -125,7 +107,7 @@ def run(corpus, _scratch):
     for name, coverage in named.items():
         miss, seen = (
             [[1 - coverage.detection[id_]] for id_ in by_habit.techniques],
-            missed(held_out, coverage.detection),
+            missed(coverage, held_out),
         )
         row(
             name,

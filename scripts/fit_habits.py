@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from counterplay.chains.held_out import campaigns_of
 from counterplay.chains.model import AttackerModel, build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arrays import Floats
@@ -30,6 +31,7 @@ CREDIT = (
     "Inference Engine (Apache-2.0)."
 )
 FEWEST_TECHNIQUES = 5
+ALIKE = 0.6  # the Jaccard overlap above which a report is taken to describe a campaign
 LENGTHS = 3
 PRIOR = 0.2  # the weight of ATT&CK's counts beside the reports' in how common a technique is
 ROUNDS = 12  # of scaling; more gained nothing in cross-validation
@@ -58,7 +60,9 @@ def is_held_out(report: Report) -> bool:
 
 
 def fit(reports: Sequence[Report]) -> Habits:
-    # ATT&CK's campaigns are the default backtest, so they stay out of the fit.
+    # ATT&CK's campaigns are the default backtest, so they stay out of the fit, and so do reports on them.
+    campaigns = [scored(frozenset(at.techniques)) for at in campaigns_of(built_in_attack()).intrusions]
+    reports = [report for report in reports if not _retells(scored(report), campaigns)]
     attack, flat = without_campaigns(built_in_attack()), Habits((Length(1, {"": 1}),), {})
     early, late = (
         build_model(attack, AttackerProfile(novelty=0), late=is_late, habits=flat)
@@ -84,6 +88,10 @@ def fit(reports: Sequence[Report]) -> Habits:
         {id_: float(f"{value:.3g}") for id_, value in lift.items()},
         frozenset(fingerprint(scored(report)) for report in reports),
     )
+
+
+def _retells(report: Report, campaigns: Sequence[Report]) -> bool:
+    return any(len(report & campaign) > ALIKE * len(report | campaign) for campaign in campaigns)
 
 
 def _uses(reports: Sequence[Report], model: AttackerModel, attack: Attack) -> Floats:
@@ -155,7 +163,7 @@ def describe(reports: Sequence[Report], habits: Habits, resamples: int = 50) -> 
         *(f"{what} of length {number}" for what in ("share", "steps") for number in range(1, LENGTHS + 1)),
         *(f"steps in {key}" for key in habits.lengths[0].steps),
     ]
-    print(f"{len(reports)} reports")
+    print(f"{len(habits.fitted_to)} of {len(reports)} reports")
     for name, value, error in zip(
         names, figures(habits), np.std(list(map(figures, again)), axis=0), strict=True
     ):

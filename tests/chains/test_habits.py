@@ -37,7 +37,7 @@ def test_the_advice_beats_the_popularity_list(corpus):
     habits = fit_habits.fit([report for report in reports if not fit_habits.is_held_out(report)])
     plans = backtest.advice(build_model(built_in_attack(), AttackerProfile(), habits=habits), coverages)
     on_reports, *_ = backtest.over_the_list(
-        lambda chances: backtest.missed(held_out, chances), coverages, plans
+        lambda coverage: backtest.missed(coverage, held_out), coverages, plans
     )
     on_gaps, _, lists_own = backtest.over_the_list(backtest.yardstick, coverages, plans)
     assert on_reports < 0.95 and on_gaps < 0.85 and lists_own == pytest.approx(0.773, abs=0.001)
