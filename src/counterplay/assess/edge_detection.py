@@ -11,8 +11,7 @@ from counterplay.core.columns import Column
 from counterplay.core.errors import listed, quoted
 from counterplay.decoys.network import Network, TechniqueTag
 from counterplay.knowledge.attack import technique_ids_in
-from counterplay.knowledge.coverage import Coverage
-from counterplay.knowledge.measured import measured
+from counterplay.knowledge.coverage import Coverage, correlations
 from counterplay.knowledge.remap import live_ids
 
 
@@ -45,7 +44,7 @@ class EdgeTechniques:
         self.choices = [[id_ for ids in each for id_ in ids] if all(each) else [] for each in found]
         unknown = [quoted(text) for text, ids in zip(texts, self.choices, strict=True) if text and not ids]
         self._tags = tuple(
-            TechniqueTag(text, tuple(ids), measured().correlation(not coverage.scaled.isdisjoint(ids)))
+            TechniqueTag(text, tuple(ids), max(correlations(coverage, ids)))
             for text, ids in zip(texts, self.choices, strict=True)
             if ids
         )

@@ -9,8 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.coverage import Coverage, CoverageSummary
-from counterplay.knowledge.measured import measured, missed_at
+from counterplay.knowledge.coverage import Coverage, CoverageSummary, correlations
+from counterplay.knowledge.measured import missed_at
 
 CONFIDENCE = 0.8
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
@@ -22,13 +22,8 @@ WEIGHTS = np.append(_WEIGHTS / _WEIGHTS.sum(), [0, 0])
 
 def misses(coverage: Coverage | CoverageSummary, techniques: Sequence[str]) -> Floats:
     """[technique, level]: the chance that a use raises no alert."""
-    detection, scaled = np.array([coverage.detection[id_] for id_ in techniques]), set(coverage.scaled)
-    is_scaled = np.array([id_ in scaled for id_ in techniques], np.bool_)
-    missed = np.empty((len(techniques), len(LEVELS)))
-    for kind in (False, True):
-        these = is_scaled == kind
-        missed[these] = missed_at(detection[these], measured().correlation(kind), LEVELS).T
-    return missed
+    detection = np.array([coverage.detection[id_] for id_ in techniques])
+    return missed_at(detection, np.array(correlations(coverage, techniques)), LEVELS).T.copy()
 
 
 def mean(by_level: Floats) -> float:

@@ -10,8 +10,12 @@ from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, require_range
 from counterplay.core.results import Result, html_table
 from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
+from counterplay.knowledge.logs import Logs
+from counterplay.knowledge.measured import measured
+from counterplay.knowledge.outcomes import Outcome
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids, why_not_live
+from counterplay.knowledge.rules import Rule
 from counterplay.knowledge.scales import Scale
 
 _Targets = dict[str, tuple[str, ...]]  # the live techniques that each ID stands for
@@ -44,6 +48,24 @@ class CoverageSummary(Result, frozen=True):
     not_understood: dict[str, str]
     notes: tuple[str, ...]
     scaled: tuple[str, ...] = ()
+    doubt: dict[str, float] = msgspec.field(default_factory=dict)
+    # Only the chances that differ from `detection`.
+    by_platform: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    dead_rules: tuple[Rule, ...] = ()
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """All that a coverage is worked out from."""
+
+    scores: tuple[Coverage, ...] = ()  # of each layer or sheet
+    rules: tuple[Rule, ...] = ()
+    scale: Scale = Scale.parse("count")  # of the rules
+    rule_source: str | None = None
+    rule_notes: tuple[str, ...] = ()
+    logs: Logs | None = None  # None where the team has not said what it collects
+    outcomes: tuple[Outcome, ...] = ()
+    notes: tuple[str, ...] = ()  # on the logs and the tests
 
 
 class Coverage(msgspec.Struct, frozen=True):
@@ -61,6 +83,11 @@ class Coverage(msgspec.Struct, frozen=True):
         notes: What was assumed or passed over.
         source: The file's name.
         scaled: The techniques whose chance rests on a scale, which adds to our doubt about it.
+        doubt: Where tests have narrowed it, each technique's correlation through the team's level.
+        by_platform: The chances on each platform, where rules or tests make them differ. `detection` counts
+            a rule wherever it runs.
+        rules, dead_rules: The rules that count, and those whose logs are not collected.
+        evidence: What it was worked out from, where it was read from files.
     """
 
     attack: Attack
@@ -74,6 +101,11 @@ class Coverage(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
     source: str | None = None
     scaled: frozenset[str] = frozenset()
+    doubt: dict[str, float] = {}
+    by_platform: dict[str, dict[str, float]] = {}
+    rules: tuple[Rule, ...] = ()
+    dead_rules: tuple[Rule, ...] = ()
+    evidence: Evidence | None = None
 
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
@@ -83,8 +115,12 @@ class Coverage(msgspec.Struct, frozen=True):
 
     def raised(self, chances: Mapping[str, float]) -> Coverage:
         """With better detections of just these IDs."""
-        detection = {id_: max(now, chances.get(id_, 0)) for id_, now in self.detection.items()}
-        return msgspec.structs.replace(self, detection=detection)
+
+        def better(detection: dict[str, float]) -> dict[str, float]:
+            return {id_: max(now, chances.get(id_, 0)) for id_, now in detection.items()}
+
+        by_platform = {name: better(detection) for name, detection in self.by_platform.items()}
+        return msgspec.structs.replace(self, detection=better(self.detection), by_platform=by_platform)
 
     def summary(self) -> CoverageSummary:
         return CoverageSummary(
@@ -100,7 +136,20 @@ class Coverage(msgspec.Struct, frozen=True):
             not_understood=self.not_understood,
             notes=self.notes,
             scaled=tuple(sorted(self.scaled)),
+            doubt=self.doubt,
+            by_platform={
+                name: {id_: chance for id_, chance in there.items() if chance != self.detection[id_]}
+                for name, there in self.by_platform.items()
+            },
+            rules=self.rules,
+            dead_rules=self.dead_rules,
         )
+
+
+def correlations(coverage: Coverage | CoverageSummary, techniques: Iterable[str]) -> list[float]:
+    """How strongly a miss of each goes with other misses, through the team's unknown level."""
+    scaled = set(coverage.scaled)
+    return [coverage.doubt.get(id_, measured().correlation(id_ in scaled)) for id_ in techniques]
 
 
 @checked
@@ -177,7 +226,7 @@ def combine(sources: Sequence[Coverage]) -> Coverage:
     return Coverage(
         attack=attack,
         scale=Scale("combined", ()),
-        detection=_with_parents(detection, attack, rated),
+        detection=with_parents(detection, attack, rated),
         listed=frozenset(id_ for source in sources for id_ in source.listed),
         ceiling=highest(source.ceiling for source in sources),
         effort=highest(source.effort for source in sources),
@@ -245,10 +294,10 @@ def _spread(own: dict[str, float], scale: Scale, attack: Attack) -> dict[str, fl
     """Fill in the parents and sub-techniques that the file does not list."""
     known = _inherited(own, attack) if scale.is_rating else own
     detection = {technique: known.get(technique, 0.0) for technique in attack.techniques}
-    return _with_parents(detection, attack, () if scale.is_tally else own)
+    return with_parents(detection, attack, () if scale.is_tally else own)
 
 
-def _with_parents(detection: dict[str, float], attack: Attack, rated: Container[str]) -> dict[str, float]:
+def with_parents(detection: dict[str, float], attack: Attack, rated: Container[str]) -> dict[str, float]:
     for parent, children in attack.children.items():
         if parent not in rated:
             detection[parent] = max(detection[parent], fmean(detection[child] for child in children))

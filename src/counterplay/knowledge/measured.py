@@ -2,6 +2,7 @@
 detection can reach. `scripts/fit_detection.py` fits the figures, and docs/evidence.md gives the method.
 """
 
+import math
 from functools import cache
 from importlib import resources
 from statistics import NormalDist, fmean
@@ -15,6 +16,8 @@ from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.remap import live_ids
 
 ReachBasis = Literal["technique", "parent", "tactic", "overall"]
+# SciPy has both, but takes longer to import than a ranking takes.
+_INVERSE, _ERFC = np.frompyfunc(NormalDist().inv_cdf, 1, 1), np.frompyfunc(math.erfc, 1, 1)
 
 
 class Reach(msgspec.Struct, frozen=True):
@@ -45,18 +48,15 @@ def measured() -> Measured:
     return msgspec.json.decode(table.read_bytes(), type=Measured)
 
 
-def missed_at(detection: Floats, correlation: float, levels: Floats) -> Floats:
+def missed_at(detection: Floats, correlation: Floats | float, levels: Floats) -> Floats:
     """[level, technique]: the chance of a miss at a team that is so many standard deviations below average.
 
     Over a standard normal level, it averages 1 - detection.
     """
-    normal, (chances, index) = NormalDist(), np.unique(detection, return_inverse=True)
-    shared, own = correlation**0.5, (1 - correlation) ** 0.5
-    missed = [
-        [normal.cdf((shared * level - normal.inv_cdf(d)) / own) if 0 < d < 1 else 1 - d for d in chances]
-        for level in levels
-    ]
-    return np.array(missed, np.float64)[:, index]
+    is_sure = (detection <= 0) | (detection >= 1)
+    threshold = np.asarray(_INVERSE(np.where(is_sure, 0.5, detection)), np.float64)
+    latent = (np.sqrt(correlation) * np.asarray(levels)[:, None] - threshold) / np.sqrt(1 - correlation)
+    return np.where(is_sure, 1 - detection, np.asarray(_ERFC(latent / -math.sqrt(2)), np.float64) / 2)
 
 
 def within_reach(attack: Attack) -> dict[str, float]:

@@ -31,7 +31,8 @@ from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.tables.table import Sheet, csv_sheet
 from counterplay.formats.tables.workbook import open_book
 from counterplay.knowledge.attack import Attack
-from counterplay.knowledge.coverage import Coverage, build_coverage, combine
+from counterplay.knowledge.coverage import Coverage, Evidence, build_coverage
+from counterplay.knowledge.evidence import coverage_of
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.scales import Scale
 
@@ -43,7 +44,7 @@ YAML_KEYS = re.compile(
 
 class _Source(NamedTuple):
     path: str
-    read: Callable[[Scale | None], Reading]
+    read: Callable[[Scale | None], Reading] | None  # None for rules
     scale: Scale | None
     rules: list[Member] | None = None
 
@@ -65,37 +66,47 @@ def read_coverage(
     if len(texts) not in (1, len(paths)):
         raise InputError(f"`scale=` is given {len(texts)} times. Give it once, or once for each file.")
     scales = [None if text.strip().casefold() in ("", "auto") else Scale.parse(text) for text in texts]
-    sources = _with_rules_pooled(
-        [_source(each, scales[at % len(scales)], attack) for at, each in enumerate(paths)], attack
-    )
-    coverages = []
+    sources = [_source(each, scales[at % len(scales)], attack) for at, each in enumerate(paths)]
+    with_rules = [source for source in sources if source.rules]
+    is_shared = len(scales) == 1 < len(sources) - len(with_rules[1:])
+    scores = []
     for source in sources:
-        with in_file(source.path):
-            is_shared = len(scales) == 1 < len(sources)
-            rows, found, notes = _under_shared_scale(source) if is_shared else source.read(source.scale)
-            built = build_coverage(rows, found, attack, notes)
-        coverages.append(msgspec.structs.replace(built, source=name_of(source.path)))
-    return combine(coverages)
+        if source.read:
+            with in_file(source.path):
+                rows, found, notes = (
+                    _under_shared_scale(source.read, source.scale) if is_shared else source.read(source.scale)
+                )
+                built = build_coverage(rows, found, attack, notes)
+            scores.append(msgspec.structs.replace(built, source=name_of(source.path)))
+    evidence = _with_rules(Evidence(tuple(scores)), with_rules, is_shared, attack)
+    with in_file(with_rules[0].path if len(with_rules) == 1 else None):
+        return coverage_of(evidence, attack)
 
 
-def _under_shared_scale(source: _Source) -> Reading:
+def _under_shared_scale(read: Callable[[Scale | None], Reading], scale: Scale | None) -> Reading:
     """One scale for several files serves those that name none, and replaces the figures of its namesakes."""
     try:
-        own = source.read(None)
+        own = read(None)
     except UnexplainedScores:
-        return source.read(source.scale)
-    return source.read(source.scale) if source.scale and source.scale.name == own.scale.name else own
+        return read(scale)
+    return read(scale) if scale and scale.name == own.scale.name else own
 
 
-def _with_rules_pooled(sources: list[_Source], attack: Attack) -> list[_Source]:
+def _with_rules(evidence: Evidence, sources: list[_Source], is_shared: bool, attack: Attack) -> Evidence:
     """Rules from several places add up."""
-    if len(with_rules := [source for source in sources if source.rules]) < 2:
-        return sources
-    if len({source.scale for source in with_rules}) > 1:
+    if not sources:
+        return evidence
+    if len({source.scale for source in sources}) > 1:
         raise InputError("Sigma rules from several places add up, so they take one `scale=`.")
-    rules = [file for source in with_rules for file in source.rules or ()]
-    pooled = _Source("Sigma rules", partial(sigma.read_sigma, rules, attack=attack), with_rules[0].scale)
-    return [*(source for source in sources if not source.rules), pooled]
+    given, path = sources[0].scale, "Sigma rules" if sources[1:] else sources[0].path
+    scale = given if given and (given.name == "count" or not is_shared) else evidence.scale
+    with in_file(path):
+        if not scale.is_tally:
+            raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop `scale=`.")
+        rules, notes = sigma.read_sigma([file for source in sources for file in source.rules or ()], attack)
+    return msgspec.structs.replace(
+        evidence, rules=tuple(rules), scale=scale, rule_source=name_of(path), rule_notes=tuple(notes)
+    )
 
 
 def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
@@ -112,7 +123,7 @@ def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
         else:
             return _Source(str(given), read, scale)
         _refuse_part(part)
-    return _Source(str(given), partial(sigma.read_sigma, rules, attack=attack), scale, rules)
+    return _Source(str(given), None, scale, rules)
 
 
 def _reader(sheet: Sheet, attack: Attack, part: str) -> Callable[[Scale | None], Reading] | None:

@@ -1,7 +1,7 @@
 """Sigma rules, counted by the techniques in their tags."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import nullcontext, suppress
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -10,27 +10,22 @@ from counterplay.core.errors import InputError, Problems, in_file, listed
 from counterplay.core.io.archives import Member
 from counterplay.core.io.markup import parse_yaml
 from counterplay.core.text import counted
-from counterplay.formats.coverage.reading import Reading
 from counterplay.formats.coverage.sigma_rule import Rule, rules_in
+from counterplay.knowledge import rules as rules_
 from counterplay.knowledge.attack import Attack
-from counterplay.knowledge.coverage import Row
 from counterplay.knowledge.remap import live_ids
-from counterplay.knowledge.scales import Scale
 
 SUFFIXES = (".yml", ".yaml")
 
 
-def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Reading:
-    scale = given or Scale.parse("count")
-    if not scale.is_tally:
-        raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop `scale=`.")
+def read_sigma(files: list[Member], attack: Attack) -> tuple[list[rules_.Rule], list[str]]:
     left_out: dict[str, list[str]] = defaultdict(list)
     rules = _rules_in(files, left_out)
     parts = {
         part for rule in rules if not (rule.why_stopped or rule.keeps_parts) for part in rule.parts or ()
     }
     firing = _techniques_of_firing(rules, parts)
-    seen, counts = set[tuple[str, ...]](), Counter[str]()
+    seen, counts = set[tuple[str, ...]](), list[rules_.Rule]()
     for at, rule in enumerate(rules):
         techniques = _one_each(firing.get(at, ()), attack)
         why = (
@@ -45,14 +40,15 @@ def read_sigma(files: list[Member], given: Scale | None, attack: Attack) -> Read
             left_out[f"Rules not counted ({why})"].append(rule.file)
         else:
             seen.add(rule.identity)
-            counts.update(techniques)
+            counts.append(
+                rules_.Rule(rule.identity[0], rule.file, "Sigma", " ".join(rule.identity), tuple(techniques))
+            )
         if rule.has_foreign_ids:
             left_out["Rules with IDs that are not used, as their tags are not ATT&CK's"].append(rule.file)
     notes = [f"{why}, {len(names):,} in all: {listed(names)}." for why, names in left_out.items()]
     if not counts:
         raise InputError("no Sigma rule that alerts has a tag such as attack.t1059.001.", *notes)
-    rows = [Row(id_, id_, count) for id_, count in sorted(counts.items())]
-    return Reading(rows, scale, [f"{counted(len(seen), 'Sigma rule')} counted.", *notes])
+    return (counts, [f"{counted(len(seen), 'Sigma rule')} counted.", *notes])
 
 
 def _techniques_of_firing(rules: list[Rule], silenced: set[str]) -> dict[int, tuple[str, ...]]:
