@@ -1,23 +1,32 @@
 """What changed between two assessments, and why."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from counterplay.assess.refit import on_later_scales
 from counterplay.assess.results import Assessment
 from counterplay.chains import level
 from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile
+from counterplay.chains.results import MODEL, FixPlan
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.results import Result
 from counterplay.knowledge.attack import Attack, built_in_attack
+from counterplay.knowledge.coverage import CoverageSummary
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.remap import live_ids
 from counterplay.knowledge.scales import Scale
 
 PRICES = ("spend", "detection_cost", "decoy_cost")
+MODEL_CHANGED = (
+    "The model changed between these assessments, and its default scales with it. That alone moves the "
+    "figures and the advice, so no part of the difference is put down to a detection."
+)
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -39,11 +48,17 @@ class Diff(Result, frozen=True):
 
     Attributes:
         unseen_old, unseen_new: The unseen shares.
+        old_low, old_high, new_low, new_high: Their 80% intervals.
+        model_changed: Whether different chain models made the two. Then their figures cannot be compared, no
+            effect is given, and each old chance is put on the new scale.
+        baseline: More attacks go unseen than before if `unseen_new` is above this. It is `unseen_old` or,
+            where the model changed, the share that the old coverage would have in the new assessment.
         by_coverage: The part of the change that detections made.
         by_assumptions: The part that the settings and the release made.
         techniques: Each changed chance, the largest effect first.
         settings, inputs, losses: The options, the files' hashes and the network's losses that differ.
         actors: The unseen chances that differ, the largest move first.
+        last_line: The unseen share of the last line of defence, if it differs.
         fixes_done: The old advice that is now detected as well as it asked.
         fixes_dropped: The old advice that is neither done nor still advised.
         fixes_new: The advice that is new.
@@ -52,12 +67,19 @@ class Diff(Result, frozen=True):
 
     unseen_old: float
     unseen_new: float
+    old_low: float | None
+    old_high: float | None
+    new_low: float | None
+    new_high: float | None
+    model_changed: bool
+    baseline: float | None
     by_coverage: float | None
     by_assumptions: float | None
     techniques: tuple[TechniqueChange, ...]
     settings: tuple[Change, ...]
     inputs: tuple[Change, ...]
     actors: tuple[Change, ...]
+    last_line: Change | None
     fixes_done: tuple[str, ...]
     fixes_dropped: tuple[str, ...]
     fixes_new: tuple[str, ...]
@@ -84,14 +106,26 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
     before = _carried(old.coverage.detection, release) if release else old.coverage.detection
     if not before.keys() & now.keys():
         raise InputError(f"{old.coverage.attack} and {new.coverage.attack} share no technique to compare.")
+    model_changed, settings = old.chains.model != new.chains.model, _changes(_settings(old), _settings(new))
+    if model_changed:
+        before, now = _on_one_scale(old, before, new)
     changed = {
         id_: chance for id_, chance in before.items() if not math.isclose(chance, now.get(id_, chance))
     }
-    settings = _changes(_settings(old), _settings(new))
     # A saved chance does not say how much of it is the score's and how much the scale's.
     is_rescaled = old.coverage.scale == new.coverage.scale and any(item.name == "scale" for item in settings)
-    effects = _effects(new, changed, release) if release and not is_rescaled else None
-    why = "use the same `scale=` in both" if is_rescaled else f"pass {new.coverage.attack} with `attack=`"
+    effects, notes = None, [MODEL_CHANGED] * model_changed
+    if new.chains.model != MODEL:
+        notes.append("Another model made the new assessment. To see each change's effect, assess both again.")
+    elif is_rescaled and not model_changed:
+        notes.append("To see each change's effect, use the same `scale=` in both.")
+    elif not (effects := release and _effects(new, _undone(old, new, changed, release), release)):
+        aim = "tell whether more attacks go unseen" if model_changed else "see each change's effect"
+        notes.append(f"To {aim}, pass {new.coverage.attack} with `attack=`.")
+    baseline: float | None = old.chains.unseen
+    if model_changed:
+        baseline = new.chains.unseen - effects[""] if effects else None if changed else new.chains.unseen
+        effects = None
     total = new.chains.unseen - old.chains.unseen
     by_coverage = effects[""] if effects else None
     techniques = [
@@ -100,31 +134,51 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
             release.full_name(id_) if release else "",
             chance,
             now[id_],
-            effects[id_] if effects else None,
+            effects.get(id_, 0.0) if effects else None,
         )
         for id_, chance in changed.items()
     ]
-    advised = {id_: now.get(id_, 0) >= chance - 1e-9 for id_, chance in old.fixes.chances.items()}
-    actors = [
-        item for item in _changes(*map(_unseen_by_actor, (old, new))) if None not in (item.old, item.new)
-    ]
+    advised = {id_: now.get(id_, 0) >= chance - 1e-9 for id_, chance in _advice(old.fixes).items()}
+    advice = _advice(new.fixes)
+
+    def moves(figures: Callable[[Assessment], dict[str, float]]) -> list[Change]:
+        found = () if model_changed else _changes(figures(old), figures(new))
+        return [item for item in found if None not in (item.old, item.new)]
+
     return Diff(
         unseen_old=old.chains.unseen,
         unseen_new=new.chains.unseen,
+        old_low=old.chains.unseen_low,
+        old_high=old.chains.unseen_high,
+        new_low=new.chains.unseen_low,
+        new_high=new.chains.unseen_high,
+        model_changed=model_changed,
+        baseline=baseline,
         by_coverage=by_coverage,
         by_assumptions=None if by_coverage is None else _rounded(total - by_coverage, new.chains.unseen),
         techniques=tuple(sorted(techniques, key=lambda at: (-abs(at.effect or 0), -abs(at.new - at.old)))),
         settings=settings,
         inputs=_changes(_hashes(old), _hashes(new)) if old.inputs and new.inputs else (),
-        actors=tuple(sorted(actors, key=lambda item: -abs(item.new - item.old))),
+        actors=tuple(sorted(moves(_unseen_by_actor), key=lambda item: -abs(item.new - item.old))),
+        last_line=next(iter(moves(_last_line)), None),
         fixes_done=tuple(id_ for id_, is_done in advised.items() if is_done),
-        fixes_dropped=tuple(
-            id_ for id_, is_done in advised.items() if not (is_done or id_ in new.fixes.techniques)
-        ),
-        fixes_new=tuple(id_ for id_ in new.fixes.techniques if id_ not in advised),
+        fixes_dropped=tuple(id_ for id_, is_done in advised.items() if not (is_done or id_ in advice)),
+        fixes_new=tuple(id_ for id_ in advice if id_ not in advised),
         losses=_changes(_losses(old), _losses(new)),
-        notes=() if effects else (f"To see each change's effect, {why}.",),
+        notes=tuple(notes),
     )
+
+
+def _on_one_scale(
+    old: Assessment, before: dict[str, float], new: Assessment
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The old and the new chances, with those of the first model moved to the other's scales."""
+    now = new.coverage.detection
+    if old.chains.model == 1:
+        return on_later_scales(old.coverage, before, new.coverage), now
+    if new.chains.model == 1:
+        return before, on_later_scales(new.coverage, now, old.coverage)
+    return before, now
 
 
 def _carried(detection: dict[str, float], attack: Attack) -> dict[str, float]:
@@ -135,9 +189,21 @@ def _carried(detection: dict[str, float], attack: Attack) -> dict[str, float]:
     return carried
 
 
-def _effects(new: Assessment, changed: dict[str, float], attack: Attack) -> dict[str, float] | None:
+def _undone(old: Assessment, new: Assessment, changed: dict[str, float], attack: Attack) -> CoverageSummary:
+    """The new coverage with the changes taken back. Whether a chance rests on a scale is part of a change."""
+    scaled = set(new.coverage.scaled)
+    if old.chains.model == new.chains.model:
+        ids = old.coverage.detection.keys() if old.coverage.scale == new.coverage.scale else changed.keys()
+        were_scaled = _carried(dict.fromkeys(old.coverage.scaled, 1.0), attack)
+        scaled = (scaled - ids) | (were_scaled.keys() & ids)
+    return msgspec.structs.replace(
+        new.coverage, detection=new.coverage.detection | changed, scaled=tuple(scaled)
+    )
+
+
+def _effects(new: Assessment, undone: CoverageSummary, attack: Attack) -> dict[str, float] | None:
     """Of each change, and under "" of all. None where `attack` does not give the assessment's own figure."""
-    chains, now = new.chains, new.coverage.detection
+    chains = new.chains
     try:
         threats = tuple(actor.threat for actor in chains.actors)
         model = build_model(
@@ -145,15 +211,21 @@ def _effects(new: Assessment, changed: dict[str, float], attack: Attack) -> dict
         )
     except InputError:
         return None
-
-    def unseen_with(detection: dict[str, float]) -> float:
-        coverage = msgspec.structs.replace(new.coverage, detection=detection)
-        return level.mean(model.unseen(level.misses(coverage, model.techniques)))
-
-    if not math.isclose(unseen := unseen_with(now), chains.unseen, rel_tol=1e-6):
+    now, then = (level.misses(coverage, model.techniques) for coverage in (new.coverage, undone))
+    if not math.isclose(unseen := level.mean(model.unseen(now)), chains.unseen, rel_tol=1e-6):
         return None
-    undone = {"": changed} | {id_: {id_: chance} for id_, chance in changed.items()}
-    return {key: unseen - unseen_with(now | old) for key, old in undone.items()}
+    moved = np.flatnonzero((now != then).any(axis=1))
+    without = zip(
+        (model.techniques[at] for at in moved), model.unseen_with_each(now, then, moved), strict=True
+    )
+    return {
+        key: _rounded(unseen - level.mean(by_level), unseen)
+        for key, by_level in (("", model.unseen(then)), *without)
+    }
+
+
+def _advice(plan: FixPlan) -> dict[str, float]:
+    return plan.chances | (plan.last_line.chances if plan.last_line else {})
 
 
 def _rounded(difference: float, size: float) -> float:
@@ -169,6 +241,7 @@ def _settings(item: Assessment) -> dict[str, object]:
     roles = ("entry", "target", "undirected")
     return {
         "counterplay": item.counterplay,
+        "model": item.chains.model,
         "attack": item.coverage.attack,
         "scale": (item.recipe.scale or "combined")
         if item.coverage.scale == "combined" and item.recipe
@@ -201,6 +274,11 @@ def _hashes(item: Assessment) -> dict[str, object]:
 
 def _unseen_by_actor(item: Assessment) -> dict[str, float]:
     return {f"{actor.name} ({actor.id})": float(f"{actor.unseen:.9g}") for actor in item.chains.actors}
+
+
+def _last_line(item: Assessment) -> dict[str, float]:
+    plan = item.fixes.last_line
+    return {"unseen": float(f"{plan.unseen_before:.9g}")} if plan else {}
 
 
 def _losses(item: Assessment) -> dict[str, float]:

@@ -1,17 +1,19 @@
 """An assessment from its recipe."""
 
 import re
+from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
 
 import msgspec
 
+from counterplay.assess import earlier
 from counterplay.assess.recipe import Recipe, inputs_of, recipe_from_toml
 from counterplay.assess.results import Assessment, read_assessment
 from counterplay.assess.run import assess
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
-from counterplay.core.errors import InputError, in_file, quoted
+from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import without_part
 from counterplay.core.io.files import StrPath, parse_json, parse_toml, read_text
 from counterplay.core.progress import Progress, silent
@@ -31,6 +33,9 @@ def recipe_file(path: StrPath) -> Path:
 def read_recipe(path: StrPath) -> Recipe:
     """Read a team's inputs and assumptions.
 
+    In an assessment of the first chain model, an `awareness` of 0.5 and a `to` of 0.8 were the defaults, so
+    they give way to today's.
+
     Args:
         path: An `assess.toml`, a saved assessment, or a folder that holds either.
     """
@@ -43,15 +48,38 @@ def read_recipe(path: StrPath) -> Recipe:
             raise InputError(
                 f"this is no recipe{but_it_is(document)}. Pass it with `coverage=` or `network=`."
             )
-        if recipe := read_assessment(path).recipe:
+        if recipe := (saved := read_assessment(path)).recipe:
             if lost := [name for name in recipe.coverage if not without_part(Path(name))[0].exists()]:
                 raise InputError(
                     f"its input {quoted(lost[0])} is not here. Run it from the folder where it was made."
                 )
-            return recipe
+            today = {name: getattr(Recipe(), name) for name in _earlier_defaults(saved)}
+            return msgspec.structs.replace(recipe, **today)
         raise InputError(
             "this assessment does not record its files. Name them with `coverage=` and `network=`."
         )
+
+
+def _earlier_defaults(saved: Assessment) -> dict[str, float]:
+    settings = earlier.SETTINGS if saved.chains.model == 1 else {}
+    return {name: value for name, value in settings.items() if getattr(saved.recipe, name, None) == value}
+
+
+def rerun_notes(old: Assessment, new: Assessment) -> Iterator[str]:
+    """Why running `old` again gave other numbers."""
+    if old.chains.model != new.chains.model:
+        yield (
+            f"The model has changed since {old.created}, so these figures cannot be compared with the saved "
+            "ones, and a threshold for `fail_above=` must be set anew."
+        )
+    if dropped := [
+        f"`{name}={value}`"
+        for name, value in _earlier_defaults(old).items()
+        if getattr(new.recipe, name) == getattr(Recipe(), name)
+    ]:
+        yield f"Today's defaults replace those of the saved run. To keep those, pass {' and '.join(dropped)}."
+    if changed := [item.name for item in new.inputs if item not in old.inputs]:
+        yield f"These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."
 
 
 @checked

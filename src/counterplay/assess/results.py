@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -19,7 +20,7 @@ from counterplay.graphs.results import SyntheticGraph
 from counterplay.knowledge.attack import Tactic
 from counterplay.knowledge.coverage import CoverageSummary
 
-FORMAT, VERSION = "counterplay-assessment", 1
+FORMAT, VERSION = "counterplay-assessment", 2
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -97,13 +98,10 @@ class Scenario(msgspec.Struct, frozen=True):
     techniques: tuple[str, ...]  # of that best plan
     dropped: tuple[str, ...]  # of our top picks, those that it lacks
 
-    @property
-    def share_of_gain(self) -> float:
-        best_gain = self.unseen_before - self.best_after
-        return min((self.unseen_before - self.unseen_after) / best_gain, 1.0) if best_gain > 0 else 1.0
-
 
 class Robustness(msgspec.Struct, frozen=True):
+    """Only the first chain model worked this out."""
+
     survives: bool  # Under both readings, the top picks stay and the plan keeps most of the best gain.
     top: tuple[str, ...]
     readings: tuple[Scenario, ...]
@@ -224,11 +222,11 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
     Attributes:
         coverage: The coverage as it was understood.
         chains: The actors, the least seen first.
-        fixes: The detections to add.
-        play: How the worst chain plays out.
+        fixes: The detections to add, and those of the last line of defence.
+        play: How one full attack by the least seen actor plays out. It is no unseen share.
         adaptation: How that attacker adapts, and where monitoring pays.
         synthetic: Generated attack graphs.
-        robustness: Whether the advice survives other readings of the scores.
+        robustness: In assessments of the first chain model, whether the advice survived other readings.
         decoys: The plan of decoys, where there is a network.
         spending: The best use of one budget, where one was given.
         recipe, inputs: The options and each file's hash, where it was made from files.
@@ -292,4 +290,12 @@ def read_assessment(path: StrPath) -> Assessment:
         path: An `assessment.json`, its folder, or the report beside it.
     """
     with in_file(path := assessment_file(path)):
-        return convert(check_format(parse_json(read_bytes(path)), FORMAT, VERSION), Assessment)
+        document = parse_json(read_bytes(path))
+        body = check_format(document, FORMAT, VERSION)
+        return convert(_from_version_1(body) if float(document["version"]) == 1 else body, Assessment)
+
+
+def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
+    """Its figures stay as they are, marked as those of the first chain model."""
+    chains = body.get("chains")
+    return body | {"chains": chains | {"model": 1}} if isinstance(chains, dict) else body

@@ -5,6 +5,7 @@ technique. An attacker who knows the coverage takes the same steps, each by the 
 Either way, a technique is one chance of an alert however often it is used.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -145,6 +146,36 @@ class AttackerModel:
     def unseen(self, miss: Floats) -> Floats:
         """[level]."""
         return np.asarray(self.unseen_by_actor(miss).mean(axis=0))
+
+    def unseen_with_each(self, miss: Floats, other: Floats, techniques: Ints) -> Iterator[Floats]:
+        """`unseen`, with each of `techniques` in turn missed as in `other`. It redoes only what moves."""
+        pools, menus = self.pools, self.menus
+        by_habit = np.tensordot(pools.drawn, self.pool_logs(miss), 1)
+        blocks = self.by_block(self.menu_logs(miss))
+        by_choice = self.blocks.best_sum(blocks)
+        missed, firsts = miss[menus.techniques], menus.starts[:-1]
+        menu_of = np.repeat(np.arange(len(firsts)), np.diff(menus.starts))
+        most = np.maximum.reduceat(missed, firsts)[menu_of]
+        is_most = missed == most
+        is_alone = is_most & (np.add.reduceat(is_most, firsts)[menu_of] == 1)
+        of_others = np.where(is_alone, np.maximum.reduceat(missed * ~is_most, firsts)[menu_of], most)
+        for technique in techniques:
+            entries, then = np.flatnonzero(pools.techniques == technique), other[[technique]]
+            unused = pools.unused[entries]
+            drawn = pools.drawn[:, :, np.searchsorted(pools.starts, entries, side="right") - 1]
+            change = np.log(passing(unused, then) / passing(unused, miss[[technique]]))
+            logs = by_habit + np.tensordot(drawn, change, 1)
+
+            entries = np.flatnonzero(menus.techniques == technique)
+            menu = menu_of[entries]
+            actors, column = np.unique(menus.actor[menu], return_inverse=True)
+            values, chosen = blocks[:, actors], by_choice.copy()
+            values[menus.block[menu], column] = np.log(
+                passing(menus.unused[menu], np.maximum(of_others[entries], then))
+            )
+            chosen[actors] = self.blocks.best_sum(values)
+            logs[1] += chosen
+            yield self.modes @ self.of_attacks(np.exp(logs)).mean(axis=1)
 
 
 def build_model(

@@ -8,14 +8,15 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import guards, options
-from counterplay.cli.chains.commands import print_plan_headline as print_fixes
+from counterplay.cli.chains.commands import print_last_line_headline, print_plan_headline as print_fixes
 from counterplay.cli.decoys.printing import print_plan_headline as print_decoys
 from counterplay.cli.terminal import line, progress_shown, say_notes, show
 from counterplay.core import defaults
 from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.io.outputs import check_outputs, require_writable
 from counterplay.core.io.seals import Kind
-from counterplay.core.text import amount, counted, gap_text, percent
+from counterplay.core.text import amount, counted, gap_text
+from counterplay.formats import wording
 
 FIXES_PRINTED = 3
 RECIPE = Path("assess.toml")
@@ -106,7 +107,7 @@ def assess(
     as_json: options.Json = False,
 ) -> None:
     """Report on your coverage and network, in one page."""
-    from counterplay.assess.from_files import recipe_file
+    from counterplay.assess.from_files import recipe_file, rerun_notes
 
     file = recipe_file(file) if file else RECIPE if not coverage and RECIPE.exists() else None
     recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
@@ -118,7 +119,7 @@ def assess(
     with progress_shown() as progress:
         assessment = counterplay.run_recipe(recipe, workers=workers, progress=progress)
     if file and file.suffix.lower() == ".json":
-        _note_changed_inputs(counterplay.read_assessment(file), assessment)
+        say_notes(rerun_notes(counterplay.read_assessment(file), assessment))
     release = counterplay.read_attack(recipe.attack) if recipe.exports else None
     _finish(assessment, counterplay.write_report(assessment, recipe.out, exports_for=release), as_json)
     if not recipe.exports and (
@@ -141,13 +142,6 @@ def _overridden(recipe: counterplay.Recipe, context: typer.Context) -> counterpl
     return msgspec.convert(
         msgspec.to_builtins(recipe) | msgspec.to_builtins(typed, enc_hook=str), type(recipe)
     )
-
-
-def _note_changed_inputs(old: counterplay.Assessment, new: counterplay.Assessment) -> None:
-    if changed := [item.name for item in new.inputs if item not in old.inputs]:
-        say_notes(
-            [f"These inputs have changed since {old.created}, so the numbers may too: {listed(changed)}."]
-        )
 
 
 def report(
@@ -178,12 +172,12 @@ def report(
 def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> None:
     def for_people() -> None:
         print_fixes(assessment.fixes)
-        for pick in assessment.fixes.picks[:FIXES_PRINTED]:
-            line(f"  Detect first: {pick.technique} {pick.name}{'' if pick.actors else ' (inferred)'}")
-        if assessment.robustness and not assessment.robustness.survives:
-            line("  This advice changes under a low or a high reading of your scores; the report says how.")
+        _print_first_picks(assessment.fixes, FIXES_PRINTED)
+        if last_line := assessment.fixes.last_line:
+            print_last_line_headline(last_line)
+            _print_first_picks(last_line, 1)
         worst = assessment.chains.actors[0]
-        line(f"Least seen actor: {worst.name} ({worst.id}), unseen {percent(worst.unseen)}.")
+        line(f"Least seen actor: {worst.name} ({worst.id}), unseen {wording.unseen(worst)}.")
         if assessment.spending:
             _print_spending(assessment.spending)
         elif assessment.decoys:
@@ -191,6 +185,11 @@ def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> No
         line(f"Report: {page}")
 
     show(json.loads(assessment.to_json()) if as_json else None, assessment.notes, as_json, for_people)
+
+
+def _print_first_picks(plan: counterplay.FixPlan, most: int) -> None:
+    for pick in plan.picks[:most]:
+        line(f"  Detect first: {pick.technique} {pick.name}{'' if pick.actors else ' (inferred)'}")
 
 
 def _print_spending(spending: counterplay.Spending) -> None:

@@ -5,9 +5,9 @@ from typer import Argument, Option
 
 import counterplay
 from counterplay.cli import guards, options
-from counterplay.cli.terminal import and_more, line, show, table
+from counterplay.cli.terminal import and_more, line, say_notes, show, table
 from counterplay.core.errors import listed
-from counterplay.core.text import amount, counted, percent
+from counterplay.core.text import amount, counted, estimate, percent, rough
 
 MOST_TECHNIQUES, MOST_ACTORS = 15, 3
 
@@ -17,7 +17,7 @@ def diff(
     new: Annotated[Path, Argument(metavar="NEW", help="A later one.")],
     fail_above: options.FailAbove = None,
     fail_if_worse: Annotated[
-        bool, Option("--fail-if-worse", help="Exit with 1 if more attacks go unseen than before.")
+        bool, Option("--fail-if-worse", help="Exit with 1 if the mean unseen share has risen.")
     ] = False,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
@@ -30,8 +30,22 @@ def diff(
         attack=counterplay.read_attack(attack) if attack else None,
     )
     show(found, found.notes, as_json, lambda: _print(found))
-    guards.fail_if_above(found.unseen_new, fail_above)
-    guards.fail_if_above(found.unseen_new, found.unseen_old if fail_if_worse else None)
+    if not _model_alone_is_above(found, fail_above):
+        guards.fail_if_above(found.unseen_new, fail_above)
+    guards.fail_if_above(found.unseen_new, found.baseline if fail_if_worse else None)
+
+
+def _model_alone_is_above(found: counterplay.Diff, most: float | None) -> bool:
+    """The threshold was set for the old model's figures, which met it, and the coverage is no worse."""
+    excused = (
+        found.model_changed
+        and guards.is_above(found.unseen_new, most)
+        and not guards.is_above(found.unseen_old, most)
+        and not guards.is_above(found.unseen_new, found.baseline)
+    )
+    if excused:
+        say_notes(["The new share is above --fail-above, which passes as the model changed. Set it anew."])
+    return excused
 
 
 def _points(change: float | None) -> str:
@@ -47,7 +61,10 @@ def _shown(setting: object) -> str:
 
 
 def _print(found: counterplay.Diff) -> None:
-    line(f"Unseen: {percent(found.unseen_old, 3)} -> {percent(found.unseen_new, 3)}.")
+    was = estimate(found.unseen_old, found.old_low, found.old_high)
+    line(f"Unseen: {was} -> {estimate(found.unseen_new, found.new_low, found.new_high)}.")
+    if found.model_changed:
+        line("The model changed, so these two figures cannot be compared.")
     if found.by_coverage or found.by_assumptions:
         line(
             f"In percentage points: {_points(found.by_coverage)} from detections, "
@@ -64,13 +81,18 @@ def _print(found: counterplay.Diff) -> None:
             [item.technique, percent(item.old), percent(item.new), _points(item.effect), item.name]
             for item in found.techniques[:MOST_TECHNIQUES]
         )
-        table(["Technique", ">Was", ">Is", ">Points unseen", "Name"], rows)
+        was = ">Was, on this scale" if found.model_changed else ">Was"
+        table(["Technique", was, ">Is", ">Points unseen" * (found.by_coverage is not None), "Name"], rows)
         and_more(len(found.techniques) - MOST_TECHNIQUES)
         line()
     else:
-        line("No technique's detection changed.")
+        line(
+            "No technique's detection changed" + (", as far as can be told." if found.model_changed else ".")
+        )
+    if found.last_line:
+        line(f"Last line of defence: unseen {rough(found.last_line.old)} -> {rough(found.last_line.new)}")
     for change in found.actors[:MOST_ACTORS]:
-        line(f"{change.name}: unseen {percent(change.old, 3)} -> {percent(change.new, 3)}")
+        line(f"{change.name}: unseen {rough(change.old)} -> {rough(change.new)}")
     for what, ids in (
         ("Advice that was done", found.fixes_done),
         ("No longer advised", found.fixes_dropped),

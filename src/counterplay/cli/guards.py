@@ -24,7 +24,11 @@ def check_threshold(most: float | None) -> None:
     require_range("--fail-above", most or 0, 0, 1)
 
 
+def is_above(unseen: float, most: float | None) -> bool:
+    return most is not None and unseen > most * (1 + 1e-9)
+
+
 def fail_if_above(unseen: float, most: float | None) -> None:
-    if most is not None and unseen > most * (1 + 1e-9):
-        say(f"Failed: {percent(unseen, 4)} of attacks go unseen, which is above {percent(most, 4)}.")
+    if most is not None and is_above(unseen, most):
+        say(f"Failed: the mean share of unseen attacks is {percent(unseen, 4)}, above {percent(most, 4)}.")
         raise typer.Exit(CHECK_FAILED)

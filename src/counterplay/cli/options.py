@@ -46,7 +46,7 @@ Scheduler = Annotated[
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where the model runs.")]
 FailAbove = Annotated[
     float | None,
-    Option(metavar="P", parser=chance, help="Exit with 1 if the unseen share is above this, as in 0.5%."),
+    Option(metavar="P", parser=chance, help="Exit with 1 if the mean unseen share is above this, as in 20%."),
 ]
 
 LayerOut = Annotated[Path | None, Option(metavar="FILE", help="Also write an ATT&CK Navigator layer.")]
@@ -105,7 +105,7 @@ To = Annotated[
     Option(
         metavar="P",
         parser=chance,
-        help="The chance of an alert that every new detection reaches. By default, each technique has its own.",
+        help="The chance of an alert that every new detection reaches; by default, its technique's own.",
     ),
 ]
 Exclude = Annotated[

@@ -36,13 +36,19 @@ def percent(chance: float, digits: int = 2) -> str:
     return f"{value:.{max(0, digits - 1 - math.floor(math.log10(rounded)))}f}%"
 
 
+def rough(chance: float) -> str:
+    """A modelled share: a whole percentage or, below 10%, one digit. Our doubt supports no more.
+
+    It depends on the share alone, so a figure reads the same with its interval and without.
+    """
+    return percent(chance, 1 if chance < 0.095 else 2)
+
+
 def estimate(chance: float, low: float | None, high: float | None) -> str:
-    """A chance and its interval, as in "25% (3% to 64%)", with no more digits than the interval supports."""
-    if low is None or high is None or percent(low) == percent(high):
-        return percent(chance)
-    # Below 10%, a second digit would be a fraction of a percent, which only a narrow interval supports.
-    shown = [percent(at, 1 if at < 0.095 and high - low > at / 5 else 2) for at in (chance, low, high)]
-    return "{} ({} to {})".format(*shown)
+    """A share and its interval, as in "25% (3% to 64%)"."""
+    if low is None or high is None or rough(low) == rough(high):
+        return rough(chance)
+    return f"{rough(chance)} ({rough(low)} to {rough(high)})"
 
 
 def amount(value: float) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from counterplay.assess.results import Decoys
 from counterplay.chains.results import FixPlan, Ranking
-from counterplay.core.text import amount, counted
+from counterplay.core.text import amount, counted, rough
 
 LEFT, RIGHT, TOP, BOTTOM = 72, 44, 14, 48
 
@@ -40,7 +40,7 @@ def reach_chart(ranking: Ranking) -> Chart:
 
     lines = [
         [
-            Point(x, height(y), height(y), f"{names[x]}: {_as_percent(y)}")
+            Point(x, height(y), height(y), f"{names[x]}: {rough(y)}")
             for x, y in enumerate([1.0, *level.still_unseen])
         ]
         for level in ranking.reach
@@ -54,7 +54,7 @@ def reach_chart(ranking: Ranking) -> Chart:
 def returns_chart(plan: FixPlan) -> Chart:
     points = [Point(0, plan.unseen_before, plan.unseen_before, "Today")]
     for pick in plan.picks:
-        hint = f"{pick.technique}: {_as_percent(pick.unseen_after)}"
+        hint = f"{pick.technique}: {rough(pick.unseen_after)}"
         points.append(Point(points[-1].x + pick.effort, pick.unseen_after, pick.unseen_after, hint))
     by_count = all(pick.effort == 1 for pick in plan.picks)
     ticks = [(x, f"{x:g}") for x in _round_steps(points[-1].x, 10, least=1) if x <= points[-1].x]

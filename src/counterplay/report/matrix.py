@@ -1,10 +1,10 @@
-"""The ATT&CK matrix, with each technique's share of the unseen attacks at its stage."""
+"""The ATT&CK matrix, with how often unseen attacks use each technique at each stage."""
 
 from bisect import bisect_right
 from typing import NamedTuple
 
 from counterplay.assess.results import Assessment
-from counterplay.core.text import percent
+from counterplay.core.text import percent, rough
 from counterplay.knowledge.attack import parent_of
 
 SHADE_FROM = (0.01, 0.05, 0.15, 0.3)
@@ -13,7 +13,7 @@ SHADE_FROM = (0.01, 0.05, 0.15, 0.3)
 class Cell(NamedTuple):
     technique: str
     name: str
-    share: float  # sub-techniques included
+    uses: float  # in one unseen attack; several sub-techniques can take it above 1
     shade: int  # 0 to 4
     is_picked: bool
     hint: str
@@ -30,14 +30,14 @@ def matrix_columns(assessment: Assessment) -> dict[str, list[Cell]]:
             parts = sorted(
                 (id_ for id_ in exposure if parent_of(id_) == parent), key=lambda id_: -exposure[id_]
             )
-            share = sum(exposure[id_] for id_ in parts)
+            uses = sum(exposure[id_] for id_ in parts)
             hints = [
-                f"{id_}: {percent(exposure[id_])} of unseen attacks, detection {percent(detection[id_])}"
+                f"{id_}: {rough(exposure[id_])} of unseen attacks, detection {percent(detection[id_])}"
                 for id_ in parts[:5]
             ]
-            shade = bisect_right(SHADE_FROM, share)
+            shade = bisect_right(SHADE_FROM, uses)
             cells.append(
-                Cell(parent, name, share, shade, parent in picked, "\n".join([f"{parent} {name}", *hints]))
+                Cell(parent, name, uses, shade, parent in picked, "\n".join([f"{parent} {name}", *hints]))
             )
-        columns[column.tactic.name] = sorted(cells, key=lambda cell: -cell.share)
+        columns[column.tactic.name] = sorted(cells, key=lambda cell: -cell.uses)
     return columns

@@ -6,13 +6,15 @@ import msgspec
 from jinja2 import TemplateError
 
 from counterplay.assess.results import Assessment, Share
+from counterplay.chains.results import MODEL
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import remove_if_ours, write_atomically
 from counterplay.core.io.seals import sealed, with_comment
-from counterplay.core.text import percent, printable
+from counterplay.core.text import printable, rough
+from counterplay.formats import wording
 from counterplay.formats.exports.export import exported
 from counterplay.formats.exports.tickets import (
     decoy_tickets,
@@ -87,11 +89,14 @@ def draw_report(assessment: Assessment, path: StrPath) -> None:
 
 def render_page(assessment: Assessment) -> str:
     environment = template_environment()
-    environment.filters.update(estimate=_estimate, interval=_interval)
+    environment.filters.update(played=_played)
     page = environment.get_template("page.html").render(
         assessment=assessment,
         chains=assessment.chains,
         fixes=assessment.fixes,
+        last_line=assessment.fixes.last_line,
+        is_current=assessment.chains.model >= MODEL,
+        say=wording,
         play=assessment.play,
         adaptation=assessment.adaptation,
         decoys=assessment.decoys,
@@ -105,10 +110,6 @@ def render_page(assessment: Assessment) -> str:
     return printable(page)
 
 
-def _estimate(share: Share) -> str:
-    """A handful of hits gives only a ceiling; printing their share would invite comparing noise."""
-    return f"under {percent(share.high)}" if share.high > 1.5 * share.value else percent(share.value, 3)
-
-
-def _interval(share: Share) -> str:
-    return f"{percent(share.low, 3)} to {percent(share.high, 3)}"
+def _played(share: Share) -> str:
+    """A handful of simulated hits gives only a ceiling; their share would invite comparing noise."""
+    return f"under {rough(share.high)}" if share.high > 1.5 * share.value else rough(share.value)

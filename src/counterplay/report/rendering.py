@@ -3,7 +3,7 @@
 import jinja2
 
 from counterplay.core.errors import listed
-from counterplay.core.text import amount, counted, gap_text, percent
+from counterplay.core.text import amount, counted, gap_text, percent, rough
 
 
 def template_environment() -> jinja2.Environment:
@@ -13,5 +13,7 @@ def template_environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, amount=amount, counted=counted, listed=listed, gap=gap_text)
+    environment.filters.update(
+        percent=percent, rough=rough, amount=amount, counted=counted, listed=listed, gap=gap_text
+    )
     return environment

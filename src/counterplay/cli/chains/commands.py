@@ -9,7 +9,10 @@ from counterplay.cli.terminal import line, progress_shown, show, table
 from counterplay.core import defaults
 from counterplay.core.errors import listed
 from counterplay.core.io.seals import Kind
-from counterplay.core.text import counted, percent
+from counterplay.core.text import counted, percent, rough
+from counterplay.formats import wording
+
+INTERVALS = "Unseen shares are means, with their 80% intervals in brackets."
 
 app = options.group("chains", "Which attack chains you would miss, and what to fix first.")
 
@@ -32,7 +35,7 @@ def rank(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Rank actors by their chance of crossing every stage with no alert."""
+    """Rank actors by their chance of raising no alert before exfiltration or impact."""
     guards.check_threshold(fail_above)
     covered = loading.coverage(coverage, scale, attack)
     files = guards.exports(
@@ -56,9 +59,10 @@ def rank(
 
     def for_people() -> None:
         levels = ", ".join(
-            f"{percent(level.still_unseen[-1])} at {level.awareness:g}" for level in ranking.reach
+            f"{rough(level.still_unseen[-1])} at {level.awareness:g}" for level in ranking.reach
         )
-        line(f"Unseen: {percent(ranking.unseen)} of attacks, over {counted(len(ranking.actors), 'actor')}.")
+        line(f"Unseen: {wording.unseen(ranking)} of attacks, over {counted(len(ranking.actors), 'actor')}.")
+        line(INTERVALS)
         line(f"By the attacker's awareness of your coverage: {levels}.\n")
         table(
             ["ID", "Actor", ">Unseen", "Likeliest unseen chain (* inferred)"],
@@ -66,13 +70,13 @@ def rank(
                 [
                     actor.id,
                     actor.name,
-                    percent(actor.unseen),
+                    wording.unseen(actor),
                     " ".join(s.technique + "*" * s.inferred for s in actor.steps),
                 ]
                 for actor in ranking.actors[:top]
             ),
         )
-        line(f"\nThe worst chain, {ranking.actors[0].name}:")
+        line(f"\nThe worst chain, {ranking.actors[0].name} (most attacks skip some of its stages):")
         table(
             ["Stage", "Technique", ">Detection", "Name"],
             (
@@ -129,25 +133,40 @@ for command in (chain_graphs.generate, chain_graphs.evaluate, chain_training.tra
 
 
 def print_plan_headline(plan: counterplay.FixPlan) -> None:
+    line(f"Unseen: {_outcome(plan)}")
+    line(INTERVALS)
+
+
+def print_last_line_headline(last_line: counterplay.FixPlan) -> None:
+    line("Last line of defence, outside the budget: attacks that exfiltrate or do damage.")
+    line(f"Unseen while they do so: {_outcome(last_line)}")
+
+
+def _outcome(plan: counterplay.FixPlan) -> str:
     if not plan.picks:
-        line(f"Unseen: {percent(plan.unseen_before)}. No detection within the budget lowers that.")
-        return
-    proof = f"no plan goes below {percent(plan.unseen_after - plan.gap)}" if plan.gap else "proved best"
-    line(
-        f"Unseen: {percent(plan.unseen_before)} today, {percent(plan.unseen_after)} with "
-        f"{counted(len(plan.picks), 'new detection')} ({proof})."
+        return f"{wording.before(plan)}. No detection within the budget lowers that."
+    return (
+        f"{wording.before(plan)} today, {wording.after(plan)} with "
+        f"{counted(len(plan.picks), 'new detection')}: {wording.removed(plan, plan.unseen_after)} fewer "
+        f"({wording.proof(plan)})."
     )
 
 
 def _print_plan(plan: counterplay.FixPlan) -> None:
     print_plan_headline(plan)
+    _print_picks(plan, "")
+    if plan.last_line:
+        line()
+        print_last_line_headline(plan.last_line)
+        _print_picks(plan.last_line, "L")
+
+
+def _print_picks(plan: counterplay.FixPlan, mark: str) -> None:
     for number, pick in enumerate(plan.picks, 1):
-        line(f"\n{number}. {pick.technique} {pick.name}")
-        before, after = percent(pick.detection_before), percent(pick.detection_after)
-        line(f"   Raise from {before} to {after}, effort {pick.effort:g}")
-        line(
-            f"   Buys: unseen {percent(pick.unseen_after + pick.gain, 3)} -> {percent(pick.unseen_after, 3)}"
-        )
+        line(f"\n{mark}{number}. {pick.technique} {pick.name}")
+        line(f"   Raise {wording.rise(pick)}, effort {pick.effort:g}")
+        so_far = f"; {wording.removed(plan, pick.unseen_after)} with those above" * (number > 1)
+        line(f"   Removes: {wording.part(plan, pick.gain)} of those unseen today{so_far}")
         if pick.together_with:
             line(f"   Pays off together with: {listed(pick.together_with)}")
         line(f"   Used by: {listed(pick.actors, 4) or 'no actor of the profile on record; it is inferred'}")
@@ -155,5 +174,5 @@ def _print_plan(plan: counterplay.FixPlan) -> None:
             line(f"   Inferred for: {listed(pick.inferred_for, 4)}")
         line(f"   Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}")
         if other := pick.alternative:
-            ending = percent(other.unseen_after, 3)
-            line(f"   Next best: {other.technique} {other.name} (the plan then ends at {ending})")
+            removed = wording.removed(plan, other.unseen_after)
+            line(f"   Next best: {other.technique} {other.name} (the plan then removes {removed})")

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from counterplay.chains.rank import rank_chains
+import numpy as np
+
+from counterplay.chains.model import AttackerModel, NoStages, build_model
+from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arguments import checked
+from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import check_outputs, write_atomically
 from counterplay.core.io.seals import BLANK, Kind, sealed
 from counterplay.formats.tables.writing import csv_text
 from counterplay.knowledge.attack import Attack, Threat
-from counterplay.knowledge.coverage import coverage_from_scores
 from counterplay.knowledge.releases import default_attack
 
 HEADER = ("technique", "detection", "ceiling", "effort", "name", "tactics", "importance")
@@ -30,7 +34,8 @@ def write_template(
 ) -> list[str]:
     """Write a CSV with a row for each technique, and return their IDs, the most important first.
 
-    A technique's importance is how often it is used in 100 attacks by the threats, acting by habit.
+    A technique's importance is how many of 100 attacks by the threats use it, when they act by habit.
+    Exfiltration and impact count too.
 
     Args:
         path: The file to write.
@@ -43,15 +48,13 @@ def write_template(
             raise InputError("the template is a CSV, which Excel opens. Give it a name that ends in .csv.")
     check_outputs([Path(path)], Kind.TEMPLATE, force=force)
     attack = attack or default_attack()
-    ranking = rank_chains(
-        coverage_from_scores({}, attack=attack), threats=threats, platforms=platforms, awareness=0, novelty=0
-    )
-    uses: dict[str, float] = defaultdict(float)
-    for shares in ranking.exposure.values():
-        for id_, share in shares.items():
-            uses[id_] += 100 * share
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness=0, novelty=0)
+    models = [build_model(attack, profile)]
+    with suppress(NoStages):
+        models.append(build_model(attack, profile, late=True))
+    uses = defaultdict(float, _importance(models))
     techniques = sorted(
-        (item for item in attack.techniques.values() if item.runs_on(ranking.platforms)),
+        (item for item in attack.techniques.values() if item.runs_on(models[0].platforms)),
         key=lambda item: (-round(uses[item.id], 9), -attack.prevalence[item.id], item.id),
     )
     rows: list[list[Any]] = [
@@ -61,3 +64,12 @@ def write_template(
     rows[-1][HEADER.index("name")] += f" ({BLANK})"  # A CSV has no comments.
     write_atomically({Path(path): sealed(csv_text(HEADER, rows), Kind.TEMPLATE)})
     return [item.id for item in techniques]
+
+
+def _importance(models: list[AttackerModel]) -> dict[str, float]:
+    """An attack counts once for a technique, in however many stages it uses it."""
+    draws: dict[str, Floats] = {}  # [actor, length]: the mean number of steps that draw it
+    for model in models:
+        for id_, habit in zip(model.techniques, model.habit.transpose(2, 0, 1), strict=True):
+            draws[id_] = draws.get(id_, 0) + habit @ model.steps.T
+    return {id_: 100 * float((-np.expm1(-mean) @ models[0].shares).mean()) for id_, mean in draws.items()}

@@ -10,9 +10,10 @@ from counterplay.core.errors import InputError
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import write_atomically
 from counterplay.core.io.seals import BLANK, Kind, sealed, with_comment
-from counterplay.core.text import counted, percent
+from counterplay.core.text import counted
 from counterplay.decoys.network import Network
 from counterplay.decoys.results import DecoyPlan
+from counterplay.formats import wording
 from counterplay.formats.exports.flow import flow_bundle
 from counterplay.formats.exports.graph import dot_text, graph_of_attacks, graph_of_plan, graphml_text
 from counterplay.formats.exports.layer import exposure_layer, fix_layer
@@ -85,8 +86,9 @@ def _flow(attacks: Ranking | Generated, attack: Attack) -> str:
         worst = attacks.actors[0]
         name = f"The likeliest unseen chain of {worst.name}"
         description = (
-            f"Modelled by Counterplay, and no record of a real attack. {percent(worst.unseen)} of this "
-            "actor's attacks raise no alert. Steps that ATT&CK does not document for it: "
+            "Modelled by Counterplay, and no record of a real attack. It has a technique for every stage, "
+            f"which few real attacks do. Of all this actor's attacks, {wording.unseen(worst)} raise no alert "
+            "before exfiltration or impact. Steps that ATT&CK does not document for it: "
             f"{', '.join(step.technique for step in worst.steps if step.inferred) or 'none'}."
         )
     return flow_bundle(name, f"{description} ({BLANK})", _graphs(attacks), attack)

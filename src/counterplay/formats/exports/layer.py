@@ -4,14 +4,15 @@ import json
 import math
 from typing import Any
 
-from counterplay.chains.results import FixPlan, Ranking
+from counterplay.chains.results import FixPlan, Pick, Ranking
 from counterplay.core.errors import listed
 from counterplay.core.io.seals import BLANK
-from counterplay.core.text import percent
+from counterplay.core.text import rough
+from counterplay.formats import wording
 from counterplay.formats.coverage.navigator import OUR_MARK
 from counterplay.knowledge.attack import Attack, parent_of
 
-PALE, RED, BLUE = "#f7f7f7ff", "#e8684aff", "#5b9bd5ff"
+PALE, RED, BLUE, AMBER = "#f7f7f7ff", "#e8684aff", "#5b9bd5ff", "#f6c667ff"
 
 
 def exposure_layer(ranking: Ranking, attack: Attack) -> str:
@@ -20,31 +21,47 @@ def exposure_layer(ranking: Ranking, attack: Attack) -> str:
             "techniqueID": id_,
             "tactic": tactic,
             "score": float(f"{100 * share:.3g}"),
-            "comment": f"{percent(share)} of unseen attacks cross this stage with it.",
+            "comment": f"{rough(share)} of unseen attacks use it at this stage.",
         }
         for tactic, shares in ranking.exposure.items()
         for id_, share in shares.items()
     ]
-    meaning = "the percentage of unseen attacks that use each technique at its stage."
+    meaning = (
+        "the percentage of unseen attacks that use each technique at its stage. A stage's scores need not "
+        "add up to 100."
+    )
     return _layer("Exposure", meaning, rows, RED, attack)
 
 
 def fix_layer(plan: FixPlan, attack: Attack) -> str:
-    rows = [
-        {
-            "techniqueID": pick.technique,
-            "score": float(f"{100 * pick.gain / plan.unseen_before:.3g}"),
-            "comment": f"Fix {number}: raise detection from {percent(pick.detection_before)} to "
-            f"{percent(pick.detection_after)}.",
-            "metadata": [
-                {"name": "order", "value": str(number)},
-                {"name": "log sources", "value": listed(pick.log_sources, 30) or "none named"},
-            ],
-        }
+    rows = {
+        pick.technique: _pick_row(pick, f"Fix {number}", "fix first", number)
+        | {"score": float(f"{100 * pick.gain / plan.unseen_before:.2g}")}
         for number, pick in enumerate(plan.picks, 1)
-    ]
+    }
     meaning = "the percentage of today's unseen attacks that each fix removes, after the fixes before it."
-    return _layer("Fix first", meaning, rows, BLUE, attack)
+    if plan.last_line and plan.last_line.picks:
+        meaning += " The picks of the last line of defence are amber, and have no score."
+        # Their gains are shares of other attacks, so they stay off the gradient.
+        for number, pick in enumerate(plan.last_line.picks, 1):
+            row = _pick_row(pick, f"Last line of defence {number}", "last line", number)
+            if pick.technique in rows:
+                rows[pick.technique]["comment"] += f" {row['comment']}"
+            else:
+                rows[pick.technique] = row | {"color": AMBER}
+    return _layer("Fix first", meaning, list(rows.values()), BLUE, attack)
+
+
+def _pick_row(pick: Pick, title: str, plan: str, number: int) -> dict[str, Any]:
+    return {
+        "techniqueID": pick.technique,
+        "comment": f"{title}: raise detection {wording.rise(pick)}.",
+        "metadata": [
+            {"name": "plan", "value": plan},
+            {"name": "order", "value": str(number)},
+            {"name": "log sources", "value": listed(pick.log_sources, 30) or "none named"},
+        ],
+    }
 
 
 def _layer(name: str, meaning: str, rows: list[dict[str, Any]], colour: str, attack: Attack) -> str:
@@ -67,7 +84,7 @@ def _layer(name: str, meaning: str, rows: list[dict[str, Any]], colour: str, att
             "colors": [PALE, colour],
             "minValue": 0,
             # mitreattack-python takes whole numbers only.
-            "maxValue": math.ceil(max((row["score"] for row in rows), default=0)) or 1,
+            "maxValue": math.ceil(max((row.get("score", 0) for row in rows), default=0)) or 1,
         },
     }
     return json.dumps(layer, indent=1) + "\n"

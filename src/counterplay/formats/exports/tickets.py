@@ -9,6 +9,7 @@ from counterplay.core.errors import listed
 from counterplay.core.io.seals import BLANK
 from counterplay.core.text import amount, percent
 from counterplay.decoys.results import DecoyPlan
+from counterplay.formats import wording
 from counterplay.formats.tables.writing import csv_text
 
 HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
@@ -39,18 +40,24 @@ def network_tickets(detections: Iterable[Any]) -> Iterator[Row]:
 
 
 def detection_tickets(plan: FixPlan) -> Iterator[Row]:
+    yield from _pick_tickets(plan, "detection", "today's unseen attacks")
+    if plan.last_line:
+        attacks = "the attacks that exfiltrate or do damage unseen today, as a last line of defence"
+        yield from _pick_tickets(plan.last_line, "last line", attacks)
+
+
+def _pick_tickets(plan: FixPlan, kind: str, attacks: str) -> Iterator[Row]:
     for number, pick in enumerate(plan.picks, 1):
         description = (
-            f"Raise the chance of an alert from {percent(pick.detection_before)} to "
-            f"{percent(pick.detection_after)}. It removes {percent(pick.gain / plan.unseen_before)} of "
-            "today's unseen attacks. "
+            f"Raise the chance of an alert {wording.rise(pick)}. "
+            f"It removes {wording.part(plan, pick.gain)} of {attacks}. "
             f"Used by: {listed(pick.actors, 6) or 'none on record; its use is inferred'}. "
             f"Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}."
         )
         yield [
             f"Detect {pick.technique} {pick.name}",
             description,
-            "detection",
+            kind,
             number,
             pick.technique,
             pick.effort,

@@ -1,0 +1,47 @@
+"""The chain model's figures in words, so that the page, the terminal and the exports agree."""
+
+from typing import TYPE_CHECKING
+
+from counterplay.core.text import estimate, percent, rough
+
+if TYPE_CHECKING:
+    from counterplay.chains.results import FixPlan, Pick, RankedActor, Ranking
+
+BASES = {
+    "technique": "measured for this technique",
+    "parent": "estimated from related techniques",
+    "tactic": "estimated from its tactic",
+    "overall": "estimated from all techniques",
+}
+
+
+def unseen(result: Ranking | RankedActor) -> str:
+    return estimate(result.unseen, result.unseen_low, result.unseen_high)
+
+
+def before(plan: FixPlan) -> str:
+    return estimate(plan.unseen_before, plan.before_low, plan.before_high)
+
+
+def after(plan: FixPlan) -> str:
+    return estimate(plan.unseen_after, plan.after_low, plan.after_high)
+
+
+def removed(plan: FixPlan, unseen_after: float) -> str:
+    """The share of today's unseen attacks that is gone once only `unseen_after` is left."""
+    return part(plan, plan.unseen_before - unseen_after)
+
+
+def part(plan: FixPlan, fall: float) -> str:
+    """As a share of today's unseen attacks. In points, most picks would vanish in the rounding."""
+    return rough(fall / plan.unseen_before)
+
+
+def proof(plan: FixPlan) -> str:
+    return f"no plan removes over {part(plan, plan.gap)} more" if plan.gap else "proved best"
+
+
+def rise(pick: Pick) -> str:
+    """The chance to reach is shown as it is to be entered, with what it rests on."""
+    basis = f" ({BASES[pick.basis]})" if pick.basis in BASES else ""
+    return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{basis}"
