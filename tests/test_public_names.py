@@ -77,13 +77,17 @@ def test_assess_has_an_option_for_each_field_of_a_recipe_with_its_default():
         assert str(options[name] or None) == str(default or None), name
 
 
-def test_an_assessment_builds_its_attacker_once(monkeypatch):
+def test_an_assessment_builds_its_attacker_once_and_once_for_the_last_line(monkeypatch):
     built, build = [], run.build_model
     for module in [at for name, at in sys.modules.items() if name.startswith("counterplay")]:
         if vars(module).get("build_model") is build:
-            monkeypatch.setattr(module, "build_model", lambda *given: built.append(1) or build(*given))
+            monkeypatch.setattr(
+                module,
+                "build_model",
+                lambda *given, late=False: built.append(late) or build(*given, late=late),
+            )
     cp.run_demo()
-    assert built == [1]
+    assert built == [False, True]
 
 
 @pytest.mark.parametrize(

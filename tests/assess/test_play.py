@@ -23,7 +23,8 @@ def test_with_every_technique_on_offer_the_play_agrees_with_the_simulator(exampl
     coverage, play = cp.read_coverage(examples / "coverage.csv"), cp.PlaySettings(branches=0)
     found = cp.run_assessment(coverage, threats="APT29", play=play, budget=0)
     net, episodes = cp.net_from_chain(coverage, threats="APT29", play=play), 200_000
-    chain = found.chains.actors[0].steps
+    staged = {stage.tactic for stage in found.play.today.stages}
+    chain = [step for step in found.chains.actors[0].steps if step.tactic in staged]
     leading = cp.Strategy(
         "Attacker", cp.Rule({f"{step.tactic}/{step.technique}/attempt": 10 for step in chain})
     )

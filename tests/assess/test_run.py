@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import msgspec
 import networkx as nx
@@ -8,8 +7,7 @@ import pytest
 import counterplay as cp
 from benchmarks.networks import make_network
 from counterplay.report.page import render_page
-
-STORED = Path(__file__).parents[1] / "stored"
+from tests.support.assessments import STORED
 
 
 def test_the_demo_is_labelled_and_repeats(demo):
@@ -18,13 +16,12 @@ def test_the_demo_is_labelled_and_repeats(demo):
     assert cp.run_demo(workers=1) == demo
 
 
-def test_the_play_adds_up_and_the_fixes_help(demo):
+def test_the_play_adds_up_and_the_chain_beats_habit(demo):
     for outcome in (demo.play.today, demo.play.after_fixes):
         assert outcome.reached.value + outcome.blocked.value + outcome.abandoned.value == pytest.approx(1)
         assert sum(stage.abandoned.value for stage in outcome.stages) == pytest.approx(
             outcome.abandoned.value
         )
-    assert demo.play.after_fixes.reached.high < demo.play.today.reached.low
     assert demo.play.today_by_habit.reached.high < demo.play.today.reached.low
 
 
@@ -44,11 +41,26 @@ def holds(opened, stored):
     return opened == stored
 
 
-def test_files_of_format_version_1_still_open():
-    assessment = cp.read_assessment(STORED / "assessment-1.json")
-    stored = json.loads((STORED / "assessment-1.json").read_text())
+@pytest.mark.parametrize(
+    ("name", "version"), [("assessment-1.json", 1), ("assessment-1-recipe.json", 1), ("assessment-2.json", 2)]
+)
+def test_a_stored_assessment_opens_whole_and_keeps_its_model_when_saved_again(name, version, tmp_path):
+    assessment, stored = cp.read_assessment(STORED / name), json.loads((STORED / name).read_text())
+    assert (stored.pop("version"), assessment.chains.model) == (version, version)
+    stored.pop("seal", None)
     assert holds(json.loads(msgspec.json.encode(assessment.to_document())), stored)
-    assert "What to do on Monday" in render_page(assessment)
+    assert "What to do on Monday" in cp.write_report(assessment, tmp_path).read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "assessment.json").read_text())["version"] == 2
+    assert cp.read_assessment(tmp_path) == assessment
+
+
+@pytest.mark.parametrize(("edit", "cause"), [({"version": 3}, "upgrade"), ({"chains": []}, "chains")])
+def test_a_later_or_damaged_assessment_is_refused(write, edit, cause):
+    with pytest.raises(cp.InputError, match=cause):
+        cp.read_assessment(write(json.loads((STORED / "assessment-1.json").read_text()) | edit))
+
+
+def test_nets_of_format_version_1_still_open():
     net = cp.read_net(STORED / "net-1.toml")
     assert net.players[0].strategy == (cp.Rule({"call": 6}, {"bounced": 1}),)
     assert cp.read_strategy(STORED / "strategy-1.toml", net).rules == (

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import counterplay as cp
+from counterplay.core.text import estimate
 from tests.support.commands import assert_prints_both_ways
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +23,7 @@ GRAPH = "examples/attack-graph.csv"
         (f"assess {COVERAGE} --network {NETWORK} --threat APT29", "format version", "Deploy today"),
         ("attack info", "release tactics techniques", "Enterprise v18.1"),
         ("coverage show examples/coverage.csv", "detection scale notes", "ceiling 60%"),
-        (f"chains rank {COVERAGE} --novelty 0 --awareness 1", "unseen actors", "The worst chain"),
+        (f"chains rank {COVERAGE} --novelty 0 --awareness 1", "unseen unseen_low actors", "The worst chain"),
         (f"chains fix {COVERAGE} --budget 2 --to 90%", "unseen_before unseen_after techniques", "Next best"),
         (f"net simulate {NET} --episodes 99 --cost exponential", "players firings seconds", "Defender"),
         (f"net solve {NET} --cost exponential", "players states", "after reduction"),
@@ -50,6 +51,22 @@ GRAPH = "examples/attack-graph.csv"
 )
 def test_each_command_prints_for_people_and_as_json(cli, command, keys, printed):
     assert_prints_both_ways(cli, command, keys, printed)
+
+
+def test_the_terminal_gives_one_headline_with_its_interval_and_the_last_line(cli):
+    options = f"{COVERAGE} --threat FIN7"
+    plan = json.loads(cli(f"chains fix {options} --json")[1])
+    headlines = [
+        estimate(at["unseen_before"], at["before_low"], at["before_high"]) for at in (plan, plan["last_line"])
+    ]
+    assert f"Unseen: {headlines[0]} of attacks" in cli(f"chains rank {options}")[1]
+    for command in ("chains fix", "assess"):
+        parts = cli(f"{command} {options}")[1].split("Last line of defence")
+        for part, headline, at in zip(parts, headlines, (plan, plan["last_line"]), strict=True):
+            assert f"{headline} today" in part and " to " in headline and at["techniques"][0] in part
+    assert (
+        f"Unseen: {headlines[0]} -> {headlines[0]}." in cli("diff counterplay-report counterplay-report")[1]
+    )
 
 
 def test_options_reach_the_engines(cli):

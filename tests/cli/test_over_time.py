@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 import counterplay as cp
+from tests.support.assessments import STORED
 
 QUICK = "--threat APT29 --budget 2 --json"
 
@@ -70,7 +71,9 @@ def quarters(tmp_path_factory):
     folder, scores = tmp_path_factory.mktemp("quarters"), {"T1105": 0.5, "T1071.001": 0.6}
 
     def assess(name, **options):
-        found = cp.run_assessment(cp.coverage_from_scores(scores), threats=["APT29"], budget=2, **options)
+        found = cp.run_assessment(
+            cp.coverage_from_scores(scores), threats=["APT29"], budget=2, to=0.8, exclude="T1105", **options
+        )
         cp.write_report(found, folder / name)
         return found
 
@@ -134,9 +137,27 @@ def test_report_draws_the_same_page_and_leaves_the_assessment_alone(cli, quarter
 
 
 def test_the_first_releases_assessment_can_be_drawn_and_compared(cli, quarters):
-    stored = next((Path(__file__).parents[1] / "stored").glob("assessment*"))
+    stored = STORED / "assessment-1.json"
     assert cli(f"report {stored} --out old.html")[0] == 0
     assert cli(f"diff {stored} {quarters[0]}/third")[0] == 0
+    code, out, err = cli(f"diff {stored} {stored} --fail-if-worse")
+    assert (code, "model changed" in out, "assess both again" in err) == (0, False, True)
+
+
+def test_an_earlier_models_recipe_runs_again_with_todays_defaults_and_says_so(cli):
+    stored = STORED / "assessment-1-recipe.json"
+    code, out, err = cli(f"assess {stored} --out again --json")
+    recipe = json.loads(out)["recipe"]
+    assert (code, recipe["awareness"], recipe["to"]) == (0, cp.Recipe().awareness, None)
+    assert recipe["threat"] == ["APT29", "FIN7"]
+    assert "model has changed" in err and "--awareness 0.5 and --to 0.8" in err
+
+    code, out, _ = cli(f"diff {stored} again --fail-if-worse --json")
+    found = json.loads(out)
+    assert (code, found["model_changed"], found["techniques"]) == (0, True, [])
+
+    assert "pass --awareness 0.5." in cli(f"assess {stored} --to 0.8 --out kept")[2]
+    assert cp.read_recipe("kept").to == 0.8
 
 
 def test_a_changed_scale_is_not_credited_to_the_detections():

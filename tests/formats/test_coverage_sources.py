@@ -2,12 +2,15 @@
 
 import csv
 import json
+import math
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import counterplay as cp
 from counterplay.knowledge.coverage import combine
+from counterplay.knowledge.habits import fitted_habits
+from tests.support.chains import make_attack
 from tests.support.directories import zipped
 from tests.support.scales import PRESENT, with_rules
 from tests.support.workbooks import workbook
@@ -197,13 +200,22 @@ def test_the_template_starts_with_what_matters_and_reads_back_once_filled_in(cli
     rows = list(csv.reader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines()))
     importance = [float(row[-1]) for row in rows[1:]]
     assert importance == sorted(importance, reverse=True)
-    assert sum(importance) == pytest.approx(100 * 10, abs=1)  # a technique at each of ten stages
+    assert importance[0] < 100 and {row[0]: float(row[-1]) for row in rows[1:]}["T1486"] > 0  # of impact
     assert {row[0] for row in rows[1:]} == cp.read_attack().techniques.keys()
     rows[1][1] = "60%"
     with (tmp_path / "t.csv").open("w") as file:
         csv.writer(file).writerows(rows)
     assert listed(tmp_path / "t.csv") == {rows[1][0]: 0.6}
     assert cli("coverage template --out t.csv")[0] == 2
+
+
+def test_importance_counts_an_attack_once_in_however_many_stages_it_uses_the_technique(tmp_path):
+    tactics = {"T1001": ["execution", "discovery", "impact"], "T1002": ["exfiltration"]}
+    attack, habits = make_attack(tactics, {"G1": tactics}), fitted_habits()
+    cp.write_template(tmp_path / "t.csv", threats="G1", attack=attack)
+    for row in csv.DictReader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines()):
+        unused = [math.exp(-sum(at.steps[key] for key in tactics[row["technique"]])) for at in habits.lengths]
+        assert float(row["importance"]) == pytest.approx(100 * (1 - habits.shares @ unused), abs=0.01)
 
 
 def test_dettects_own_ics_layer_agrees_with_its_source_file(corpus):

@@ -10,6 +10,7 @@ from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
 import counterplay as cp
+from tests.support.chains import make_attack
 
 COVERAGE = "--coverage examples/coverage.csv"
 NAMES = ["=cmd|'/c calc'!A1", 'a"b\\N<x>&amp;\\', "x;@SUM(1)", "é\x01"]
@@ -46,6 +47,8 @@ def test_layers_hold_the_results_under_format_4_5(cli, tmp_path):
     }
     assert scores == pytest.approx(ranking["exposure"]["execution"], rel=0.01)
     assert [row["techniqueID"] for row in fix["techniques"] if "score" in row] == plan["techniques"]
+    late = [row for row in fix["techniques"] if row.get("comment", "").startswith("Last line of defence")]
+    assert [row["techniqueID"] for row in late if "color" in row] == plan["last_line"]["techniques"] != []
     assert "not detections" in cli("coverage show fix")[2]
 
 
@@ -112,7 +115,18 @@ def test_no_ticket_holds_a_formula_under_any_separator(hostile, tmp_path):
 def test_tickets_follow_the_plan(cli, tmp_path):
     plan = json.loads(cli(f"chains fix {COVERAGE} --budget 3 --json --tickets t.csv")[1])
     rows = csv.DictReader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines())
-    assert [row["ATT&CK ID"] for row in rows] == plan["techniques"]
+    assert [(row["Kind"], row["ATT&CK ID"]) for row in rows] == [
+        *(("detection", id_) for id_ in plan["techniques"]),
+        *(("last line", id_) for id_ in plan["last_line"]["techniques"]),
+    ]
+
+
+def test_a_pick_of_both_plans_has_one_row_in_the_layer(tmp_path):
+    attack = make_attack({"T1001": ["collection", "impact"]}, {"G1": ["T1001"]})
+    coverage = cp.coverage_from_scores({}, attack=attack)
+    cp.export(cp.fix_first(coverage, threats="G1"), coverage, layer=tmp_path / "fix")
+    (row,) = json.loads((tmp_path / "fix").read_text())["techniques"]
+    assert row["score"] > 0 and "Fix 1" in row["comment"] and "Last line of defence 1" in row["comment"]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,8 @@ class Diff(Result, frozen=True):
         model_changed: Whether different chain models made the two. Then their figures cannot be compared, no
             effect is given, and each old chance is put on the new scale.
         baseline: More attacks go unseen than before if `unseen_new` is above this. It is `unseen_old` or,
-            where the model changed, the share that the old coverage would have in the new assessment.
+            where the model changed, the share that the old coverage would have in the new assessment, if
+            that can be worked out.
         by_coverage: The part of the change that detections made.
         by_assumptions: The part that the settings and the release made.
         techniques: Each changed chance, the largest effect first.
@@ -124,7 +125,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         notes.append(f"To {aim}, pass {new.coverage.attack} with `attack=`.")
     baseline: float | None = old.chains.unseen
     if model_changed:
-        baseline = new.chains.unseen - effects[""] if effects else None if changed else new.chains.unseen
+        baseline = new.chains.unseen - effects[""] if effects else None
         effects = None
     total = new.chains.unseen - old.chains.unseen
     by_coverage = effects[""] if effects else None

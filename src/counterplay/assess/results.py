@@ -223,7 +223,7 @@ class Assessment(msgspec.Struct, frozen=True, omit_defaults=True):
         coverage: The coverage as it was understood.
         chains: The actors, the least seen first.
         fixes: The detections to add, and those of the last line of defence.
-        play: How one full attack by the least seen actor plays out. It is no unseen share.
+        play: How one full attack by the least seen actor plays out. It is an illustration.
         adaptation: How that attacker adapts, and where monitoring pays.
         synthetic: Generated attack graphs.
         robustness: In assessments of the first chain model, whether the advice survived other readings.

@@ -1,11 +1,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import counterplay
 from counterplay.cli import guards, options
-from counterplay.cli.terminal import and_more, line, say_notes, show, table
+from counterplay.cli.terminal import and_more, line, say, say_notes, show, table
 from counterplay.core.errors import listed
 from counterplay.core.text import amount, counted, estimate, percent, rough
 
@@ -32,7 +32,23 @@ def diff(
     show(found, found.notes, as_json, lambda: _print(found))
     if not _model_alone_is_above(found, fail_above):
         guards.fail_if_above(found.unseen_new, fail_above)
-    guards.fail_if_above(found.unseen_new, found.baseline if fail_if_worse else None)
+    if fail_if_worse:
+        _fail_if_worse(found)
+
+
+def _fail_if_worse(found: counterplay.Diff) -> None:
+    if not found.model_changed:
+        guards.fail_if_above(found.unseen_new, found.baseline)
+    elif _is_worse(found):
+        say("Failed: apart from the change of model, your coverage is worse than it was.")
+        raise Exit(guards.CHECK_FAILED)
+
+
+def _is_worse(found: counterplay.Diff) -> bool:
+    """Where gains cannot be weighed against losses, any loss counts."""
+    if found.baseline is None:
+        return any(item.new < item.old for item in found.techniques)
+    return guards.is_above(found.unseen_new, found.baseline)
 
 
 def _model_alone_is_above(found: counterplay.Diff, most: float | None) -> bool:
@@ -41,7 +57,7 @@ def _model_alone_is_above(found: counterplay.Diff, most: float | None) -> bool:
         found.model_changed
         and guards.is_above(found.unseen_new, most)
         and not guards.is_above(found.unseen_old, most)
-        and not guards.is_above(found.unseen_new, found.baseline)
+        and not _is_worse(found)
     )
     if excused:
         say_notes(["The new share is above --fail-above, which passes as the model changed. Set it anew."])

@@ -41,7 +41,7 @@ def rough(chance: float) -> str:
 
     It depends on the share alone, so a figure reads the same with its interval and without.
     """
-    return percent(chance, 1 if chance < 0.095 else 2)
+    return percent(chance, 1 if chance < 0.1 else 2)
 
 
 def estimate(chance: float, low: float | None, high: float | None) -> str:

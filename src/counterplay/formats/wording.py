@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from counterplay.chains.results import FixPlan, Pick, RankedActor, Ranking
 
 BASES = {
-    "technique": "measured for this technique",
-    "parent": "estimated from related techniques",
-    "tactic": "estimated from its tactic",
-    "overall": "estimated from all techniques",
+    "technique": "this technique",
+    "parent": "related techniques",
+    "tactic": "others of its tactic",
+    "overall": "other techniques",
 }
 
 
@@ -43,5 +43,5 @@ def proof(plan: FixPlan) -> str:
 
 def rise(pick: Pick) -> str:
     """The chance to reach is shown as it is to be entered, with what it rests on."""
-    basis = f" ({BASES[pick.basis]})" if pick.basis in BASES else ""
+    basis = f" (a target from tests of {BASES[pick.basis]})" if pick.basis in BASES else ""
     return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{basis}"

@@ -34,7 +34,7 @@ def exposure_layer(ranking: Ranking, attack: Attack) -> str:
 
 
 def fix_layer(plan: FixPlan, attack: Attack) -> str:
-    rows = {
+    rows: dict[str, dict[str, Any]] = {
         pick.technique: _pick_row(pick, f"Fix {number}", "fix first", number)
         | {"score": float(f"{100 * pick.gain / plan.unseen_before:.2g}")}
         for number, pick in enumerate(plan.picks, 1)
