@@ -20,7 +20,7 @@ SMALL = make_attack(dict.fromkeys(IDS, "a"), {"G1": IDS})
 def with_coverage(assessment, coverage, **options):
     """`run_assessment` would spend its time on parts that `diff` does not explain."""
     chains = cp.rank_chains(coverage, **options)
-    return msgspec.structs.replace(assessment, coverage=coverage.summary(), chains=chains)
+    return msgspec.structs.replace(assessment, coverage=coverage.summary(), chains=chains, inputs=())
 
 
 def from_sources(sources, attack=SMALL, *, is_first=False):
@@ -117,6 +117,14 @@ def test_the_last_line_and_its_advice_are_compared_too():
     )
     assert (found.fixes_done, found.by_coverage) == (tuple(done), 0)
     assert found.last_line.new == pytest.approx(old.fixes.last_line.unseen_after)
+
+
+def test_across_the_change_of_model_the_same_files_are_the_same_coverage(demo):
+    stricter = msgspec.structs.replace(demo.coverage, detection=demo.coverage.detection | {"T1105": 0.99})
+    old = as_first_model(msgspec.structs.replace(demo, coverage=stricter))
+    assert cp.diff_assessments(old, demo).techniques == ()
+    (change,) = cp.diff_assessments(msgspec.structs.replace(old, inputs=()), demo).techniques
+    assert change.technique == "T1105"
 
 
 @pytest.mark.parametrize(

@@ -16,12 +16,14 @@ def test_the_demo_is_labelled_and_repeats(demo):
     assert cp.run_demo(workers=1) == demo
 
 
-def test_the_play_adds_up_and_the_chain_beats_habit(demo):
+def test_the_play_adds_up_and_the_fixes_help(demo):
     for outcome in (demo.play.today, demo.play.after_fixes):
         assert outcome.reached.value + outcome.blocked.value + outcome.abandoned.value == pytest.approx(1)
         assert sum(stage.abandoned.value for stage in outcome.stages) == pytest.approx(
             outcome.abandoned.value
         )
+    assert demo.play.after_fixes.reached.value <= demo.play.today.reached.value
+    assert demo.play.after_fixes_by_habit.reached.value < demo.play.today_by_habit.reached.value
     assert demo.play.today_by_habit.reached.high < demo.play.today.reached.low
 
 

@@ -59,11 +59,12 @@ def test_the_terminal_gives_one_headline_with_its_interval_and_the_last_line(cli
     headlines = [
         estimate(at["unseen_before"], at["before_low"], at["before_high"]) for at in (plan, plan["last_line"])
     ]
+    assert " to " in headlines[0]
     assert f"Unseen: {headlines[0]} of attacks" in cli(f"chains rank {options}")[1]
     for command in ("chains fix", "assess"):
         parts = cli(f"{command} {options}")[1].split("Last line of defence")
         for part, headline, at in zip(parts, headlines, (plan, plan["last_line"]), strict=True):
-            assert f"{headline} today" in part and " to " in headline and at["techniques"][0] in part
+            assert f"{headline} today" in part and at["techniques"][0] in part
     assert (
         f"Unseen: {headlines[0]} -> {headlines[0]}." in cli("diff counterplay-report counterplay-report")[1]
     )

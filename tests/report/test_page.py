@@ -108,7 +108,9 @@ def test_the_play_and_the_adaptation_keep_to_their_stages(show, demo):
     def without_second(record):
         return msgspec.structs.replace(record, stages=record.stages[:1] + record.stages[2:])
 
-    play = msgspec.structs.replace(demo.play, today=without_second(demo.play.today))
+    play = msgspec.structs.replace(
+        demo.play, today=without_second(demo.play.today), after_fixes=without_second(demo.play.after_fixes)
+    )
     adaptation = without_second(demo.adaptation)
     page = show(msgspec.structs.replace(demo, play=play, adaptation=adaptation))
     names = {stage.key: stage.name for stage in demo.chains.stages}

@@ -175,6 +175,9 @@ def _on_one_scale(
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The old and the new chances, with those of the first model moved to the other's scales."""
     now = new.coverage.detection
+    hashes = [[each.sha256 for each in item.inputs if each.option == "coverage"] for item in (old, new)]
+    if hashes[0] == hashes[1] != [] and None not in hashes[0]:
+        return now, now  # The files are the same, however differently each release reads them.
     if old.chains.model == 1:
         return on_later_scales(old.coverage, before, new.coverage), now
     if new.chains.model == 1:

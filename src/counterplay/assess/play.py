@@ -1,26 +1,25 @@
 """How the worst chain plays out, stage by stage, today and once the fixes are in."""
 
 from counterplay.assess.results import Outcome, Play, Share, StagePlay
-from counterplay.builders.chain import Phase, phases_of
+from counterplay.builders.chain import Phase
 from counterplay.builders.settings import PlaySettings
 from counterplay.builders.stages import stage_chances
-from counterplay.chains.model import AttackerModel
 from counterplay.chains.results import FixPlan, RankedActor
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.model.net import MAX_RATE
 
 
 def play_worst_chain(
-    coverage: Coverage, model: AttackerModel, worst: RankedActor, fixes: FixPlan, settings: PlaySettings
+    coverage: Coverage, phases: list[Phase], worst: RankedActor, fixes: FixPlan, settings: PlaySettings
 ) -> Play:
-    def outcomes(covered: Coverage) -> tuple[Outcome, Outcome]:
-        """Leading with the chain, and by habit."""
-        phases = phases_of(covered, model, worst.id, settings.branches)
-        leading = [phase._replace(habit=phase.habit | {phase.in_chain: MAX_RATE}) for phase in phases]
-        return _outcome(covered, leading, settings), _outcome(covered, phases, settings)
-
-    today, after = outcomes(coverage), outcomes(coverage.raised(fixes.chances))
-    return Play(worst.id, worst.name, 0, today[0], after[0], today[1], after[1])
+    """Both plays are of one net. A new chain has other phases, and could make the fixes look harmful."""
+    leading = [phase._replace(habit=phase.habit | {phase.in_chain: MAX_RATE}) for phase in phases]
+    outcomes = (
+        _outcome(covered, played, settings)
+        for played in (leading, phases)
+        for covered in (coverage, coverage.raised(fixes.chances))
+    )
+    return Play(worst.id, worst.name, 0, *outcomes)
 
 
 def _outcome(coverage: Coverage, phases: list[Phase], settings: PlaySettings) -> Outcome:

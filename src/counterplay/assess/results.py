@@ -51,7 +51,7 @@ class Play(msgspec.Struct, frozen=True):
     name: str
     episodes: int  # 0 where it is exact. Only assessments of release 0.2 and earlier simulated it.
     today: Outcome  # The attacker leads with its likeliest unseen chain,
-    after_fixes: Outcome  # and moves to a new one once the fixes are in.
+    after_fixes: Outcome  # and keeps to it. Under the first chain model, it moved to a new one.
     today_by_habit: Outcome
     after_fixes_by_habit: Outcome
 

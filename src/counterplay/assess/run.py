@@ -107,7 +107,7 @@ def assess(
         matrix=_matrix(coverage.attack, ranking),
         chains=ranking,
         fixes=fixes,
-        play=play_worst_chain(coverage, model, worst, fixes, play),
+        play=play_worst_chain(coverage, phases, worst, fixes, play),
         decoys=_decoys(with_coverage(network, coverage), options, progress) if network else None,
         adaptation=adapt(coverage, phases, play, options.monitoring, fixes.excluded),
         synthetic=synthetic,
