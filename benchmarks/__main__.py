@@ -4,19 +4,33 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import capec, commands, decoys, graphs, readers, simulator, solvers, strategies
+from benchmarks import (
+    backtest,
+    capec,
+    commands,
+    decoys,
+    dependence,
+    graphs,
+    readers,
+    simulator,
+    solvers,
+    strategies,
+)
 
 SUITES = {
     "simulator": simulator.run,
     "commands": commands.run,
     "reproductions": commands.run_reproductions,
     "solvers": solvers.run,
+    "backtest": backtest.run,
     "graphs": graphs.run,
     "exact": strategies.run_exact,
     "environments": strategies.run_environments,
     "search": strategies.run_search,
     "batches": decoys.run_batches,
     "interception": decoys.run_interception,
+    "dependence": dependence.run,
+    "dependence-speed": dependence.run_speed,
     "path-reward": decoys.run_path_reward,
     "readers": readers.run,
     "edges": readers.run_edges,

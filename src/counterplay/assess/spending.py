@@ -42,13 +42,17 @@ def share_budget(
         coverage: The team's chance of an alert for each technique.
         network: The network whose expected loss is to be lowered.
         prices: The budget, and what a detection and a decoy cost.
-        to: The chance that a new detection reaches.
+        to: The chance that a new detection reaches. By default, each technique reaches its own.
         exclude: Techniques never to buy.
         seed: Fixes today's draw of decoys.
         work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.
         progress: Called with what is being done, and the share of it that is done.
     """
-    edges, reachable = EdgeTechniques(network, coverage), reachable_chances(coverage, to, exclude)
+    # An edge that names a parent is one procedure, which one detection can cover.
+    edges, reachable = (
+        EdgeTechniques(network, coverage),
+        reachable_chances(coverage, to, exclude, parents=True),
+    )
     is_priced = network.has_costs
     with in_file(network.source):
         game = Interception(edges.network_under(reachable), is_priced=is_priced)

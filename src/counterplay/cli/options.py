@@ -105,7 +105,7 @@ To = Annotated[
     Option(
         metavar="P",
         parser=chance,
-        help="The chance of an alert that every new detection reaches; by default, its technique's own.",
+        help="The chance of an alert that every new detection reaches, in place of each technique's own.",
     ),
 ]
 Exclude = Annotated[
