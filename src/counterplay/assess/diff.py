@@ -215,7 +215,7 @@ def _effects(new: Assessment, undone: CoverageSummary, attack: Attack) -> dict[s
         )
     except InputError:
         return None
-    now, then = (level.misses(coverage, model.techniques) for coverage in (new.coverage, undone))
+    now, then = (model.miss(coverage) for coverage in (new.coverage, undone))
     if not math.isclose(unseen := level.mean(model.unseen(now)), chains.unseen, rel_tol=1e-6):
         return None
     moved = np.flatnonzero((now != then).any(axis=1))

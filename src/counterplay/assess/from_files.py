@@ -49,7 +49,9 @@ def read_recipe(path: StrPath) -> Recipe:
                 f"this is no recipe{but_it_is(document)}. Pass it with `coverage=` or `network=`."
             )
         if recipe := (saved := read_assessment(path)).recipe:
-            if lost := [name for name in recipe.coverage if not without_part(Path(name))[0].exists()]:
+            if lost := [
+                name for name in (*recipe.coverage, *recipe.tests) if not without_part(Path(name))[0].exists()
+            ]:
                 raise InputError(
                     f"its input {quoted(lost[0])} is not here. Run it from the folder where it was made."
                 )
@@ -93,7 +95,9 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
     """
     _check(recipe)
     attack, network = read_attack(recipe.attack), None
-    coverage = read_coverage(recipe.coverage, scale=recipe.scale, attack=attack)
+    coverage = read_coverage(
+        recipe.coverage, tests=recipe.tests, logs=recipe.logs, scale=recipe.scale, attack=attack
+    )
     if recipe.network:
         network = read_network(
             recipe.network,
@@ -131,7 +135,7 @@ def run_demo(
 
 
 def _check(recipe: Recipe) -> None:
-    if not recipe.coverage:
+    if not (recipe.coverage or recipe.tests):
         raise InputError(
             "name your coverage with `coverage=`, or in an assess.toml. Or try: counterplay demo"
         )

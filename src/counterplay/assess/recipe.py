@@ -64,6 +64,7 @@ class Recipe(Options, frozen=True, kw_only=True):
 
     Attributes:
         coverage: The files of coverage.
+        tests, logs: The results of tests, and the logs that the team collects.
         scale: What their scores mean: one for all files, or one for each.
         attack: A STIX bundle, "built-in", or a downloaded domain.
         threat: Actors by ID, name or alias, or files of threat layers.
@@ -75,6 +76,8 @@ class Recipe(Options, frozen=True, kw_only=True):
     """
 
     coverage: tuple[str, ...] = ()
+    tests: tuple[str, ...] = ()
+    logs: tuple[str, ...] = ()
     scale: tuple[str, ...] = ()
     attack: str | None = None
     threat: tuple[str, ...] = ()
@@ -90,7 +93,14 @@ class Recipe(Options, frozen=True, kw_only=True):
     @property
     def files(self) -> list[str]:
         """All that may name an input file."""
-        return [*self.coverage, *self.network, *self.threat, *filter(None, (self.attackers, self.attack))]
+        return [
+            *self.coverage,
+            *self.tests,
+            *self.logs,
+            *self.network,
+            *self.threat,
+            *filter(None, (self.attackers, self.attack)),
+        ]
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -156,6 +166,8 @@ def _from(recipe: Recipe, folder: Path) -> Recipe:
     return msgspec.structs.replace(
         recipe,
         coverage=tuple(map(moved, recipe.coverage)),
+        tests=tuple(map(moved, recipe.tests)),
+        logs=tuple(map(moved, recipe.logs)),
         network=tuple(map(moved, recipe.network)),
         threat=tuple(moved(name) if names_a_layer(moved(name)) else name for name in recipe.threat),
         attack=recipe.attack
@@ -169,6 +181,8 @@ def inputs_of(recipe: Recipe, attack: Attack) -> tuple[Input, ...]:
     """ATT&CK's hash is of its content, wherever that came from."""
     files = {
         "coverage": recipe.coverage,
+        "tests": recipe.tests,
+        "logs": recipe.logs,
         "threat": filter(names_a_layer, recipe.threat),
         "network": recipe.network,
         "attackers": filter(None, [recipe.attackers]),

@@ -8,7 +8,6 @@ import numpy as np
 
 from counterplay.builders.settings import DEFAULT_PLAY, PlaySettings
 from counterplay.builders.stages import Branch, Stage, staged_net
-from counterplay.chains import level
 from counterplay.chains.model import AttackerModel, build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import ranking_of, traced
@@ -70,7 +69,7 @@ def phases_of(coverage: Coverage, model: AttackerModel, actor_id: str, branches:
     """A technique is one chance of an alert, so it has one phase, and may spare the attacker a later one."""
     row = [actor.id for actor in model.actors].index(actor_id)
     documented = coverage.attack.repertoire(model.actors[row])
-    chain = traced(model, level.misses(coverage, model.techniques)).likeliest(model)[row].tolist()
+    chain = traced(model, model.miss(coverage)).likeliest(model)[row].tolist()
     phases, taken = [], set(chain)
     for column, (stage, in_chain) in enumerate(zip(model.stages, chain, strict=True)):
         if in_chain not in chain[:column]:

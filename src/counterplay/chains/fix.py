@@ -84,7 +84,7 @@ def plan_fixes(
     require_range("the budget", budget, 0)
     reachable = coverage.raised(reachable_chances(coverage, to, exclude))
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
-    before, after = (level.misses(each, model.techniques) for each in (coverage, reachable))
+    before, after = (model.miss(each) for each in (coverage, reachable))
     problem = Problem(model, before, after, effort, budget)
     basis = reach_basis(coverage.attack) if to is None else {}
     unstated: dict[str, str] = {id_: basis[id_] for id_ in basis.keys() - coverage.ceiling.keys()}

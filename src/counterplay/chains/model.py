@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from counterplay.chains import level
 from counterplay.chains.blocks import Blocks
 from counterplay.chains.profile import AttackerProfile, inferred_techniques, threat_actors, threat_notes
 from counterplay.core.arrays import Bools, Floats, Ints, starts_of
 from counterplay.core.errors import InputError, listed
 from counterplay.knowledge.attack import LATE_TACTICS, UNSCORED_TACTICS, Actor, Attack, Tactic, find_platforms
+from counterplay.knowledge.coverage import Coverage, CoverageSummary
 from counterplay.knowledge.habits import Habits, fitted_habits
 from counterplay.knowledge.likeness import usage
 
@@ -51,7 +53,7 @@ def passing(unused: Floats, miss: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class AttackerModel:
-    """Each `miss` is [technique, level], from `level.misses`."""
+    """Each `miss` is [technique, level], from `miss`."""
 
     awareness: float
     novelty: float
@@ -67,6 +69,9 @@ class AttackerModel:
     offered: Bools  # [actor, technique]: what it can choose when it is aware
     widened: list[tuple[str, ...]]  # [actor]: what it gains from similar actors
     notes: tuple[str, ...]
+
+    def miss(self, coverage: Coverage | CoverageSummary) -> Floats:
+        return level.misses(coverage, self.techniques)
 
     @cached_property
     def blocks(self) -> Blocks:

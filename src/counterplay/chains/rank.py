@@ -42,7 +42,7 @@ def rank_chains(
 
 
 def ranking_of(coverage: Coverage, model: AttackerModel) -> Ranking:
-    attack, miss = coverage.attack, level.misses(coverage, model.techniques)
+    attack, miss = coverage.attack, model.miss(coverage)
     by_actor, trace = model.unseen_by_actor(miss), traced(model, miss)
     still_unseen = np.tensordot(model.modes, trace.still_unseen, 1)
     arriving = np.insert(still_unseen[:, :-1], 0, 1, axis=1)

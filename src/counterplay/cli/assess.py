@@ -99,6 +99,8 @@ def assess(
     ] = False,
     fail_above: options.FailAbove = None,
     time_limit: options.TimeLimit = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     seed: options.DrawSeed = None,
@@ -109,7 +111,7 @@ def assess(
     """Report on your coverage and network, in one page."""
     from counterplay.assess.from_files import recipe_file, rerun_notes
 
-    file = recipe_file(file) if file else RECIPE if not coverage and RECIPE.exists() else None
+    file = recipe_file(file) if file else RECIPE if not (coverage or tests) and RECIPE.exists() else None
     recipe = _overridden(counterplay.read_recipe(file) if file else counterplay.Recipe(), context)
     guards.check_threshold(recipe.fail_above)
     names = (*REPORT_FILES, *(defaults.EXPORTS if recipe.exports else ()))

@@ -14,16 +14,20 @@ app = options.group("coverage", "Your detections, as Counterplay reads them.")
 
 @app.command()
 def show(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=options.COVERAGE_KINDS)],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help=options.COVERAGE_KINDS)
+    ] = None,
     covered: Annotated[
         bool, typer.Option("--covered", help="Print only the techniques that can alert.")
     ] = False,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = loading.coverage(files, scale, attack)
+    coverage = loading.coverage(files, tests, logs, scale, attack)
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (

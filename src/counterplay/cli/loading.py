@@ -12,8 +12,20 @@ if TYPE_CHECKING:
     from counterplay.knowledge.attack import Threat
 
 
-def coverage(files: list[Path], scale: list[str] | None, attack: Path | None) -> counterplay.Coverage:
-    return counterplay.read_coverage(files, scale=scale, attack=counterplay.read_attack(attack))
+def coverage(
+    files: list[Path] | None,
+    tests: list[Path] | None,
+    logs: list[Path] | None,
+    scale: list[str] | None,
+    attack: Path | None,
+) -> counterplay.Coverage:
+    return counterplay.read_coverage(
+        files or (), tests=tests or (), logs=logs or (), scale=scale, attack=counterplay.read_attack(attack)
+    )
+
+
+def paths(*given: list[Path] | None) -> list[Path]:
+    return [path for each in given for path in each or ()]
 
 
 def in_corpus(name: str) -> Path:

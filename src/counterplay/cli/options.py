@@ -62,8 +62,16 @@ AttackFile = Annotated[
         metavar="FILE", help="A STIX bundle, plain or gzipped; or built-in, or a downloaded ics or mobile."
     ),
 ]
-COVERAGE_KINDS = "A Navigator layer, a DeTT&CT file, a folder of Sigma rules, or a sheet."
-CoverageFile = Annotated[list[Path], Option(metavar="FILE", help=f"{COVERAGE_KINDS} Repeatable.")]
+COVERAGE_KINDS = "A Navigator layer, a DeTT&CT file, detection rules, or a sheet."
+CoverageFile = Annotated[list[Path] | None, Option(metavar="FILE", help=f"{COVERAGE_KINDS} Repeatable.")]
+Tests = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Results of tests: VECTR's CSV, or a sheet with a row a test. Repeatable."),
+]
+Logs = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="The logs that you collect: a list, a sheet, or DeTT&CT's data sources."),
+]
 Scale = Annotated[
     list[str] | None,
     Option(

@@ -21,7 +21,7 @@ VERDICTS = {
 
 
 def backtest(
-    coverage: options.CoverageFile,
+    coverage: options.CoverageFile = None,
     incidents: Annotated[
         list[Path] | None,
         typer.Option(
@@ -40,12 +40,14 @@ def backtest(
     top: Annotated[
         int, typer.Option(min=1, metavar="N", help="Intrusions to print of each set; JSON holds them all.")
     ] = 15,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
 ) -> None:
     """Replay real intrusions before and after the plan, beside a list of popular techniques."""
-    covered = loading.coverage(coverage, scale, attack)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
     with progress_shown() as progress:
         result = counterplay.backtest_plan(
             covered,

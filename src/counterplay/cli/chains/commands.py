@@ -20,7 +20,7 @@ app = options.group("chains", "Which attack chains you would miss, and what to f
 
 @app.command()
 def rank(
-    coverage: options.CoverageFile,
+    coverage: options.CoverageFile = None,
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
@@ -31,6 +31,8 @@ def rank(
     graphml: options.GraphmlOut = None,
     dot: options.DotOut = None,
     fail_above: options.FailAbove = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     force: options.Force = False,
@@ -38,10 +40,10 @@ def rank(
 ) -> None:
     """Rank actors by their chance of raising no alert before exfiltration or impact."""
     guards.check_threshold(fail_above)
-    covered = loading.coverage(coverage, scale, attack)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
     files = guards.exports(
         Kind.RANKING,
-        [*coverage, attack, *(threat or ())],
+        [*loading.paths(coverage, tests, logs), attack, *(threat or ())],
         force,
         layer=layer,
         flow=flow,
@@ -92,7 +94,7 @@ def rank(
 
 @app.command()
 def fix(
-    coverage: options.CoverageFile,
+    coverage: options.CoverageFile = None,
     budget: options.Budget = defaults.FIX_BUDGET,
     to: options.To = None,
     exclude: options.Exclude = None,
@@ -102,15 +104,21 @@ def fix(
     novelty: options.Novelty = defaults.NOVELTY,
     layer: options.LayerOut = None,
     tickets: options.TicketsOut = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Choose the detections that lower the unseen chance most."""
-    covered = loading.coverage(coverage, scale, attack)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
     files = guards.exports(
-        Kind.FIXES, [*coverage, attack, *(threat or ())], force, layer=layer, tickets=tickets
+        Kind.FIXES,
+        [*loading.paths(coverage, tests, logs), attack, *(threat or ())],
+        force,
+        layer=layer,
+        tickets=tickets,
     )
     with progress_shown() as progress:
         plan = counterplay.fix_first(

@@ -37,7 +37,7 @@ Temperature = Annotated[
 
 
 def generate(
-    coverage: options.CoverageFile,
+    coverage: options.CoverageFile = None,
     count: Count = defaults.GRAPHS,
     nodes: Nodes = None,
     stealth: Stealth = None,
@@ -51,6 +51,8 @@ def generate(
     platform: options.Platforms = None,
     model: Model = None,
     temperature: Temperature = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     device: options.Device = "auto",
@@ -60,9 +62,14 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Draw synthetic attack graphs that look real and slip past your coverage."""
-    covered = loading.coverage(coverage, scale, attack)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
     files = guards.exports(
-        Kind.GRAPHS, [*coverage, attack, model], force, flow=flow, graphml=graphml, dot=dot
+        Kind.GRAPHS,
+        [*loading.paths(coverage, tests, logs), attack, model],
+        force,
+        flow=flow,
+        graphml=graphml,
+        dot=dot,
     )
     with progress_shown() as progress:
         result = counterplay.generate_graphs(
@@ -121,7 +128,7 @@ def generate(
 
 
 def evaluate(
-    coverage: options.CoverageFile,
+    coverage: options.CoverageFile = None,
     count: Count = defaults.EVALUATED_GRAPHS,
     nodes: Nodes = None,
     stealth: Stealth = None,
@@ -131,6 +138,8 @@ def evaluate(
         Path | None,
         Option(metavar="FILE", help="A later release's bundle: test on the software that it added."),
     ] = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     device: options.Device = "auto",
@@ -139,7 +148,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score a generator against the floor of detection, and against held-out software."""
-    covered = loading.coverage(coverage, scale, attack)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
     with progress_shown() as progress:
         result = counterplay.learn.evaluate_generator(
             covered,

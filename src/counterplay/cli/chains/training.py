@@ -60,6 +60,8 @@ def train(
         list[str] | None,
         Option(metavar="COLUMN[=WEIGHT]", help="Reward low costs in this column. Repeatable."),
     ] = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     device: options.Device = "auto",
@@ -81,20 +83,34 @@ def train(
         discriminator=discriminator,
         schedule=schedule,
     )
-    if preset == "paper" and not coverage:
+    if preset == "paper" and not (coverage or tests):
         raise InputError("the preset paper learns to evade one coverage. Pass it with --coverage.")
-    if (preset == "conditioned" or not coverage) and (
-        unused := papers | _given(coverage=coverage, scale=scale, costs=costs, term=term, scheduler=scheduler)
+    if (preset == "conditioned" or not (coverage or tests)) and (
+        unused := papers
+        | _given(
+            coverage=coverage,
+            tests=tests,
+            logs=logs,
+            scale=scale,
+            costs=costs,
+            term=term,
+            scheduler=scheduler,
+        )
     ):
         names = listed("--" + name.replace("_", "-") for name in unused)
         raise InputError(f"only the preset paper, with --coverage, takes {names}.")
     if bool(costs) != bool(term):
         raise InputError("--costs and --term go together: a sheet, and the columns to use.")
-    covered = loading.coverage(coverage, scale, attack) if coverage else None
+    covered = loading.coverage(coverage, tests, logs, scale, attack) if coverage or tests or logs else None
     release = covered.attack if covered else counterplay.read_attack(attack)
     incidents = counterplay.learn.read_flows(flows, release) if flows else []
     terms = counterplay.learn.read_reward_terms(costs, _weights(term or []), release) if costs else []
-    check_outputs([out], Kind.GRAPH_MODEL, [*(coverage or ()), *(flows or ()), costs, attack], force=force)
+    check_outputs(
+        [out],
+        Kind.GRAPH_MODEL,
+        [*loading.paths(coverage, tests, logs), *(flows or ()), costs, attack],
+        force=force,
+    )
     say_notes(note for part in (covered, *incidents, *terms) if part for note in part.notes)
     checkpoint = counterplay.learn.CheckpointFile.beside(out)
     with progress_shown() as progress:

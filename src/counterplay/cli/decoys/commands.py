@@ -28,6 +28,8 @@ def place(
     attackers: options.Attackers = None,
     undirected: options.Undirected = False,
     coverage: decoy.Coverage = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     capture: decoy.Capture = None,
@@ -46,11 +48,11 @@ def place(
     as_json: options.Json = False,
 ) -> None:
     """Find the best mix of placements, and draw one to deploy."""
-    inputs = [*files, *(attackers or ()), *(coverage or ()), attack]
+    inputs = [*files, *(attackers or ()), *loading.paths(coverage, tests, logs), attack]
     exports = guards.exports(Kind.DECOYS, inputs, force, graphml=graphml, dot=dot, tickets=tickets)
     with progress_shown() as progress:
         network = loading.network(files, entry, target, undirected, attackers, progress)
-        network = _covered(network, game, coverage, scale, attack)
+        network = _covered(network, game, coverage, tests, logs, scale, attack)
         plan = counterplay.place_decoys(
             network,
             decoys,
@@ -91,6 +93,8 @@ def evaluate(
     attackers: options.Attackers = None,
     undirected: options.Undirected = False,
     coverage: decoy.Coverage = None,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     capture: decoy.Capture = None,
@@ -114,7 +118,15 @@ def evaluate(
         raise InputError("--games and --nodes describe --random-topologies.")
     if model:
         of_a_network = on, placement, decoys, budget, entry, target, attackers, payoffs, time_limit
-        if undirected or coverage or scale or attack or any(option is not None for option in of_a_network):
+        if (
+            undirected
+            or coverage
+            or tests
+            or logs
+            or scale
+            or attack
+            or any(option is not None for option in of_a_network)
+        ):
             raise InputError("with --model, the data set describes the games. Drop the options of a network.")
         decoy_models.score(model, file, random_topologies, games, nodes, device, seed, as_json)
         return
@@ -126,7 +138,7 @@ def evaluate(
         raise InputError("give --on or --placement, not both.")
     with progress_shown() as progress:
         network = loading.network(file, entry, target, undirected, attackers, progress)
-        network = _covered(network, game, coverage, scale, attack)
+        network = _covered(network, game, coverage, tests, logs, scale, attack)
         own = counterplay.decoys_on(network, on) if on else None
         if placement:
             own = counterplay.read_placement(options.only(placement, "--placement"), network)
@@ -148,15 +160,20 @@ def _covered(
     network: counterplay.Network,
     game: str,
     coverage: list[Path] | None,
+    tests: list[Path] | None,
+    logs: list[Path] | None,
     scale: list[str] | None,
     attack: Path | None,
 ) -> counterplay.Network:
-    if not coverage and (scale or attack):
+    is_covered = coverage or tests or logs
+    if not is_covered and (scale or attack):
         raise InputError("--scale and --attack describe coverage. Pass it with --coverage.")
-    if coverage and game != "interception":
+    if is_covered and game != "interception":
         raise InputError("--coverage belongs to --game interception.")
     return (
-        counterplay.with_coverage(network, loading.coverage(coverage, scale, attack)) if coverage else network
+        counterplay.with_coverage(network, loading.coverage(coverage, tests, logs, scale, attack))
+        if is_covered
+        else network
     )
 
 

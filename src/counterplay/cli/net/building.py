@@ -104,6 +104,8 @@ def from_capec(
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,
     block: options.Block = defaults.BLOCK,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     episodes: Annotated[
@@ -122,13 +124,13 @@ def from_capec(
         (every and to, "--all writes TOML. Leave out --to, and use `net convert` afterwards."),
         (episodes is not None and not every, "--episodes goes with --all. Play one net with `net simulate`."),
         (scheduler is not None and not every, "--scheduler goes with --all."),
-        ((scale or attack) and not coverage, "--scale and --attack go with --coverage."),
+        ((scale or attack) and not (coverage or tests), "--scale and --attack go with --coverage."),
     ):
         if is_wrong:
             raise InputError(cause)
     patterns = counterplay.read_capec(options.only(capec, "--capec") if capec else None)
-    covered = loading.coverage(coverage, scale, attack) if coverage else None
-    inputs = [*(capec or ()), *(rates or ()), *(coverage or ()), attack]
+    covered = loading.coverage(coverage, tests, logs, scale, attack) if coverage or tests or logs else None
+    inputs = [*(capec or ()), *(rates or ()), *loading.paths(coverage, tests, logs), attack]
     notes = covered.notes if covered else ()
     settings: dict[str, Any] = {
         "rates": options.only(rates, "--rates") if rates else None,

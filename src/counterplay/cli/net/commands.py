@@ -214,8 +214,8 @@ def draw(
 
 @app.command()
 def from_chain(
-    coverage: options.CoverageFile,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the net, as TOML.")],
+    coverage: options.CoverageFile = None,
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
@@ -224,14 +224,18 @@ def from_chain(
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,
     block: options.Block = defaults.BLOCK,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
     scale: options.Scale = None,
     attack: options.AttackFile = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Build the net of the worst chain, or of the named threat's."""
-    covered = loading.coverage(coverage, scale, attack)
-    check_outputs([out], Kind.CHAIN_NET, [*coverage, attack, *(threat or ())], force=force)
+    covered = loading.coverage(coverage, tests, logs, scale, attack)
+    check_outputs(
+        [out], Kind.CHAIN_NET, [*loading.paths(coverage, tests, logs), attack, *(threat or ())], force=force
+    )
     play = counterplay.PlaySettings(branches, success, give_up, block)
     net = counterplay.net_from_chain(
         covered,

@@ -24,7 +24,9 @@ from counterplay.core.io.markup import parse_yaml
 from counterplay.formats.coverage import sigma
 from counterplay.formats.coverage.book import read_book
 from counterplay.formats.coverage.dettect import read_dettect
+from counterplay.formats.coverage.logs import read_logs
 from counterplay.formats.coverage.navigator import read_layers
+from counterplay.formats.coverage.outcomes import read_outcomes
 from counterplay.formats.coverage.reading import Reading, UnexplainedScores
 from counterplay.formats.coverage.sheet import read_sheet
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
@@ -51,7 +53,12 @@ class _Source(NamedTuple):
 
 @checked
 def read_coverage(
-    path: Paths, *, scale: str | Sequence[str] | None = None, attack: Attack | None = None
+    path: Paths = (),
+    *,
+    scale: str | Sequence[str] | None = None,
+    attack: Attack | None = None,
+    tests: Paths = (),
+    logs: Paths = (),
 ) -> Coverage:
     """Read a layer, a DeTT&CT file, a folder of Sigma rules or a sheet.
 
@@ -60,8 +67,12 @@ def read_coverage(
         scale: What the scores mean, as "count" or, to replace its figures, "presence=0.5". It is needed only
             where a file does not say. Several files may have one each, with "auto" for those that say.
         attack: The ATT&CK release, from `read_attack`. By default, the one that every command uses.
+        tests: The results of tests, which outweigh the rules' tags. With these, `path` may be left out.
+        logs: The logs that the team collects. A rule whose log is not among them does not count.
     """
-    paths, attack = one_or_more(path), attack or default_attack()
+    if not path and not tests:
+        raise InputError("name your coverage with `coverage=`, or the results of your tests with `tests=`.")
+    paths, attack = one_or_more(path) if path else [], attack or default_attack()
     texts = [scale] if isinstance(scale, str) else list(scale or ["auto"])
     if len(texts) not in (1, len(paths)):
         raise InputError(f"`scale=` is given {len(texts)} times. Give it once, or once for each file.")
@@ -79,6 +90,11 @@ def read_coverage(
                 built = build_coverage(rows, found, attack, notes)
             scores.append(msgspec.structs.replace(built, source=name_of(source.path)))
     evidence = _with_rules(Evidence(tuple(scores)), with_rules, is_shared, attack)
+    outcomes, on_tests = read_outcomes(one_or_more(tests), attack) if tests else ([], [])
+    collected, on_logs = read_logs(one_or_more(logs)) if logs else (None, [])
+    evidence = msgspec.structs.replace(
+        evidence, logs=collected, outcomes=tuple(outcomes), notes=(*on_logs, *on_tests)
+    )
     with in_file(with_rules[0].path if len(with_rules) == 1 else None):
         return coverage_of(evidence, attack)
 

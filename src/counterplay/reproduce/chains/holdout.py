@@ -72,7 +72,7 @@ def novelty_errors(attack: Attack, seed: int) -> list[NoveltyError]:
 
     def log_unseen(release: Attack, actors: list[str], novelty: float) -> Floats:
         model = build_model(release, AttackerProfile(tuple(actors), novelty=novelty))
-        by_level = [model.unseen_by_actor(level.misses(at, model.techniques)) for at in coverages]
+        by_level = [model.unseen_by_actor(model.miss(at)) for at in coverages]
         return np.asarray(np.log(np.array(by_level) @ level.WEIGHTS))
 
     parts = [
