@@ -70,7 +70,8 @@ def with_last_line(
         return plan
     budget = min(plan.budget, defaults.LAST_LINE_BUDGET)
     late = plan_fixes(coverage, model, budget, plan.to, plan.excluded, progress)
-    return msgspec.structs.replace(plan, last_line=msgspec.structs.replace(late, notes=()))
+    notes = tuple(dict.fromkeys([*plan.notes, *_how_to_enter(coverage, late.picks)]))
+    return msgspec.structs.replace(plan, notes=notes, last_line=msgspec.structs.replace(late, notes=()))
 
 
 def plan_fixes(
