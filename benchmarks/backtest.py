@@ -2,16 +2,15 @@
 
 import csv
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import counterplay as cp
 from benchmarks.measure import heading, row
+from counterplay.chains.build import build_model
 from counterplay.chains.fix import plan_fixes
 from counterplay.chains.held_out import cases_of
-from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile, threat_actors
 from counterplay.chains.replay import missed, popularity_list
 from counterplay.core import defaults
@@ -59,8 +58,14 @@ def yardstick(coverage):
     return np.array(passed)
 
 
-def advice(model, coverages):
-    return [plan_fixes(coverage, model, PICKS, TO, (), silent).techniques for coverage in coverages]
+def advice(coverages, habits=None, awareness=defaults.AWARENESS):
+    models = (
+        build_model(ATTACK, AttackerProfile(awareness=awareness).against(at), habits=habits)
+        for at in coverages
+    )
+    return [
+        plan_fixes(*pair, PICKS, TO, (), silent).techniques for pair in zip(coverages, models, strict=True)
+    ]
 
 
 def over_the_list(replay, coverages, plans):
@@ -86,14 +91,11 @@ def run(corpus, _scratch):
     coverages, flows = list(named.values()), read_incidents(corpus)
     held_out = [fit_habits.scored(report) for report in reports if fit_habits.is_held_out(report)]
     habits = fit_habits.fit([report for report in reports if not fit_habits.is_held_out(report)])
-    refitted, shipped = (build_model(ATTACK, AttackerProfile(), habits=each) for each in (habits, None))
 
     sets = f"{len(held_out)} held-out reports", f"{len(flows)} flows", "The ten-stage attacker"
     heading("Left unseen, over the popularity list's", "Awareness", *sets)
     for awareness in (0, defaults.AWARENESS, 0.5, 1):
-        apart, plans = (
-            advice(replace(model, awareness=awareness), coverages) for model in (refitted, shipped)
-        )
+        apart, plans = (advice(coverages, each, awareness) for each in (habits, None))
         scores = [
             over_the_list(partial(missed, attacks=held_out), coverages, apart),
             over_the_list(partial(missed, attacks=flows), coverages, plans),
@@ -102,7 +104,8 @@ def run(corpus, _scratch):
         row(awareness, *(f"{ratio:.2f} ± {error:.2f}" for ratio, error, _ in scores))
     row("The list's own score", *(f"{own:.3f}" for *_, own in scores))
 
-    by_habit = replace(refitted, awareness=0)
+    everywhere = AttackerProfile(awareness=0).against(cp.coverage_from_scores({}))
+    by_habit = build_model(ATTACK, everywhere, habits=habits)
     heading("Unseen by habit, with independent misses", "Coverage", "The model", "Held-out reports")
     for name, coverage in named.items():
         miss, seen = (

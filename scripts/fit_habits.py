@@ -10,8 +10,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from counterplay.chains.build import build_model
 from counterplay.chains.held_out import campaigns_of
-from counterplay.chains.model import AttackerModel, build_model
+from counterplay.chains.model import AttackerModel
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arrays import Floats
 from counterplay.core.io.outputs import write_atomically

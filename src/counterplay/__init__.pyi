@@ -33,6 +33,7 @@ from .decoys.path_reward.game import Payoffs as Payoffs
 from .decoys.place import place_decoys as place_decoys
 from .decoys.results import DecoyEvaluation as DecoyEvaluation, DecoyPlan as DecoyPlan
 from .draw import draw_net as draw_net
+from .formats.coverage.library import read_library as read_library
 from .formats.coverage.read import read_coverage as read_coverage
 from .formats.coverage.template import write_template as write_template
 from .formats.coverage.threat import read_threat as read_threat
@@ -57,6 +58,7 @@ from .graphs.generate import generate_graphs as generate_graphs
 from .graphs.results import AttackGraph as AttackGraph, Generated as Generated, merge_graphs as merge_graphs
 from .knowledge.attack import Attack as Attack
 from .knowledge.coverage import Coverage as Coverage, coverage_from_scores as coverage_from_scores
+from .knowledge.rules import Library as Library
 from .nets.check import check_net as check_net
 from .nets.envs.gym_envs import NetEnv as NetEnv, NetVectorEnv as NetVectorEnv
 from .nets.envs.parallel import NetParallelEnv as NetParallelEnv

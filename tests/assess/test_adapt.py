@@ -8,7 +8,7 @@ import pytest
 import counterplay as cp
 from counterplay.assess.adapt import adapt
 from counterplay.builders.chain import phases_of
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
 from counterplay.chains.profile import AttackerProfile
 
 PLAY = cp.PlaySettings(branches=3, give_up=0)

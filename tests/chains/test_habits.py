@@ -3,7 +3,7 @@ import pytest
 
 import counterplay as cp
 from benchmarks import backtest
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.knowledge.attack import built_in_attack
 from counterplay.knowledge.habits import fitted_habits

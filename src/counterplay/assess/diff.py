@@ -10,7 +10,7 @@ import numpy as np
 from counterplay.assess.refit import on_later_scales
 from counterplay.assess.results import Assessment
 from counterplay.chains import level
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import MODEL, FixPlan
 from counterplay.core.arguments import checked
@@ -218,7 +218,7 @@ def _effects(new: Assessment, undone: CoverageSummary, attack: Attack) -> dict[s
     now, then = (model.miss(coverage) for coverage in (new.coverage, undone))
     if not math.isclose(unseen := level.mean(model.unseen(now)), chains.unseen, rel_tol=1e-6):
         return None
-    moved = np.flatnonzero((now != then).any(axis=1))
+    moved = np.flatnonzero((now != then).any(axis=(1, 2)))
     without = zip(
         (model.techniques[at] for at in moved), model.unseen_with_each(now, then, moved), strict=True
     )

@@ -12,6 +12,7 @@ from counterplay.core.errors import listed, quoted
 from counterplay.decoys.network import Network, TechniqueTag
 from counterplay.knowledge.attack import technique_ids_in
 from counterplay.knowledge.coverage import Coverage, correlations
+from counterplay.knowledge.platforms import on_main_platforms
 from counterplay.knowledge.remap import live_ids
 
 
@@ -28,6 +29,7 @@ def with_coverage(network: Network, coverage: Coverage) -> Network:
     Returns:
         A copy of the network, with notes on how many edges changed.
     """
+    coverage = on_main_platforms(coverage)
     return EdgeTechniques(network, coverage).network_under(coverage.detection)
 
 

@@ -17,6 +17,7 @@ from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import without_part
 from counterplay.core.io.files import StrPath, parse_json, parse_toml, read_text
 from counterplay.core.progress import Progress, silent
+from counterplay.formats.coverage.library import read_library
 from counterplay.formats.coverage.read import read_coverage
 from counterplay.formats.coverage.threat import read_threats
 from counterplay.formats.kinds import but_it_is, looks_like_json
@@ -108,7 +109,8 @@ def run_recipe(recipe: Recipe, *, workers: int | None = None, progress: Progress
             progress=progress,
         )
     threats, inputs = read_threats(recipe.threat), inputs_of(recipe, attack)
-    assessment = assess(coverage, network, tuple(threats), recipe, workers, progress)
+    library = read_library(recipe.library, attack) if recipe.library else None
+    assessment = assess(coverage, network, tuple(threats), recipe, library, workers, progress)
     # Where it was written is no part of the result.
     return msgspec.structs.replace(
         assessment, recipe=msgspec.structs.replace(recipe, out=defaults.OUT, exports=False), inputs=inputs

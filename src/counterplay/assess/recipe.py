@@ -25,7 +25,7 @@ class Options(Checked, frozen=True, kw_only=True):
     """The assumptions of an assessment. Each is the option of `assess` that has its name.
 
     Attributes:
-        platform: Keep only the techniques of these platforms.
+        platform: Plan for attacks on these platforms. By default, those that the coverage shows.
         awareness: The share of attacks in which the attacker knows the coverage.
         novelty: Widen each repertoire by this share, with techniques that similar actors use.
         budget: The total effort for new detections.
@@ -65,6 +65,7 @@ class Recipe(Options, frozen=True, kw_only=True):
     Attributes:
         coverage: The files of coverage.
         tests, logs: The results of tests, and the logs that the team collects.
+        library: Rules that the team could deploy.
         scale: What their scores mean: one for all files, or one for each.
         attack: A STIX bundle, "built-in", or a downloaded domain.
         threat: Actors by ID, name or alias, or files of threat layers.
@@ -78,6 +79,7 @@ class Recipe(Options, frozen=True, kw_only=True):
     coverage: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
     logs: tuple[str, ...] = ()
+    library: tuple[str, ...] = ()
     scale: tuple[str, ...] = ()
     attack: str | None = None
     threat: tuple[str, ...] = ()
@@ -97,6 +99,7 @@ class Recipe(Options, frozen=True, kw_only=True):
             *self.coverage,
             *self.tests,
             *self.logs,
+            *self.library,
             *self.network,
             *self.threat,
             *filter(None, (self.attackers, self.attack)),
@@ -168,6 +171,7 @@ def _from(recipe: Recipe, folder: Path) -> Recipe:
         coverage=tuple(map(moved, recipe.coverage)),
         tests=tuple(map(moved, recipe.tests)),
         logs=tuple(map(moved, recipe.logs)),
+        library=tuple(map(moved, recipe.library)),
         network=tuple(map(moved, recipe.network)),
         threat=tuple(moved(name) if names_a_layer(moved(name)) else name for name in recipe.threat),
         attack=recipe.attack
@@ -183,6 +187,7 @@ def inputs_of(recipe: Recipe, attack: Attack) -> tuple[Input, ...]:
         "coverage": recipe.coverage,
         "tests": recipe.tests,
         "logs": recipe.logs,
+        "library": recipe.library,
         "threat": filter(names_a_layer, recipe.threat),
         "network": recipe.network,
         "attackers": filter(None, [recipe.attackers]),

@@ -17,8 +17,8 @@ from counterplay.assess.spending import share_budget
 from counterplay.assess.synthetic import synthetic_graphs
 from counterplay.builders.chain import phases_of
 from counterplay.builders.settings import PlaySettings
-from counterplay.chains.fix import plan_fixes, with_last_line
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
+from counterplay.chains.fix import whole_plan
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import ranking_of
 from counterplay.chains.results import Ranking
@@ -32,6 +32,8 @@ from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
 from counterplay.knowledge.attack import Attack, Threat, parent_of
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.platforms import commonest_first
+from counterplay.knowledge.rules import Library
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
 DECOY_WORK_SECONDS, MORE_AN_EDGE = 1.0, 3e-4
@@ -44,6 +46,7 @@ def run_assessment(
     *,
     threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
+    library: Library | None = None,
     play: PlaySettings | None = None,
     prices: Prices | None = None,
     workers: int | None = None,
@@ -57,7 +60,8 @@ def run_assessment(
         network: Where decoys are placed. Without it, the assessment has none.
         threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
             campaign with at least ten techniques.
-        platforms: Keep only the techniques of these platforms.
+        platforms: Plan for attacks on these platforms. By default, those that the coverage shows.
+        library: Rules that the team could deploy, from `read_library`.
         play: The assumptions about how an attempt plays out.
         prices: One budget to share between detections and decoys.
         workers: The threads to use; all cores by default.
@@ -70,7 +74,13 @@ def run_assessment(
     if prices:
         options |= {"spend": prices.budget, "detection_cost": prices.detection, "decoy_cost": prices.decoy}
     return assess(
-        coverage, network, tuple(threats), Options(platform=tuple(platforms), **options), workers, progress
+        coverage,
+        network,
+        tuple(threats),
+        Options(platform=tuple(platforms), **options),
+        library,
+        workers,
+        progress,
     )
 
 
@@ -79,6 +89,7 @@ def assess(
     network: Network | None,
     threats: tuple[Threat, ...],
     options: Options,
+    library: Library | None,
     workers: int | None,
     progress: Progress,
 ) -> Assessment:
@@ -90,11 +101,13 @@ def assess(
     )
     if prices and not network:
         raise InputError("`spend=` lowers the loss on a network. Pass one with `network=`.")
-    profile = AttackerProfile(threats, options.platform, options.awareness, options.novelty)
+    profile = AttackerProfile(threats, options.platform, options.awareness, options.novelty).against(coverage)
     model = build_model(coverage.attack, profile)
+    coverage = coverage.on(commonest_first(model.platforms))
     ranking = ranking_of(coverage, model)
-    fixes = plan_fixes(coverage, model, options.budget, options.to, options.exclude, progress)
-    fixes = with_last_line(fixes, coverage, profile, progress)
+    fixes = whole_plan(
+        coverage, model, profile, options.budget, options.to, options.exclude, library, progress
+    )
     worst, seed = ranking.actors[0], options.seed
     synthetic, synthetic_notes = synthetic_graphs(coverage, ranking.platforms, seed or defaults.SEED, workers)
     phases = phases_of(coverage, model, worst.id, play.branches)
@@ -107,9 +120,9 @@ def assess(
         matrix=_matrix(coverage.attack, ranking),
         chains=ranking,
         fixes=fixes,
-        play=play_worst_chain(coverage, phases, worst, fixes, play),
+        play=play_worst_chain(coverage.on(worst.platforms), phases, worst, fixes, play),
         decoys=_decoys(with_coverage(network, coverage), options, progress) if network else None,
-        adaptation=adapt(coverage, phases, play, options.monitoring, fixes.excluded),
+        adaptation=adapt(coverage.on(worst.platforms), phases, play, options.monitoring, fixes.excluded),
         synthetic=synthetic,
         synthetic_notes=synthetic_notes,
         spending=share_budget(

@@ -7,7 +7,7 @@ import msgspec
 
 from counterplay.assess.edge_detection import EdgeTechniques
 from counterplay.assess.results import Detection, Prices, Spend, Spending
-from counterplay.chains.fix import reachable_chances
+from counterplay.chains.offers import reachable_chances
 from counterplay.core.arguments import checked
 from counterplay.core.errors import in_file
 from counterplay.core.progress import Progress, silent
@@ -18,6 +18,7 @@ from counterplay.decoys.mix import LEEWAY
 from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.platforms import on_main_platforms
 
 WORK_SECONDS = 3.0
 
@@ -48,6 +49,7 @@ def share_budget(
         work: About how many seconds to search. It counts steps, so a slower machine finds the same plan.
         progress: Called with what is being done, and the share of it that is done.
     """
+    coverage = on_main_platforms(coverage)
     # An edge that names a parent is one procedure, which one detection can cover.
     edges, reachable = (
         EdgeTechniques(network, coverage),

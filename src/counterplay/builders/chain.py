@@ -8,9 +8,11 @@ import numpy as np
 
 from counterplay.builders.settings import DEFAULT_PLAY, PlaySettings
 from counterplay.builders.stages import Branch, Stage, staged_net
-from counterplay.chains.model import AttackerModel, build_model
+from counterplay.chains.build import build_model
+from counterplay.chains.model import AttackerModel
 from counterplay.chains.profile import AttackerProfile
-from counterplay.chains.rank import ranking_of, traced
+from counterplay.chains.rank import ranking_of
+from counterplay.chains.trace import traced
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.knowledge.attack import Tactic, Threat
@@ -52,27 +54,27 @@ def net_from_chain(
         coverage: The team's chance of an alert for each technique.
         threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
             campaign with at least ten techniques.
-        platforms: Keep only the techniques of these platforms.
+        platforms: Plan for attacks on these platforms. By default, those that the coverage shows.
         awareness: The share of attacks in which the attacker knows the coverage.
         novelty: Widen each repertoire by this share, with techniques that similar actors use.
         play: The assumptions about how an attempt plays out.
     """
-    model = build_model(
-        coverage.attack, AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
-    )
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty).against(coverage)
+    model = build_model(coverage.attack, profile)
     worst = ranking_of(coverage, model).actors[0]
-    net = net_of(coverage, phases_of(coverage, model, worst.id, play.branches), play)
+    net = net_of(coverage.on(worst.platforms), phases_of(coverage, model, worst.id, play.branches), play)
     return msgspec.structs.replace(net, name=f"{worst.name} ({worst.id})", notes=(str(play),))
 
 
 def phases_of(coverage: Coverage, model: AttackerModel, actor_id: str, branches: int) -> list[Phase]:
     """A technique is one chance of an alert, so it has one phase, and may spare the attacker a later one."""
-    row = [actor.id for actor in model.actors].index(actor_id)
-    documented = coverage.attack.repertoire(model.actors[row])
-    chain = traced(model, model.miss(coverage)).likeliest(model)[row].tolist()
-    phases, taken = [], set(chain)
-    for column, (stage, in_chain) in enumerate(zip(model.stages, chain, strict=True)):
-        if in_chain not in chain[:column]:
+    actor = [actor.id for actor in model.actors].index(actor_id)
+    documented = coverage.attack.repertoire(model.actors[actor])
+    row, chain = traced(model, model.miss(coverage)).chains(model)[actor]
+    phases, taken, played = [], set(chain.values()), set[int]()
+    for column, in_chain in chain.items():
+        if in_chain not in played:
+            played.add(in_chain)
             habit = model.habit[row, column]
             choices = np.flatnonzero((habit > 0) | (model.offered[row] & model.serves[column])).tolist()
             others = sorted((at for at in choices if at not in taken), key=lambda at: -habit[at])
@@ -82,7 +84,12 @@ def phases_of(coverage: Coverage, model: AttackerModel, actor_id: str, branches:
             shares = habit[kept] / habit[kept].sum() if habit[kept].any() else np.equal(kept, in_chain) * 1.0
             rates = {model.techniques[at]: share for at, share in zip(kept, shares.tolist(), strict=True)}
             phases.append(
-                Phase(stage, rates, model.techniques[in_chain], frozenset(rates.keys() - documented))
+                Phase(
+                    model.stages[column],
+                    rates,
+                    model.techniques[in_chain],
+                    frozenset(rates.keys() - documented),
+                )
             )
     return phases
 

@@ -6,18 +6,19 @@ import msgspec
 import numpy as np
 
 from counterplay.chains import level, replay
+from counterplay.chains.build import build_model
 from counterplay.chains.fix import plan_fixes
 from counterplay.chains.held_out import Case, blind_to_campaigns, campaigns_of, cases_of
-from counterplay.chains.model import build_model
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import Backtest, IntrusionSet, Passing, Raised, Replayed, SetScore
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
 from counterplay.core.progress import Progress, silent
-from counterplay.knowledge.attack import Threat
+from counterplay.knowledge.attack import Threat, find_platforms
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.intrusion import meanings
+from counterplay.knowledge.platforms import commonest_first
 
 Chances = Mapping[str, float]  # what a plan raises each of its picks to
 
@@ -48,7 +49,9 @@ def backtest_plan(
         threats, awareness, novelty: The attacker that our plan is made for, as for `fix_first`.
         progress: Called with what is being done, and the share of it that is done.
     """
-    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty).against(coverage)
+    # An intrusion does not say where it happened, so each technique counts on its commonest platform.
+    coverage = coverage.on(commonest_first(find_platforms(coverage.attack, profile.platforms)))
     sets, exclude, known = list(intrusions), tuple(exclude), coverage
     if on_campaigns := not sets:
         sets = [campaigns_of(coverage.attack)]

@@ -1,31 +1,35 @@
 """Fix-first: the detections that lower the unseen chance most, with the attacker adapting."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from counterplay.chains import level
+from counterplay.chains.build import NoStages, build_model
 from counterplay.chains.fix_problem import Problem, with_picks
 from counterplay.chains.fix_search import search
-from counterplay.chains.model import AttackerModel, NoStages, build_model
+from counterplay.chains.model import AttackerModel
+from counterplay.chains.offers import Offers, excluded_techniques, offers_of, rules_near
 from counterplay.chains.profile import AttackerProfile
-from counterplay.chains.rank import traced
-from counterplay.chains.results import Alternative, FixPlan, Pick
+from counterplay.chains.results import Alternative, FixPlan, NamedRule, Pick
+from counterplay.chains.trace import traced
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
-from counterplay.knowledge.attack import Attack, Technique, Threat
+from counterplay.knowledge.attack import Technique, Threat
 from counterplay.knowledge.coverage import Coverage
-from counterplay.knowledge.measured import reach_basis, within_reach
-from counterplay.knowledge.remap import named_techniques
+from counterplay.knowledge.platforms import commonest_first
+from counterplay.knowledge.rules import Library, Rule
 
 # Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
 PARTNER_REACH = 10
+MOST_NEAR = 5
 
 
 @checked
@@ -35,6 +39,7 @@ def fix_first(
     budget: float = defaults.FIX_BUDGET,
     to: float | None = None,
     exclude: Iterable[str] = (),
+    library: Library | None = None,
     threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
@@ -49,29 +54,38 @@ def fix_first(
         to: The chance that every new detection reaches, up to its technique's ceiling. By default each
             reaches that ceiling or, with none, what detections of its technique were measured to reach.
         exclude: Techniques never to recommend. A parent stands for its sub-techniques too.
+        library: Rules that the team could deploy, from `read_library`. Each pick then names rules to enable.
         threats: Actors by ID, name or alias, or layers from `read_threat`. By default, every group and
             campaign with at least ten techniques.
-        platforms: Keep only the techniques of these platforms.
+        platforms: Plan for attacks on these platforms. By default, those that the coverage shows.
         awareness: The share of attacks in which the attacker knows the coverage.
         novelty: Widen each repertoire by this share, with techniques that similar actors use.
         progress: Called with what is being done, and the share of it that is done.
     """
-    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
-    plan = plan_fixes(coverage, build_model(coverage.attack, profile), budget, to, tuple(exclude), progress)
-    return with_last_line(plan, coverage, profile, progress)
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty).against(coverage)
+    model = build_model(coverage.attack, profile)
+    return whole_plan(coverage, model, profile, budget, to, tuple(exclude), library, progress)
 
 
-def with_last_line(
-    plan: FixPlan, coverage: Coverage, profile: AttackerProfile, progress: Progress
+def whole_plan(
+    coverage: Coverage,
+    model: AttackerModel,
+    profile: AttackerProfile,
+    budget: float,
+    to: float | None,
+    exclude: tuple[str, ...],
+    library: Library | None,
+    progress: Progress,
 ) -> FixPlan:
-    try:
-        model = build_model(coverage.attack, profile, late=True)
-    except NoStages:
-        return plan
-    budget = min(plan.budget, defaults.LAST_LINE_BUDGET)
-    late = plan_fixes(coverage, model, budget, plan.to, plan.excluded, progress)
-    notes = tuple(dict.fromkeys([*plan.notes, *_how_to_enter(coverage, late.picks)]))
-    return msgspec.structs.replace(plan, notes=notes, last_line=msgspec.structs.replace(late, notes=()))
+    """With its last line of defence."""
+    offers = offers_of(coverage, to, exclude, library, commonest_first(model.platforms))
+    plan, last_line = _best_plan(offers, model, budget, to, exclude, progress), None
+    with suppress(NoStages):
+        late = build_model(coverage.attack, profile, late=True)
+        last_line = _best_plan(offers, late, min(budget, defaults.LAST_LINE_BUDGET), to, exclude, progress)
+    has_picks = plan.picks or (last_line and last_line.picks)
+    notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if has_picks and not library else ()))
+    return msgspec.structs.replace(plan, notes=notes, last_line=last_line)
 
 
 def plan_fixes(
@@ -82,14 +96,27 @@ def plan_fixes(
     exclude: tuple[str, ...],
     progress: Progress,
 ) -> FixPlan:
+    """The picks alone, for those who need many plans."""
+    return _best_plan(offers_of(coverage, to, exclude, None, ()), model, budget, to, exclude, progress)
+
+
+def _best_plan(
+    offers: Offers,
+    model: AttackerModel,
+    budget: float,
+    to: float | None,
+    exclude: tuple[str, ...],
+    progress: Progress,
+) -> FixPlan:
     require_range("the budget", budget, 0)
-    reachable = coverage.raised(reachable_chances(coverage, to, exclude))
+    coverage = offers.today
     effort = np.array([coverage.effort.get(id_, 1.0) for id_ in model.techniques], np.float64)
-    before, after = (model.miss(each) for each in (coverage, reachable))
+    before, after = model.miss(coverage), model.miss(offers.each)
+    # Beside tests, a rule for one technique moves our estimate of the others too. That is no offer.
+    is_offered = np.isin(model.techniques, list(offers.targets if offers.rules is None else offers.rules))
+    after = np.where(is_offered[:, None, None], np.minimum(after, before), before)
     problem = Problem(model, before, after, effort, budget)
-    basis = reach_basis(coverage.attack) if to is None else {}
-    unstated: dict[str, str] = {id_: basis[id_] for id_ in basis.keys() - coverage.ceiling.keys()}
-    plans = _Plans(coverage, reachable.detection, unstated, model, problem, before)
+    plans = _Plans(offers, model, problem, before)
 
     found = search(problem, progress)
     order = plans.best_order(plans.without_idle_picks(np.flatnonzero(found.raised).tolist()))
@@ -97,52 +124,45 @@ def plan_fixes(
     for position in range(len(order)):
         progress("Explaining the picks", position / len(order))
         picks += (plans.explain(order, position),)
-    fixed = np.where(plans.mask(order)[:, None], after, before)
+    fixed = model.miss(plans.taken(order))
     today, then = model.unseen(before), model.unseen(fixed)
     return FixPlan(
         level.mean(today),
         level.mean(then),
-        0.0 if found.lower_bound is None else max(level.mean(then) - found.lower_bound, 0.0),
-        plans.unseen(np.flatnonzero(found.greedy).tolist()),
+        0.0 if found.lower_bound is None else max(plans.unseen(order) - found.lower_bound, 0.0),
+        plans.delivered(np.flatnonzero(found.greedy).tolist()),
         tuple(pick.technique for pick in picks),
         picks,
-        traced(model, fixed).reach(),
+        traced(model, fixed).reach(model),
         budget,
         to,
         tuple(sorted(excluded_techniques(coverage.attack, exclude))),
-        (*model.notes, *_how_to_enter(coverage, picks)),
+        (),
         *level.interval(today),
         *level.interval(then),
     )
-
-
-def reachable_chances(
-    coverage: Coverage, to: float | None, exclude: Iterable[str], *, parents: bool = False
-) -> dict[str, float]:
-    """What a new detection would raise each technique to.
-
-    No one detection covers a technique that has sub-techniques, so only with `parents` can those rise.
-    """
-    attack = coverage.attack
-    if to is None:
-        reach = within_reach(attack) | coverage.ceiling
-    else:
-        require_range("the chance to raise to (`to=`)", to, 0, 1)
-        reach = {id_: min(to, coverage.ceiling.get(id_, 1.0)) for id_ in attack.techniques}
-    kept = excluded_techniques(attack, exclude).union(() if parents else attack.children)
-    return {id_: now if id_ in kept else max(now, reach[id_]) for id_, now in coverage.detection.items()}
 
 
 @dataclass(frozen=True)
 class _Plans:
     """Scores and explains lists of technique indexes with the exact model."""
 
-    coverage: Coverage
-    reachable: dict[str, float]
-    basis: dict[str, str]  # of each reachable chance that the user did not state
+    offers: Offers
     model: AttackerModel
     problem: Problem
     before: Floats
+    _taken: dict[frozenset[int], Coverage] = field(default_factory=dict)
+
+    def taken(self, plan: list[int]) -> Coverage:
+        if (key := frozenset(plan)) not in self._taken:
+            self._taken[key] = self.offers.taken(self.model.techniques[at] for at in sorted(plan))
+        return self._taken[key]
+
+    def delivered(self, plan: list[int]) -> float:
+        """As `unseen`, with all that the picks' rules add."""
+        if self.offers.rules is None:
+            return self.unseen(plan)
+        return level.mean(self.model.unseen(self.model.miss(self.taken(plan))))
 
     def mask(self, plan: list[int]) -> Bools:
         return with_picks(np.zeros(len(self.model.techniques), np.bool_), np.array(plan, np.int64))
@@ -167,25 +187,31 @@ class _Plans:
     @cached_property
     def _least_seen_first(self) -> list[tuple[str, set[str], Bools]]:
         """Each actor's name, its documented techniques, and all that it is taken to use."""
-        model = self.model
-        rows = np.argsort(-(model.unseen_by_actor(self.before) @ level.WEIGHTS), kind="stable")
-        repertoire = self.coverage.attack.repertoire
-        return [(model.actors[row].name, repertoire(model.actors[row]), model.offered[row]) for row in rows]
+        model, repertoire = self.model, self.offers.today.attack.repertoire
+        return [
+            (
+                model.actors[at].name,
+                repertoire(model.actors[at]),
+                model.offered[model.actor_of == at].any(axis=0),
+            )
+            for at in np.argsort(-(model.unseen_by_actor(self.before) @ level.WEIGHTS), kind="stable")
+        ]
 
     def explain(self, order: list[int], position: int) -> Pick:
-        attack, model, pick = self.coverage.attack, self.model, order[position]
-        technique = attack.techniques[id_ := model.techniques[pick]]
-        after, actors = self.unseen(order[: position + 1]), self._least_seen_first
+        coverage, model, pick = self.offers.today, self.model, order[position]
+        technique = coverage.attack.techniques[id_ := model.techniques[pick]]
+        after, actors = self.delivered(order[: position + 1]), self._least_seen_first
+        platform, was, then = self._largest_rise(pick)
         return Pick(
             technique=id_,
-            name=attack.full_name(id_),
+            name=coverage.attack.full_name(id_),
             stages=tuple(stage.name for stage in model.stages if stage.key in technique.tactics),
-            detection_before=self.coverage.detection[id_],
-            detection_after=self.reachable[id_],
+            detection_before=was,
+            detection_after=then,
             effort=float(self.problem.effort[pick]),
-            gain=self.unseen(order[:position]) - after,
+            gain=self.delivered(order[:position]) - after,
             unseen_after=after,
-            unseen_without=self.unseen(_without(order, pick)),
+            unseen_without=self.delivered(_without(order, pick)),
             together_with=tuple(model.techniques[other] for other in self._partners(order, pick)),
             actors=tuple(name for name, documented, _ in actors if id_ in documented),
             log_sources=_log_sources(technique, model.platforms),
@@ -194,8 +220,27 @@ class _Plans:
             inferred_for=tuple(
                 name for name, documented, offered in actors if offered[pick] and id_ not in documented
             ),
-            basis=self.basis.get(id_, "stated"),
+            basis=self.offers.basis.get(id_, "stated") if self.offers.rules is None else "rules",
+            platform=platform,
+            rules=_named((self.offers.rules or {}).get(id_, ())),
+            own_rules=_named(rules_near(coverage, id_)[:MOST_NEAR]),
         )
+
+    def _largest_rise(self, pick: int) -> tuple[str | None, float, float]:
+        """The platform on which the pick matters most, and its chances there today and with it."""
+        model, id_, coverages = (
+            self.model,
+            self.model.techniques[pick],
+            (self.offers.today, self.taken([pick])),
+        )
+        was, then = (
+            np.array([at.by_platform.get(name, at.detection)[id_] for name in model.platform_of[pick]])
+            for at in coverages
+        )
+        use = model.weight * (model.habit[:, :, pick].sum(axis=1) + 1e-6 * model.offered[:, pick])
+        setting = int((np.bincount(model.setting_of, use, len(was)) * (then - was)).argmax())
+        platform = model.platform_of[pick][setting] if coverages[1].by_platform else None
+        return platform or None, float(was[setting]), float(then[setting])
 
     def _share_bought(self, plan: list[int], pick: int) -> float:
         """The share of the remaining unseen chance that `pick` removes when it comes last."""
@@ -218,12 +263,14 @@ class _Plans:
         if not len(candidates):
             return None
         best = self.problem.best_pick(self.mask(others), candidates, per_effort=False)
-        id_, unseen = self.model.techniques[best], self.unseen([*others, best])
-        return (
-            Alternative(id_, self.coverage.attack.full_name(id_), unseen)
-            if unseen < self.unseen(others)
-            else None
-        )
+        if self.unseen([*others, best]) >= self.unseen(others):
+            return None
+        id_ = self.model.techniques[best]
+        return Alternative(id_, self.offers.today.attack.full_name(id_), self.delivered([*others, best]))
+
+
+def _named(rules: Iterable[Rule]) -> tuple[NamedRule, ...]:
+    return tuple(NamedRule(rule.title, rule.file) for rule in rules)
 
 
 def _without(plan: list[int], pick: int) -> list[int]:
@@ -238,13 +285,8 @@ def _log_sources(technique: Technique, platforms: tuple[str, ...]) -> tuple[str,
     )
 
 
-def excluded_techniques(attack: Attack, exclude: Iterable[str]) -> set[str]:
-    named = named_techniques(attack, exclude, "exclude")
-    return set(named).union(*(attack.children.get(parent, ()) for parent in named))
-
-
-def _how_to_enter(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:
-    if not picks or coverage.scale.is_chance:
+def _how_to_enter(coverage: Coverage) -> list[str]:
+    if coverage.scale.is_chance:
         return []
     return [
         f"To record a finished detection on the scale {coverage.scale.name}, state its chance with a "

@@ -4,7 +4,7 @@ import numpy as np
 
 from counterplay.chains import level
 from counterplay.chains.fix_kernels import Terms, group_logs, quiet_with_each
-from counterplay.chains.model import AttackerModel, passing
+from counterplay.chains.model import AttackerModel, beyond, passing
 from counterplay.core.arrays import Bools, Floats, Ints
 
 SLACK = 1e-9  # lets efforts such as 0.1 + 0.2 fit a budget of 0.3
@@ -18,9 +18,10 @@ class Problem:
     ) -> None:
         self.model, self.effort, self.budget = model, effort, budget
         weighted = level.WEIGHTS > 0
-        self.terms = _terms(model, before[:, weighted], after[:, weighted], effort, budget)
+        self.terms = _terms(model, before[..., weighted], after[..., weighted], effort, budget)
         self._quiet: dict[bytes, float] = {}
-        self.useful = (after < before).any(axis=1) & (
+        self._empty = float(model.weight @ (model.empty / (1 - model.empty))) / len(model.actors)
+        self.useful = (after < before).any(axis=(1, 2)) & (
             model.offered.any(axis=0) | model.habit.any(axis=(0, 1))
         )
 
@@ -34,7 +35,7 @@ class Problem:
         model, taken = self.model, np.ones(logs.shape)
         menus = slice(len(model.pools.starts) - 1, None)
         chosen = model.blocks.best_split(model.by_block(logs[menus]))
-        taken[menus] = chosen[model.menus.block, model.menus.actor]
+        taken[menus] = chosen[model.menus.block, model.menus.row]
         return taken
 
     def best_pick(self, raised: Bools, candidates: Ints, *, per_effort: bool) -> int:
@@ -49,7 +50,7 @@ class Problem:
         return int(candidates[at])
 
     def quiet(self, raised: Bools) -> float:
-        """The mean of `AttackerModel.quiet`."""
+        """The mean unseen chance, plus a constant for the draws that are no attack."""
         if (key := np.packbits(raised).tobytes()) not in self._quiet:
             self._quiet[key] = self._worked_out(raised)
         return self._quiet[key]
@@ -62,7 +63,7 @@ class Problem:
         return float(np.exp(rows.reshape(-1, logs.shape[1]) + self.terms.log_weight).sum())
 
     def unseen(self, quiet: float) -> float:
-        return float(self.model.without_empty(quiet))
+        return min(float(beyond(quiet, self._empty)), 1.0)
 
 
 def with_picks(raised: Bools, more: Ints) -> Bools:
@@ -72,32 +73,29 @@ def with_picks(raised: Bools, more: Ints) -> Bools:
 
 
 def _terms(model: AttackerModel, before: Floats, after: Floats, effort: Floats, budget: float) -> Terms:
-    pools, menus, actors = model.pools, model.menus, len(model.actors)
+    pools, menus, rows = model.pools, model.menus, len(model.weight)
     base = np.concatenate([model.pool_logs(before), model.menu_logs(before)])
     lanes, count = base[0].size, len(pools.starts) - 1
 
-    entries = np.flatnonzero((after < before).any(axis=1)[pools.techniques])
+    entries = np.flatnonzero((after < before).any(axis=2)[pools.techniques, pools.settings])
     alone, unused = pools.techniques[entries], pools.unused[entries]
+    was, then = (miss[alone, pools.settings[entries]] for miss in (before, after))
     members, starts, ends, menu, change = _menu_terms(model, before, after, effort, budget)
-    row, pool = np.nonzero(pools.drawn.reshape(2 * actors, count))
-    link_row = np.append(row, actors + menus.actor)
-    order = np.argsort(link_row, kind="stable")
-    weight = (
-        np.repeat(model.modes / actors, actors)[:, None]
-        * np.outer(model.shares, level.WEIGHTS[level.WEIGHTS > 0]).ravel()
-    )
+    row, pool = np.nonzero(pools.drawn.reshape(2 * rows, count))
+    link_row = np.append(row, rows + menus.row)
+    order, mass = np.argsort(link_row, kind="stable"), model.mass[..., level.WEIGHTS > 0].reshape(-1, lanes)
     return Terms(
         base=base.reshape(-1, lanes),
         starts=np.append(np.arange(len(alone)), len(alone) + starts),
         ends=np.append(np.arange(len(alone)) + 1, len(alone) + ends),
         members=np.append(alone, members),
         group=np.append(np.searchsorted(pools.starts, entries, side="right") - 1, count + menu),
-        change=np.concatenate(
-            [np.log(passing(unused, after[alone]) / passing(unused, before[alone])), change]
-        ).reshape(-1, lanes),
+        change=np.concatenate([np.log(passing(unused, then) / passing(unused, was)), change]).reshape(
+            -1, lanes
+        ),
         link_row=link_row[order],
-        link_group=np.append(pool, count + np.arange(len(menus.actor)))[order],
-        log_weight=np.log(weight, where=weight > 0, out=np.full(weight.shape, -np.inf)),
+        link_group=np.append(pool, count + np.arange(len(menus.row)))[order],
+        log_weight=np.log(mass, where=mass > 0, out=np.full(mass.shape, -np.inf)),
         effort=effort,
     )
 
@@ -109,14 +107,15 @@ def _menu_terms(
 
     Levels that order the techniques alike share their terms.
     """
-    menus = model.menus
-    menu = np.repeat(np.arange(len(menus.block)), np.diff(menus.starts))
-    first, floor = menus.starts[menu], np.maximum.reduceat(after[menus.techniques], menus.starts[:-1])[menu]
-    orders, order_of = np.unique(np.argsort(-before, axis=0, kind="stable"), axis=1, return_inverse=True)
+    menus, menu = model.menus, model.menus.of_entry
+    first = menus.starts[menu]
+    floor = np.maximum.reduceat(after[menus.techniques, menus.settings], menus.starts[:-1])[menu]
+    ranks = np.argsort(np.argsort(-before, axis=0, kind="stable"), axis=0)
+    orders, order_of = np.unique(ranks, axis=2, return_inverse=True)
     parts = []
-    for number, order in enumerate(orders.T):
-        members = menus.techniques[np.lexsort((np.argsort(order)[menus.techniques], menu))]
-        missed = np.maximum(before[members], floor) * (order_of == number)
+    for number in range(orders.shape[2]):
+        members = menus.techniques[np.lexsort((orders[menus.techniques, menus.settings, number], menu))]
+        missed = np.maximum(before[members, menus.settings], floor) * (order_of == number)
         is_last = np.arange(1, len(menu) + 1) == menus.starts[menu + 1]
         following = np.where(is_last[:, None], floor * (order_of == number), np.roll(missed, -1, axis=0))
         spent = np.cumsum(effort[members], dtype=np.longdouble)

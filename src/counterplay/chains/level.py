@@ -3,13 +3,11 @@
 At a known level, misses are independent. So each figure is worked out at a few levels, and then averaged.
 """
 
-from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.coverage import Coverage, CoverageSummary, correlations
 from counterplay.knowledge.measured import missed_at
 
 CONFIDENCE = 0.8
@@ -20,10 +18,10 @@ LEVELS = np.append(_NODES, [-_END, _END])
 WEIGHTS = np.append(_WEIGHTS / _WEIGHTS.sum(), [0, 0])
 
 
-def misses(coverage: Coverage | CoverageSummary, techniques: Sequence[str]) -> Floats:
-    """[technique, level]: the chance that a use raises no alert."""
-    detection = np.array([coverage.detection[id_] for id_ in techniques])
-    return missed_at(detection, np.array(correlations(coverage, techniques)), LEVELS).T.copy()
+def misses(detection: Floats, correlation: Floats) -> Floats:
+    """[..., level]: the chance that a use raises no alert."""
+    pairs, index = np.unique(detection + 1j * correlation, return_inverse=True)
+    return np.asarray(missed_at(pairs.real, pairs.imag, LEVELS).T[index])
 
 
 def mean(by_level: Floats) -> float:

@@ -9,7 +9,9 @@ from counterplay.core import defaults
 from counterplay.core.errors import InputError, did_you_mean, listed, quoted, require_range
 from counterplay.core.text import name_key
 from counterplay.knowledge.attack import Actor, Attack, Threat, ThreatLayer
+from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.likeness import likeness_of
+from counterplay.knowledge.platforms import shown_by
 from counterplay.knowledge.remap import live_ids
 
 FEWEST_TECHNIQUES = 10
@@ -22,10 +24,17 @@ class AttackerProfile(msgspec.Struct, frozen=True):
     platforms: tuple[str, ...] = ()
     awareness: float = defaults.AWARENESS
     novelty: float = defaults.NOVELTY
+    are_platforms_shown: bool = False  # by the team's files, where the user named none
 
     def __post_init__(self) -> None:
         require_range("awareness", self.awareness, 0, 1)
         require_range("the novelty", self.novelty, 0, 1000)
+
+    def against(self, coverage: Coverage) -> AttackerProfile:
+        """With the platforms that the team's files show, unless some are named."""
+        if self.platforms or not (shown := shown_by(coverage)):
+            return self
+        return msgspec.structs.replace(self, platforms=shown, are_platforms_shown=True)
 
 
 def threat_actors(attack: Attack, threats: Iterable[Threat]) -> list[Actor]:

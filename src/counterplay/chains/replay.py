@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from counterplay.chains import level
-from counterplay.chains.fix import reachable_chances
+from counterplay.chains.offers import reachable_chances
 from counterplay.chains.results import Verdict
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.attack import UNSCORED_TACTICS, Attack, find_platforms
-from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.coverage import Coverage, correlations
 from counterplay.knowledge.intrusion import meanings
 
 Attacks = Sequence[Collection[str]]  # each as `techniques_of` gives it
@@ -26,7 +26,13 @@ def missed(coverage: Coverage, attacks: Attacks) -> Floats:
 def unseen_by_level(coverage: Coverage, attacks: Attacks) -> Floats:
     """[attack, level]: the chance of no alert, for `level.mean` and `level.interval`."""
     ids = list(coverage.detection)
-    miss = dict(zip(ids, level.misses(coverage, ids), strict=True))
+    miss = dict(
+        zip(
+            ids,
+            level.misses(np.array(list(coverage.detection.values())), np.array(correlations(coverage, ids))),
+            strict=True,
+        )
+    )
     return _products(coverage.attack, attacks, miss.__getitem__, level.LEVELS.shape)
 
 

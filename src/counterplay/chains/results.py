@@ -31,6 +31,7 @@ class RankedActor(msgspec.Struct, frozen=True):
     uses: tuple[str, ...] = ()  # of a threat layer, which ATT&CK does not know
     unseen_low: float | None = None
     unseen_high: float | None = None
+    platforms: tuple[str, ...] = ()  # of its chain: the main one first
 
     @property
     def threat(self) -> Threat:
@@ -79,6 +80,11 @@ class Alternative(msgspec.Struct, frozen=True):
     unseen_after: float  # of the whole plan, with this in the pick's place
 
 
+class NamedRule(msgspec.Struct, frozen=True):
+    title: str
+    file: str
+
+
 class Pick(msgspec.Struct, frozen=True):
     technique: str
     name: str
@@ -96,6 +102,9 @@ class Pick(msgspec.Struct, frozen=True):
     alternative: Alternative | None
     inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
     basis: str = "stated"  # of `detection_after`: the user's word, or else what `reach_basis` says
+    platform: str | None = None  # that the two chances are for, where the team's differ by platform
+    rules: tuple[NamedRule, ...] = ()  # to enable, from the library
+    own_rules: tuple[NamedRule, ...] = ()  # the team's nearest ones: for it, its parent or its siblings
 
 
 class FixPlan(Result, frozen=True):

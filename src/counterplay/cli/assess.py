@@ -77,6 +77,7 @@ def assess(
     budget: options.Budget = defaults.FIX_BUDGET,
     to: options.To = None,
     exclude: options.Exclude = None,
+    library: options.Library = None,
     branches: options.Branches = defaults.BRANCHES,
     success: options.Success = defaults.SUCCESS,
     give_up: options.GiveUp = defaults.GIVE_UP,

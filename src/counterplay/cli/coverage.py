@@ -20,6 +20,9 @@ def show(
     covered: Annotated[
         bool, typer.Option("--covered", help="Print only the techniques that can alert.")
     ] = False,
+    platform: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Count only the rules that run on this platform.")
+    ] = None,
     tests: options.Tests = None,
     logs: options.Logs = None,
     scale: options.Scale = None,
@@ -27,7 +30,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = loading.coverage(files, tests, logs, scale, attack)
+    coverage = loading.coverage(files, tests, logs, scale, attack).on([platform] if platform else [])
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (

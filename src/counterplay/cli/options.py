@@ -68,6 +68,12 @@ Tests = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="Results of tests: VECTR's CSV, or a sheet with a row a test. Repeatable."),
 ]
+Library = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="PATH", help="Rules that you could deploy. Each pick then names rules to enable. Repeatable."
+    ),
+]
 Logs = Annotated[
     list[Path] | None,
     Option(metavar="FILE", help="The logs that you collect: a list, a sheet, or DeTT&CT's data sources."),

@@ -38,10 +38,12 @@ def part(plan: FixPlan, fall: float) -> str:
 
 
 def proof(plan: FixPlan) -> str:
-    return f"no plan removes over {part(plan, plan.gap)} more" if plan.gap else "proved best"
+    proved = f"no plan removes over {part(plan, plan.gap)} more" if plan.gap else "proved best"
+    return proved + ", by each pick's own technique" * any(pick.rules for pick in plan.picks)
 
 
 def rise(pick: Pick) -> str:
     """The chance to reach is shown as it is to be entered, with what it rests on."""
     basis = f" (a target from tests of {BASES[pick.basis]})" if pick.basis in BASES else ""
-    return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{basis}"
+    where = f" on {pick.platform}" if pick.platform else ""
+    return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{where}{basis}"

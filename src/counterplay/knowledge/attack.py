@@ -52,6 +52,10 @@ class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
         """On any of `platforms`; with none named, anywhere will do."""
         return not platforms or not set(platforms).isdisjoint(self.platforms)
 
+    def first_of(self, platforms: tuple[str, ...]) -> str:
+        """The first that it runs on, or else the very first; empty where none is named."""
+        return next((name for name in platforms if name in self.platforms), platforms[0] if platforms else "")
+
 
 class Actor(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str

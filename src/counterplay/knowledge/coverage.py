@@ -9,7 +9,7 @@ import msgspec
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, require_range
 from counterplay.core.results import Result, html_table
-from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
+from counterplay.knowledge.attack import Attack, find_platforms, parent_of, technique_ids_in
 from counterplay.knowledge.logs import Logs
 from counterplay.knowledge.measured import measured
 from counterplay.knowledge.outcomes import Outcome
@@ -53,6 +53,7 @@ class CoverageSummary(Result, frozen=True):
     by_platform: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     dead_rules: tuple[Rule, ...] = ()
+    platforms: tuple[str, ...] = ()
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -88,6 +89,7 @@ class Coverage(msgspec.Struct, frozen=True):
             a rule wherever it runs.
         rules, dead_rules: The rules that count, and those whose logs are not collected.
         evidence: What it was worked out from, where it was read from files.
+        platforms: Those that `detection` is for, after `on`.
     """
 
     attack: Attack
@@ -106,6 +108,7 @@ class Coverage(msgspec.Struct, frozen=True):
     rules: tuple[Rule, ...] = ()
     dead_rules: tuple[Rule, ...] = ()
     evidence: Evidence | None = None
+    platforms: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Coverage of {len(self.listed)} techniques, scale {self.scale}, {self.attack.title}>"
@@ -121,6 +124,19 @@ class Coverage(msgspec.Struct, frozen=True):
 
         by_platform = {name: better(detection) for name, detection in self.by_platform.items()}
         return msgspec.structs.replace(self, detection=better(self.detection), by_platform=by_platform)
+
+    def on(self, platforms: Iterable[str]) -> Coverage:
+        """With `detection` as it is on the first of `platforms` that each technique runs on."""
+        names = tuple(
+            name
+            for given in ([platforms] if isinstance(platforms, str) else platforms)
+            for name in find_platforms(self.attack, [given])
+        )
+        if not names or not self.by_platform:
+            return msgspec.structs.replace(self, platforms=names or self.platforms)
+        techniques = self.attack.techniques
+        detection = {id_: self.by_platform[item.first_of(names)][id_] for id_, item in techniques.items()}
+        return msgspec.structs.replace(self, detection=detection, platforms=names)
 
     def summary(self) -> CoverageSummary:
         return CoverageSummary(
@@ -143,6 +159,7 @@ class Coverage(msgspec.Struct, frozen=True):
             },
             rules=self.rules,
             dead_rules=self.dead_rules,
+            platforms=self.platforms,
         )
 
 

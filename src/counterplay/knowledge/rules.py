@@ -25,6 +25,21 @@ class Rule(msgspec.Struct, frozen=True):
         return platform is None or not self.platforms or platform in self.platforms
 
 
+class Library(msgspec.Struct, frozen=True):
+    """Rules that a team could deploy, from `read_library`.
+
+    Attributes:
+        rules: Those that would raise alerts.
+        notes: What was passed over.
+    """
+
+    rules: tuple[Rule, ...]
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self.rules)} rules>"
+
+
 def credits(rule: Rule, attack: Attack) -> dict[str, float]:
     """How much of a rule it is for each live technique."""
     return {live: 1.0 for id_ in rule.techniques for live in live_ids(attack, id_)}

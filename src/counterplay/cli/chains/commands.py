@@ -79,12 +79,14 @@ def rank(
                 for actor in ranking.actors[:top]
             ),
         )
-        line(f"\nThe worst chain, {ranking.actors[0].name} (most attacks skip some of its stages):")
+        worst, names = ranking.actors[0], {stage.key: stage.name for stage in ranking.stages}
+        where = f" on {worst.platforms[0]}" if worst.platforms else ""
+        line(f"\nThe worst chain, {worst.name}{where} (most attacks skip some of its stages):")
         table(
             ["Stage", "Technique", ">Detection", "Name"],
             (
-                [stage.name, step.technique + "*" * step.inferred, percent(step.detection), step.name]
-                for stage, step in zip(ranking.stages, ranking.actors[0].steps, strict=True)
+                [names[step.tactic], step.technique + "*" * step.inferred, percent(step.detection), step.name]
+                for step in worst.steps
             ),
         )
 
@@ -98,6 +100,7 @@ def fix(
     budget: options.Budget = defaults.FIX_BUDGET,
     to: options.To = None,
     exclude: options.Exclude = None,
+    library: options.Library = None,
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
@@ -115,7 +118,7 @@ def fix(
     covered = loading.coverage(coverage, tests, logs, scale, attack)
     files = guards.exports(
         Kind.FIXES,
-        [*loading.paths(coverage, tests, logs), attack, *(threat or ())],
+        [*loading.paths(coverage, tests, logs, library), attack, *(threat or ())],
         force,
         layer=layer,
         tickets=tickets,
@@ -126,6 +129,7 @@ def fix(
             budget=budget,
             to=to,
             exclude=exclude or (),
+            library=counterplay.read_library(library, covered.attack) if library else None,
             threats=loading.threats(threat),
             platforms=platform or (),
             awareness=awareness,
@@ -175,10 +179,14 @@ def _print_picks(plan: counterplay.FixPlan, mark: str) -> None:
     for number, pick in enumerate(plan.picks, 1):
         line(f"\n{mark}{number}. {pick.technique} {pick.name}")
         line(f"   Raise {wording.rise(pick)}, effort {pick.effort:g}")
+        for rule in pick.rules:
+            line(f"   Enable: {rule.title} ({rule.file})")
         so_far = f"; {wording.removed(plan, pick.unseen_after)} with those above" * (number > 1)
         line(f"   Removes: {wording.part(plan, pick.gain)} of those unseen today{so_far}")
         if pick.together_with:
             line(f"   Pays off together with: {listed(pick.together_with)}")
+        if pick.own_rules:
+            line(f"   Your nearest rules: {listed((rule.title for rule in pick.own_rules), 3)}")
         line(f"   Used by: {listed(pick.actors, 4) or 'no actor of the profile on record; it is inferred'}")
         if pick.inferred_for:
             line(f"   Inferred for: {listed(pick.inferred_for, 4)}")

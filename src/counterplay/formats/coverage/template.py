@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from counterplay.chains.model import AttackerModel, NoStages, build_model
+from counterplay.chains.build import NoStages, build_model
+from counterplay.chains.model import AttackerModel
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arguments import checked
-from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import check_outputs, write_atomically
@@ -68,8 +68,9 @@ def write_template(
 
 def _importance(models: list[AttackerModel]) -> dict[str, float]:
     """An attack counts once for a technique, in however many stages it uses it."""
-    draws: dict[str, Floats] = {}  # [actor, length]: the mean number of steps that draw it
+    importance = {}
     for model in models:
         for id_, habit in zip(model.techniques, model.habit.transpose(2, 0, 1), strict=True):
-            draws[id_] = draws.get(id_, 0) + habit @ model.steps.T
-    return {id_: 100 * float((-np.expm1(-mean) @ models[0].shares).mean()) for id_, mean in draws.items()}
+            used = model.weight @ -np.expm1(-habit @ model.steps.T) @ model.shares
+            importance[id_] = 100 * float(used) / len(model.actors)
+    return importance

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from counterplay.chains import level
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
 from counterplay.chains.profile import AttackerProfile, threat_actors
 from counterplay.core.arrays import Floats
 from counterplay.core.estimates import Estimate, estimate_of
