@@ -108,13 +108,10 @@ def run(corpus, _scratch):
     by_habit = build_model(ATTACK, everywhere, habits=habits)
     heading("Unseen by habit, with independent misses", "Coverage", "The model", "Held-out reports")
     for name, coverage in named.items():
-        miss, seen = (
-            [[1 - coverage.detection[id_]] for id_ in by_habit.techniques],
-            missed(coverage, held_out),
-        )
+        miss, seen = 1 - by_habit.detection(coverage)[:, :, None], missed(coverage, held_out)
         row(
             name,
-            f"{by_habit.unseen(np.array(miss))[0]:.3f}",
+            f"{by_habit.unseen(miss)[0]:.3f}",
             f"{seen.mean():.3f} ± {seen.std() / len(seen) ** 0.5:.3f}",
         )
 
@@ -143,12 +140,12 @@ def run(corpus, _scratch):
 
 def _drawn(model, count):
     draw = np.random.default_rng(0)
-    actors, lengths = (
-        draw.integers(len(model.actors), size=count),
+    rows, lengths = (
+        draw.choice(len(model.weight), count, p=model.weight / model.weight.sum()),
         draw.choice(len(model.shares), count, p=model.shares),
     )
     uses = (
-        draw.poisson(model.steps[length] @ model.habit[actor])
-        for actor, length in zip(actors, lengths, strict=True)
+        draw.poisson(model.steps[length] @ model.habit[row])
+        for actor, length in zip(rows, lengths, strict=True)
     )
     return [{model.techniques[at] for at in np.flatnonzero(used)} for used in uses if used.any()]

@@ -25,6 +25,7 @@ from counterplay.knowledge.attack import (
 )
 from counterplay.knowledge.habits import Habits, Length, fingerprint
 from counterplay.knowledge.intrusion import meanings, techniques_of
+from counterplay.knowledge.platforms import COMPANIONS
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data/habits.json"
 CREDIT = (
@@ -66,7 +67,9 @@ def fit(reports: Sequence[Report]) -> Habits:
     reports = [report for report in reports if not _retells(scored(report), campaigns)]
     attack, flat = without_campaigns(built_in_attack()), Habits((Length(1, {"": 1}),), {})
     early, late = (
-        build_model(attack, AttackerProfile(novelty=0), late=is_late, habits=flat)
+        build_model(
+            attack, AttackerProfile(platforms=tuple(COMPANIONS), novelty=0), late=is_late, habits=flat
+        )
         for is_late in (False, True)
     )
     belongs = lengths_of(_counts(_uses(reports, early, attack), early))
@@ -134,7 +137,8 @@ def _lifts(model: AttackerModel, seen: Floats, users: Floats, shares: Floats, st
     wanted, lifts = (1 - PRIOR) * seen + PRIOR * users * seen.sum() / users.sum(), np.ones(len(seen))
     for _ in range(ROUNDS):
         habit = model.habit * lifts
-        used = shares @ -np.expm1(-steps @ (habit / habit.sum(axis=2, keepdims=True))).mean(axis=0)
+        drawn = -np.expm1(-steps @ (habit / habit.sum(axis=2, keepdims=True).clip(1e-300)))
+        used = shares @ np.average(drawn, axis=0, weights=model.weight)
         lifts *= np.clip((wanted + RARE) / (used + RARE), 0.5, 2) ** 0.7
     # Only ratios within a stage count. A technique that is new, and so has no lift, should be a typical one.
     return np.asarray(lifts / np.median(lifts))

@@ -3,8 +3,6 @@ import pytest
 
 import counterplay as cp
 from benchmarks import backtest
-from counterplay.chains.build import build_model
-from counterplay.chains.profile import AttackerProfile
 from counterplay.knowledge.attack import built_in_attack
 from counterplay.knowledge.habits import fitted_habits
 from scripts import fit_habits
@@ -35,7 +33,7 @@ def test_the_advice_beats_the_popularity_list(corpus):
     reports, coverages = fit_habits.read_reports(corpus), list(backtest.read_coverages(corpus).values())
     held_out = [fit_habits.scored(report) for report in reports if fit_habits.is_held_out(report)]
     habits = fit_habits.fit([report for report in reports if not fit_habits.is_held_out(report)])
-    plans = backtest.advice(build_model(built_in_attack(), AttackerProfile(), habits=habits), coverages)
+    plans = backtest.advice(coverages, habits)
     on_reports, *_ = backtest.over_the_list(
         lambda coverage: backtest.missed(coverage, held_out), coverages, plans
     )

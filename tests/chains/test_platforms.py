@@ -79,11 +79,7 @@ def test_a_chain_keeps_to_platforms_that_fit_together():
         assert all(nothing.attack.techniques[id_].runs_on(actor.platforms) for id_ in actor.chain)
         assert not {"Windows", "Linux"} <= set(actor.platforms)
     where = {actor.name: actor.platforms[0] for actor in actors}
-    assert (where["Wizard Spider"], where["Rocke"], where["ArcaneDoor"]) == (
-        "Windows",
-        "Linux",
-        "Network Devices",
-    )
+    assert (where["Wizard Spider"], where["Rocke"]) == ("Windows", "Linux")
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_it_agrees_with_simulated_attacks(examples):
     coverage, draw, count = cp.read_coverage(examples / "coverage.csv"), np.random.default_rng(0), 200_000
     coverage = coverage.raised(dict.fromkeys(coverage.detection, 0.25))
     stages, habits, rho = (
-        stages_of(coverage.attack, coverage.attack.actors["G0016"]),
+        stages_of(coverage.attack, coverage.attack.actors["G0016"], "Windows"),
         fitted_habits(),
         measured().level,
     )
@@ -109,7 +109,7 @@ def test_it_agrees_with_simulated_attacks(examples):
         latent = rho**0.5 * level + (1 - rho) ** 0.5 * draw.normal(size=count)
         is_unseen &= ~is_used | (latent > np.quantile(latent, coverage.detection[id_]))
 
-    ranking = cp.rank_chains(coverage, threats="G0016", awareness=0)
+    ranking = cp.rank_chains(coverage, threats="G0016", platforms="Windows", awareness=0)
     assert ranking.unseen == pytest.approx(is_unseen[is_attack].mean(), rel=0.03)
     for end, at in ((ranking.unseen_low, -1.2816), (ranking.unseen_high, 1.2816)):
         assert end == pytest.approx(is_unseen[is_attack & (abs(level - at) < 0.1)].mean(), abs=0.015)
@@ -145,8 +145,10 @@ def test_a_bare_parent_stands_for_its_sub_techniques():
 def test_a_group_has_its_campaigns_techniques(examples):
     coverage = cp.read_coverage(examples / "coverage.csv")
     assert coverage.attack.actors["G0016"].campaigns
-    expected = plain_unseen(coverage.attack, ["G0016"], coverage.detection, 0)
-    assert cp.rank_chains(coverage, threats=["G0016"], awareness=0).unseen == pytest.approx(expected)
+    expected = plain_unseen(coverage.attack, ["G0016"], coverage.detection, 0, platform="Windows")
+    assert cp.rank_chains(
+        coverage, threats=["G0016"], platforms="Windows", awareness=0
+    ).unseen == pytest.approx(expected)
 
 
 def test_threats_by_id_name_or_alias():

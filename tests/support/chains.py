@@ -31,7 +31,7 @@ def random_attack(draw):
     return make_attack(tactics_of, uses)
 
 
-def stages_of(attack, actor):
+def stages_of(attack, actor, platform=None):
     """For each stage: the chance that a step draws each technique, and whether they are the actor's own."""
     used = set(actor.uses).union(*(attack.actors[campaign].uses for campaign in actor.campaigns))
     for parent in list(used):
@@ -43,6 +43,7 @@ def stages_of(attack, actor):
             id_: attack.prevalence[id_] * fitted_habits().lift.get(id_, 1)
             for id_, technique in attack.techniques.items()
             if tactic.key in technique.tactics and attack.prevalence[id_]
+            if platform in (None, *technique.platforms)
         }
         own = {id_: weight for id_, weight in weights.items() if id_ in used}
         if weights and tactic.key not in ("reconnaissance", "resource-development", "exfiltration", "impact"):
@@ -51,7 +52,7 @@ def stages_of(attack, actor):
     return stages
 
 
-def plain_unseen(attack, actors, detection, awareness, scaled=()):
+def plain_unseen(attack, actors, detection, awareness, scaled=(), platform=None):
     """The aware attacker tries every way to give each stage one technique."""
     levels, weights = np.polynomial.hermite_e.hermegauss(7)
 
@@ -73,7 +74,7 @@ def plain_unseen(attack, actors, detection, awareness, scaled=()):
         return math.prod(math.exp(-rate) - math.expm1(-rate) * miss[id_] for id_, rate in rates.items())
 
     def unseen(actor):
-        stages, total, empty = stages_of(attack, actor), 0, 0
+        stages, total, empty = stages_of(attack, actor, platform), 0, 0
         choices = [[{id_: 1} for id_ in draw] if own else [draw] for draw, own in stages.values()]
         for share, steps in zip(fitted_habits().shares, fitted_habits().steps(list(stages)), strict=True):
             by_habit = quiet([draw for draw, _ in stages.values()], steps)

@@ -31,7 +31,7 @@ class Trace(NamedTuple):
         )
 
     def chains(self, model: AttackerModel) -> list[Chain]:
-        """For each actor, the setting and the techniques of most of its unseen attacks, or else its habits."""
+        """For each actor, the setting and techniques of most of its unseen attacks, or else its habits."""
         weight = np.where(self.used.any(axis=2, keepdims=True), self.used, model.habit)
         likeliest = (weight >= weight.max(axis=2, keepdims=True) * ALIKE).argmax(axis=2)
         unseen, has_stage, chains = (

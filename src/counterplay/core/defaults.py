@@ -9,7 +9,7 @@ REPRODUCE_OUT = "counterplay-reproduced"
 ATTACK_INDEX_URL = "https://raw.githubusercontent.com/mitre-attack/attack-stix-data/master/index.json"
 CAPEC_URL = "https://raw.githubusercontent.com/mitre/cti/master/capec/2.1/stix-capec.json"
 
-AWARENESS = 0.2
+AWARENESS = 0.15
 FIX_BUDGET = 10
 LAST_LINE_BUDGET = 5
 NOVELTY = 0.15
