@@ -145,7 +145,7 @@ def _drawn(model, count):
         draw.choice(len(model.shares), count, p=model.shares),
     )
     uses = (
-        draw.poisson(model.steps[length] @ model.habit[row])
-        for actor, length in zip(rows, lengths, strict=True)
+        draw.poisson(model.steps[length] @ model.habit[at])
+        for at, length in zip(rows, lengths, strict=True)
     )
     return [{model.techniques[at] for at in np.flatnonzero(used)} for used in uses if used.any()]
