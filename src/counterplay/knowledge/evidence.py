@@ -1,6 +1,5 @@
 """From a team's scores, rules, logs and tests to one coverage."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -9,7 +8,7 @@ from counterplay.core.errors import listed
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, Evidence, Row, build_coverage, combine, with_parents
 from counterplay.knowledge.outcomes import Outcome, updated
-from counterplay.knowledge.rules import Rule, rule_chances
+from counterplay.knowledge.rules import Rule, meant, rule_chances
 
 
 def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
@@ -33,8 +32,9 @@ def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
 
 
 def _of_rules(rules: Sequence[Rule], evidence: Evidence, attack: Attack) -> Coverage:
-    counts = Counter(id_ for rule in rules for id_ in rule.techniques)
-    rows = [Row(id_, id_, count) for id_, count in sorted(counts.items())]
+    # The rows only sort out the IDs. The chances come from the rules.
+    ids = {id_ for tags in {rule.techniques for rule in rules} for id_ in meant(tags)}
+    rows = [Row(id_, id_, 1) for id_ in sorted(ids)]
     return msgspec.structs.replace(
         build_coverage(rows, evidence.scale, attack, evidence.rule_notes),
         detection=_by_rules(None, rules, evidence, attack),

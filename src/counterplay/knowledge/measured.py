@@ -36,6 +36,7 @@ class Measured(msgspec.Struct, frozen=True):
     level_and_scale: float  # the same, where a scale turned scores into chances
     repeat: float  # of two uses of one technique, the level included
     scales: dict[str, tuple[float, ...]]  # the default figures of those scales that were measured
+    parent_credit: float  # what a rule tagged with a bare parent is worth to each sub-technique, in rules
     reach: Reach
 
     def correlation(self, is_scaled: bool) -> float:

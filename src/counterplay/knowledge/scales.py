@@ -99,6 +99,10 @@ class Scale(msgspec.Struct, frozen=True):
         if self.name in ("count", "dettect", "legend") and score != int(score):
             raise InputError(f"the score is {score:g}, but the scale {self.name} takes whole numbers.")
 
+    def chance_of_rules(self, count: float) -> float:
+        """On a tally. A part of a rule earns that part of `presence`, where any score would earn it all."""
+        return self.chance(count) * (min(count, 1) if self.name == "presence" else 1)
+
     def chance(self, score: float) -> float:
         if score <= 0:
             return 0.0

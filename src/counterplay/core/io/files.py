@@ -3,7 +3,7 @@
 import gzip
 import json
 import os
-import tomllib
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import msgspec
+import rtoml
 
 from counterplay.core.errors import InputError, quoted
 
@@ -92,7 +93,7 @@ def decode_with_notes(data: bytes) -> tuple[str, tuple[str, ...]]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), (note,) * is_assumed
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, lines_before: int = 0) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -100,7 +101,7 @@ def parse_json(text: str | bytes) -> Any:
         cause = (
             "the JSON ends early: the file is truncated" if cut else f"this is not valid JSON ({error.msg})"
         )
-        raise InputError(f"line {error.lineno}, column {error.colno}: {cause}.") from None
+        raise InputError(f"line {lines_before + error.lineno}, column {error.colno}: {cause}.") from None
     except UnicodeError:
         raise InputError("this is not JSON, nor any text in UTF-8.") from None
     except RecursionError:
@@ -109,14 +110,21 @@ def parse_json(text: str | bytes) -> Any:
         raise InputError("the JSON holds a number with thousands of digits.") from None
 
 
+def parse_json_lines(text: str) -> list[Any]:
+    """The document on each line of NDJSON, or the one document of plain JSON."""
+    if not re.match(r"\s*+\{.*\}[ \t]*+\n\s*+\{", text):
+        return [parse_json(text)]
+    return [parse_json(line, at) for at, line in enumerate(text.split("\n")) if line.strip()]
+
+
 def parse_toml(text: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return rtoml.loads(text)
     except ValueError as error:
+        if "recursion" in str(error):
+            raise InputError("the TOML is nested too deeply (the limit is 80 levels).") from None
         mend = " Put a path with backslashes in single quotes." * ("\\" in text)
         raise InputError(f"this is not valid TOML, or it is truncated: {error}.{mend}") from None
-    except RecursionError:
-        raise InputError("the TOML is nested too deeply.") from None
 
 
 def convert[Record](document: object, record: type[Record]) -> Record:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from counterplay.core.arguments import checked
-from counterplay.core.errors import InputError, in_file, listed, quoted
+from counterplay.core.errors import InputError, in_file, quoted
 from counterplay.core.io.archives import (
     Member,
     Paths,
@@ -21,13 +21,14 @@ from counterplay.core.io.archives import (
 )
 from counterplay.core.io.files import parse_json
 from counterplay.core.io.markup import parse_yaml
-from counterplay.formats.coverage import sigma
 from counterplay.formats.coverage.book import read_book
 from counterplay.formats.coverage.dettect import read_dettect
 from counterplay.formats.coverage.logs import read_logs
 from counterplay.formats.coverage.navigator import read_layers
 from counterplay.formats.coverage.outcomes import read_outcomes
 from counterplay.formats.coverage.reading import Reading, UnexplainedScores
+from counterplay.formats.coverage.rules.files import looks_like_rules
+from counterplay.formats.coverage.rules.read import rules_in
 from counterplay.formats.coverage.sheet import read_sheet
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.tables.table import Sheet, csv_sheet
@@ -38,10 +39,8 @@ from counterplay.knowledge.evidence import coverage_of
 from counterplay.knowledge.releases import default_attack
 from counterplay.knowledge.scales import Scale
 
-KINDS = "Coverage is a Navigator layer, a DeTT&CT file, Sigma rules, or a sheet in CSV or XLSX."
-YAML_KEYS = re.compile(
-    r"^[- ]*(file_type|logsource|correlation|technique_id|subnets) *:", re.MULTILINE | re.I
-)
+KINDS = "Coverage is a Navigator layer, a DeTT&CT file, detection rules, or a sheet in CSV or XLSX."
+YAML_KEYS = re.compile(r"^[- ]*(file_type|technique_id|subnets) *:", re.MULTILINE | re.I)
 
 
 class _Source(NamedTuple):
@@ -60,7 +59,7 @@ def read_coverage(
     tests: Paths = (),
     logs: Paths = (),
 ) -> Coverage:
-    """Read a layer, a DeTT&CT file, a folder of Sigma rules or a sheet.
+    """Read a layer, a DeTT&CT file, a sheet, or the rules of Sigma, Elastic, Splunk, Sentinel or Panther.
 
     Args:
         path: One source or several. Of several, each technique takes its best chance.
@@ -113,13 +112,13 @@ def _with_rules(evidence: Evidence, sources: list[_Source], is_shared: bool, att
     if not sources:
         return evidence
     if len({source.scale for source in sources}) > 1:
-        raise InputError("Sigma rules from several places add up, so they take one `scale=`.")
-    given, path = sources[0].scale, "Sigma rules" if sources[1:] else sources[0].path
+        raise InputError("rules from several places add up, so they take one `scale=`.")
+    given, path = sources[0].scale, "rules" if sources[1:] else sources[0].path
     scale = given if given and (given.name == "count" or not is_shared) else evidence.scale
     with in_file(path):
         if not scale.is_tally:
-            raise InputError(f"Sigma rules have no scores to read on the scale {scale.name}. Drop `scale=`.")
-        rules, notes = sigma.read_sigma([file for source in sources for file in source.rules or ()], attack)
+            raise InputError(f"rules have no scores to read on the scale {scale.name}. Drop `scale=`.")
+        rules, notes = rules_in({source.path: source.rules or [] for source in sources}, attack)
     return msgspec.structs.replace(
         evidence, rules=tuple(rules), scale=scale, rule_source=name_of(path), rule_notes=tuple(notes)
     )
@@ -128,45 +127,37 @@ def _with_rules(evidence: Evidence, sources: list[_Source], is_shared: bool, att
 def _source(given: Path, scale: Scale | None, attack: Attack) -> _Source:
     path, part = without_part(given)
     files = members_of(path)
+    read: Callable[[Scale | None], Reading] | None
     with in_file(path):
         if len(files) > 1 or path.is_dir():
-            rules = _rule_files(files)
+            read = None
         elif is_workbook(files[0]):
-            book = open_book(files[0].data())
-            return _Source(str(given), partial(read_book, book, attack=attack, wanted=part), scale)
-        elif not (read := _reader(csv_sheet(files[0].data()), attack, part)):
-            rules = files
+            read = partial(read_book, open_book(files[0].data()), attack=attack, wanted=part)
         else:
-            return _Source(str(given), read, scale)
-        _refuse_part(part)
-    return _Source(str(given), None, scale, rules)
+            read = _reader(csv_sheet(files[0].data()), attack, part)
+        if not read:
+            _refuse_part(part)
+    return _Source(str(given), read, scale, None if read else files)
 
 
 def _reader(sheet: Sheet, attack: Attack, part: str) -> Callable[[Scale | None], Reading] | None:
-    """None for Sigma rules."""
+    """None for rules."""
     text = sheet.text
     if looks_like_xml(text):
         raise InputError(f"this is XML. {KINDS}")
+    if looks_like_rules(text):
+        return None
     if looks_like_json(text):
         _refuse_part(part)
         return partial(read_layers, parse_json(text), attack=attack)
     if not (keys := set(map(str.lower, YAML_KEYS.findall(text)))):
         _refuse_part(part)
         return partial(read_sheet, sheet, attack=attack)
-    if keys & {"logsource", "correlation"}:
-        return None
     if "subnets" in keys:
         raise InputError("this is a NASim scenario, which is a network. Pass it with `network=`.")
     if len(documents := parse_yaml(text)) != 1:
         raise InputError(f"the file holds {len(documents)} YAML documents. Save each as a file of its own.")
     return partial(read_dettect, documents[0], attack=attack, system=part)
-
-
-def _rule_files(files: list[Member]) -> list[Member]:
-    if not (rules := [file for file in files if file.suffix in sigma.SUFFIXES]):
-        names = listed((Path(file.name).name for file in files), 5)
-        raise InputError(f"it holds no Sigma rules (.yml), only {names}. Name a file, or a folder of rules.")
-    return rules
 
 
 def _refuse_part(part: str) -> None:
