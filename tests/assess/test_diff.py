@@ -151,4 +151,4 @@ def test_across_the_change_of_model_only_a_real_loss_fails(cli, demo, rules, opt
     for found in (cp.diff_assessments(new, old), cp.diff_assessments(old, new)):
         assert (found.model_changed, found.by_coverage, found.by_assumptions) == (True, None, None)
         assert [(at.technique, at.effect) for at in found.techniques] == [("T1105", None)] * (rules != 5)
-    assert (found.baseline, found.actors) == (pytest.approx(assessed("count", 5).chains.unseen), ())
+    assert (found.is_worse, found.actors) == (rules < 5, ())

@@ -17,8 +17,8 @@ from counterplay.core.errors import InputError, in_file, listed, quoted
 from counterplay.core.io.archives import without_part
 from counterplay.core.io.files import StrPath, parse_json, parse_toml, read_text
 from counterplay.core.progress import Progress, silent
-from counterplay.formats.coverage.library import read_library
 from counterplay.formats.coverage.read import read_coverage
+from counterplay.formats.coverage.rules.read import read_library
 from counterplay.formats.coverage.threat import read_threats
 from counterplay.formats.kinds import but_it_is, looks_like_json
 from counterplay.formats.mitre.attack_stix import read_attack
