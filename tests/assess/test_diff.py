@@ -85,7 +85,8 @@ def test_each_of_hundreds_of_effects_is_exact(demo, awareness):
     draw, ids = random.Random(0), list(demo.coverage.detection)
     first, second = ({id_: draw.choice([0, 0.2, 0.2, 0.6, 1]) for id_ in ids} for _ in range(2))
     old, new = (
-        with_coverage(demo, cp.coverage_from_scores(at), awareness=awareness) for at in (first, second)
+        with_coverage(demo, cp.coverage_from_scores(at), awareness=awareness, platforms=("Windows", "Linux"))
+        for at in (first, second)
     )
     found = cp.diff_assessments(old, new)
     assert len(found.techniques) > 300
@@ -95,7 +96,7 @@ def test_each_of_hundreds_of_effects_is_exact(demo, awareness):
     )
     for change in (*found.techniques[:4], *found.techniques[50::100]):
         undone = cp.coverage_from_scores(second | {change.technique: change.old})
-        unseen = cp.rank_chains(undone, awareness=awareness).unseen
+        unseen = cp.rank_chains(undone, awareness=awareness, platforms=("Windows", "Linux")).unseen
         assert change.effect == pytest.approx(found.unseen_new - unseen, abs=1e-12)
 
 

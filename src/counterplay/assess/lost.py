@@ -54,9 +54,9 @@ def lost_coverage(
         now = chances_on(new, place, None)
         for id_, was in chances_on(old, place, attack).items():
             least = DRIFT if new.doubt and id_ not in without_a_rule else 0
-            if was - least > now.get(id_, was) and not math.isclose(was, now[id_]):
-                if not (place and attack) or attack.techniques[id_].runs_on((place,)):
-                    found.append(Lost(id_, place or None, was, now[id_]))
+            runs_there = not (place and attack) or attack.techniques[id_].runs_on((place,))
+            if runs_there and was - least > now.get(id_, was) and not math.isclose(was, now[id_]):
+                found.append(Lost(id_, place or None, was, now[id_]))
     worst: dict[str, Lost] = {}
     for item in sorted(found, key=lambda item: item.new - item.old):
         worst.setdefault(item.technique, item)

@@ -43,14 +43,14 @@ def _fail_if_worse(found: counterplay.Diff) -> None:
     if not found.is_worse:
         return
     if found.lost:
-        apart = ", apart from the change of model" * found.model_changed
-        say(
-            f"Failed: {counted(len(found.lost), 'technique')} lost coverage{apart}: {listed(at.technique for at in found.lost)}."
+        apart, ids = (
+            ", apart from the change of model" * found.model_changed,
+            [at.technique for at in found.lost],
         )
+        say(f"Failed: {counted(len(ids), 'technique')} lost coverage{apart}: {listed(ids)}.")
     else:
-        say(
-            f"Failed: the mean share of unseen attacks rose from {percent(found.unseen_old, 4)} to {percent(found.unseen_new, 4)}."
-        )
+        old, new = percent(found.unseen_old, 4), percent(found.unseen_new, 4)
+        say(f"Failed: the mean share of unseen attacks rose from {old} to {new}.")
     raise Exit(guards.CHECK_FAILED)
 
 
