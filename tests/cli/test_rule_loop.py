@@ -37,8 +37,11 @@ def team(cli):
 def test_enabling_the_named_rules_delivers_the_gain_and_is_marked_done(team):
     _, out, _ = team(f"assess --coverage ours --library library --out before {FAST} --json")
     plan = json.loads(out)["fixes"]
-    assert len(plan["picks"]) == 3 and plan["picks"][0]["own_rules"][0]["title"] == "Rule powershell"
+    assert len(plan["picks"]) == 3 and "T1059.003" in plan["techniques"]
     for pick in plan["picks"]:
+        assert [at["title"] for at in pick["own_rules"]] == ["Rule powershell"] * (
+            pick["technique"] == "T1059.003"
+        )
         assert 0 < len(pick["rules"]) < 9 and not {"Rule mac", "Rule powershell"} & {
             at["title"] for at in pick["rules"]
         }
@@ -93,6 +96,7 @@ def test_the_gate_names_a_lost_rule_although_fewer_attacks_go_unseen(team, chang
 
 
 def test_a_first_rule_for_another_platform_passes_the_gate(team):
+    sigma("ours", "decode", "T1140")
     team(f"assess --coverage ours --out before {FAST}")
     sigma("ours", "cron", "T1053.003", product="linux")
     team(f"assess --coverage ours --out after {FAST}")

@@ -13,7 +13,7 @@ from counterplay.knowledge.coverage import Coverage, Evidence
 from counterplay.knowledge.evidence import coverage_of
 from counterplay.knowledge.measured import reach_basis, within_reach
 from counterplay.knowledge.remap import live_ids, named_techniques
-from counterplay.knowledge.rules import Library, Rule, credits
+from counterplay.knowledge.rules import Library, Rule, credits, meant
 
 MOST_RULES = 8  # for one pick
 WORTH_A_RULE = 0.02  # the least rise of a chance for which a further rule is named
@@ -89,17 +89,12 @@ def excluded_techniques(attack: Attack, exclude: Iterable[str]) -> set[str]:
 
 def rules_near(coverage: Coverage, technique: str) -> list[Rule]:
     """The team's rules for a technique, then those for its parent, and then for its siblings."""
-
-    def distance(rule: Rule) -> int:
-        ids = [live for id_ in rule.techniques for live in live_ids(coverage.attack, id_)]
-        kin = (id_ for id_ in ids if parent_of(id_) == parent_of(technique))
-        return min((0 if id_ == technique else 2 if "." in id_ else 1 for id_ in kin), default=3)
-
-    return [
-        rule
-        for near, _, rule in sorted((distance(rule), at, rule) for at, rule in enumerate(coverage.rules))
-        if near < 3
-    ]
+    parent, distance = parent_of(technique), dict[str, int]()
+    for tag in {tag for rule in coverage.rules for tag in rule.techniques}:
+        if kin := [id_ for id_ in live_ids(coverage.attack, tag) if id_.startswith(parent)]:
+            distance[tag] = 0 if technique in kin else 1 if parent in kin else 2
+    near = (rule for rule in coverage.rules if not distance.keys().isdisjoint(rule.techniques))
+    return sorted(near, key=lambda rule: min(distance.get(tag, 2) for tag in meant(rule.techniques)))
 
 
 def _rules_to_enable(
@@ -111,7 +106,7 @@ def _rules_to_enable(
     for rule in sorted(
         library, key=lambda rule: (not rule.platforms, len(rule.techniques), rule.file, rule.title)
     ):
-        for id_ in {live for tag in rule.techniques for live in live_ids(attack, tag)}:
+        for id_ in {live for tag in meant(rule.techniques) for live in live_ids(attack, tag)}:
             tagged[id_].append(rule)
     for rule in coverage.rules:
         for id_, credit in credits(rule, attack).items():

@@ -120,7 +120,9 @@ class Coverage(msgspec.Struct, frozen=True):
         """With better detections of just these IDs."""
 
         def better(detection: dict[str, float]) -> dict[str, float]:
-            return {id_: max(now, chances.get(id_, 0)) for id_, now in detection.items()}
+            return detection | {
+                id_: chance for id_, chance in chances.items() if chance > detection.get(id_, 1)
+            }
 
         by_platform = {name: better(detection) for name, detection in self.by_platform.items()}
         return msgspec.structs.replace(self, detection=better(self.detection), by_platform=by_platform)
