@@ -95,7 +95,8 @@ Threats = Annotated[
     ),
 ]
 Platforms = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Only techniques of this platform. Repeatable.")
+    list[str] | None,
+    Option(metavar="NAME", help="Plan for this platform, and not those that your files show. Repeatable."),
 ]
 Awareness = Annotated[
     float,
