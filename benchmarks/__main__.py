@@ -33,6 +33,7 @@ SUITES = {
     "dependence-speed": dependence.run_speed,
     "path-reward": decoys.run_path_reward,
     "readers": readers.run,
+    "rules": readers.run_rules,
     "edges": readers.run_edges,
     "capec": capec.run,
 }

@@ -3,7 +3,11 @@
 import json
 import random
 import shutil
+import statistics
 import sys
+import time
+import tomllib
+import zipfile
 
 import networkx as nx
 import openpyxl
@@ -45,6 +49,58 @@ def run_edges(corpus, scratch):
     row("`read_network`", *process([sys.executable, "-c", READ, folder], runs=3))
     for label, code in PEERS.items():
         row(label, *process([sys.executable, "-c", code, scratch], runs=3))
+
+
+def run_rules(corpus, scratch):
+    """The real sets, unpacked, in CPU time. The readers take turns, so a busy machine slows them alike."""
+    if corpus is None:
+        print("The suite `rules` needs COUNTERPLAY_CORPUS.")
+        return
+    for name in ("sigma", "elastic", "splunk", "panther"):
+        zipfile.ZipFile(corpus / f"coverage/rules/{name}.zip").extractall(scratch / name)
+    _write_exports(scratch)
+
+    def peer(folder):
+        return [SigmaRule.from_yaml(path.read_text(), collect_errors=True) for path in folder.rglob("*.yml")]
+
+    cases = {
+        "pySigma, `from_yaml`": (peer, "sigma"),
+        **{name.title(): (cp.read_coverage, name) for name in ("sigma", "elastic", "splunk", "panther")},
+        "Kibana, from Elastic's rules": (cp.read_coverage, "kibana"),
+        "Sentinel's YAML, invented": (cp.read_coverage, "sentinel"),
+        "Sentinel's ARM, invented": (cp.read_coverage, "arm"),
+    }
+    seconds = {label: [] for label in cases}
+    for _ in range(6):  # The first turn pays for imports, and is not counted.
+        for label, (read, name) in cases.items():
+            started = time.process_time()
+            read(scratch / name)
+            seconds[label].append(time.process_time() - started)
+    heading("Real rules, by `read_coverage`", "Reader", "Files", "MB", "CPU seconds", "MB a second")
+    for label, (_, name) in cases.items():
+        sizes = [path.stat().st_size / 1e6 for path in (scratch / name).rglob("*") if path.is_file()]
+        times = seconds[label][1:]
+        speed = sum(sizes) / statistics.median(times)
+        row(label, f"{len(sizes):,}", f"{sum(sizes):.1f}", spread(times), f"{speed:.1f}")
+
+
+def _write_exports(scratch):
+    """The corpus has no large export and no Sentinel rules, so Elastic's rules lend them their text."""
+    rules = [tomllib.loads(path.read_text())["rule"] for path in sorted(scratch.glob("elastic/**/*.toml"))]
+    for name in ("kibana", "sentinel", "arm"):
+        (scratch / name).mkdir()
+    (scratch / "kibana/rules.ndjson").write_text("".join(f"{json.dumps(rule)}\n" for rule in rules))
+    resources = []
+    for rule in rules:
+        ids = [one["id"] for threat in rule.get("threat", ()) for one in threat.get("technique", ())]
+        query = f"SecurityEvent\n| where {rule.get('query')}"
+        shared = {"description": rule["description"], "queryFrequency": "1h", "query": query}
+        source = {"id": rule["rule_id"], "name": rule["name"], "relevantTechniques": ids} | shared
+        (scratch / f"sentinel/{rule['rule_id']}.yaml").write_text(yaml.dump(source, Dumper=yaml.CDumper))
+        properties = {"displayName": rule["name"], "enabled": True, "techniques": ids} | shared
+        kind = "Microsoft.SecurityInsights/alertRules"
+        resources.append({"type": kind, "name": rule["rule_id"], "properties": properties})
+    (scratch / "arm/rules.json").write_text(json.dumps({"resources": resources}, indent=4))
 
 
 def _seconds(work, *arguments, runs=3):

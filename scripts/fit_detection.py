@@ -16,16 +16,16 @@ from scipy.special import ndtri
 from counterplay.core.io.outputs import write_atomically
 from counterplay.knowledge.attack import built_in_attack
 from scripts.detection import checks
-from scripts.detection.corpus import Round, read_lab_run, read_rounds
-from scripts.detection.counts import fit_count, fit_presence
+from scripts.detection.corpus import Round, read_firings, read_lab_run, read_rounds
+from scripts.detection.counts import fit_count, fit_parent_credit, fit_presence
 from scripts.detection.dependence import fit_dependence
 from scripts.detection.ease import fit_ease, reach_tables, step_probits
 from scripts.detection.estimates import Figure, shift_to_rate
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data/detection.json"
 CREDIT = {
-    "scales": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red Team tests (MIT) "
-    "and the tags of SigmaHQ's rules (DRL-1.1).",
+    "scales, parent_credit": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red "
+    "Team tests (MIT) and the tags of SigmaHQ's rules (DRL-1.1).",
     "level, repeat, reach": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
     "level_and_scale": "Derived from both, under an assumption that docs/evidence.md states.",
 }
@@ -45,7 +45,9 @@ def with_doubt(level: Figure, doubt: float) -> Figure:
 def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
     """The contents of the table, and the lines that describe the fit."""
     attack = built_in_attack()
-    run, rounds = read_lab_run(corpus, attack), read_rounds(corpus, attack, "alert")
+    parent_credit = fit_parent_credit(read_firings(corpus, attack))
+    run = read_lab_run(corpus, attack, round(parent_credit.value, 2))
+    rounds = read_rounds(corpus, attack, "alert")
     scales = {"count": fit_count(run, run.alerts), "presence": (fit_presence(run),)}
 
     ease = fit_ease(rounds, attack, {})
@@ -61,13 +63,15 @@ def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
 
     def rounded(part: str) -> dict[str, Any]:
         return {name: round(getattr(figure, part), 2) for name, figure in correlations.items()} | {
-            "scales": {name: [round(getattr(one, part), 2) for one in row] for name, row in scales.items()}
+            "scales": {name: [round(getattr(one, part), 2) for one in row] for name, row in scales.items()},
+            "parent_credit": round(getattr(parent_credit, part), 2),
         }
 
     table = {"credit": CREDIT, **rounded("value"), "reach": reach}
     return table | {"errors": rounded("error") | {"reach": reach_errors}}, [
         f"The lab's run: {len(run.rules)} tests of {len(set(run.techniques))} techniques",
         *(f"  {name}: {', '.join(map(str, figures))}" for name, figures in scales.items()),
+        f"  parent_credit: {parent_credit}",
         f"The Evaluations: {sum(np.isfinite(round_.alerts).sum() for round_ in rounds)} outcomes, "
         f"{sum(len(round_.alerts) for round_ in rounds)} teams, {len(reach['techniques'])} techniques",
         *(f"  {name}: {figure}" for name, figure in correlations.items()),

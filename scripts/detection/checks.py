@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,10 @@ def mean_loss(held: Sequence[HeldOut], summed: Floats, *, only_new: bool = False
 
 def report(corpus: Path, attack: Attack) -> Iterator[str]:
     yield from _scale_lines(read_lab_run(corpus, attack))
+    yield "Log-loss of `count` on held-out techniques, by the credit that a bare parent earns"
+    for credit in 0, 0.04, 0.1, 0.25, 0.5, 1:
+        run = read_lab_run(corpus, attack, credit)
+        yield f"  {credit}: {counts.mean_loss(run, counts.cross_validated(run)['count'])}"
     rounds, rules = read_rounds(corpus, attack, "alert"), public_rules(corpus, attack)
     held = hold_out(rounds, attack, {})
     yield from _dependence_lines(held)
@@ -79,10 +84,11 @@ def report(corpus: Path, attack: Attack) -> Iterator[str]:
 def _scale_lines(run: LabRun) -> Iterator[str]:
     chances = counts.cross_validated(run) | {"count=0.7,0.65": counts.curve(run.rules, *UNFITTED_CURVE)}
     yield "The lab's run, by rules tagged: tests, share with any alert, share with a tagged rule's"
-    for low, high in (0, 0), (1, 2), (3, 5), (6, 10), (11, 30), (31, run.rules.max()):
-        tests = (low <= run.rules) & (run.rules <= high)
+    yield f"  0: {(run.rules == 0).sum()}, {run.alerts[run.rules == 0].mean():.2f}, 0.00"
+    for low, high in pairwise((0, 1, 3, 6, 11, 31, np.inf)):
+        tests = (run.rules > 0) & (low <= run.rules) & (run.rules < high)
         shares = f"{run.alerts[tests].mean():.2f}, {run.tagged_alerts[tests].mean():.2f}"
-        yield f"  {low} to {high:.0f}: {tests.sum()}, {shares}"
+        yield f"  {low or 'above 0'} to under {high:.0f}: {tests.sum()}, {shares}"
     for clip in 0.01, 0.001:
         yield f"Log-loss on held-out techniques, and the gain on a constant, with chances clipped at {clip}"
         for name, predicted in chances.items():

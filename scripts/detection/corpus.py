@@ -3,7 +3,7 @@
 import csv
 import gzip
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from counterplay.core.arrays import Floats
+from counterplay.formats.coverage.rules.platforms import placed
 from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.measured import measured
 from counterplay.knowledge.remap import live_ids
+from counterplay.knowledge.rules import Rule, credits
 
 Names = NDArray[np.str_]
 
@@ -22,9 +25,19 @@ class LabRun:
     """One entry for each Atomic test."""
 
     techniques: Names
-    rules: Floats  # how many Sigma rules are tagged with the test's technique
+    rules: Floats  # how many Sigma rules its technique has, as the product counts them on Windows
     alerts: Floats  # 1 if any Sigma rule fired
-    tagged_alerts: Floats  # 1 if a rule tagged with the technique did
+    tagged_alerts: Floats  # 1 if one of the technique's own did
+
+
+@dataclass(frozen=True)
+class Firings:
+    """[test, 2]: rules that are tagged with the test's technique, and rules that have only its parent."""
+
+    techniques: Names
+    rules: Floats
+    fired: Floats  # how many of those did
+    alerts: Floats  # [test]: 1 if any Sigma rule fired
 
 
 @dataclass(frozen=True)
@@ -53,11 +66,21 @@ def public_rules(corpus: Path, attack: Attack) -> Counter[str]:
     return Counter(tag for rule in rules for tag in tags_of(rule, attack))
 
 
-def read_lab_run(corpus: Path, attack: Attack) -> LabRun:
+def read_lab_run(corpus: Path, attack: Attack, parent_credit: float | None = None) -> LabRun:
+    found = read_firings(corpus, attack)
+    weights = [1, measured().parent_credit if parent_credit is None else parent_credit]
+    return LabRun(found.techniques, found.rules @ weights, found.alerts, found.fired.any(axis=1) * 1.0)
+
+
+def read_firings(corpus: Path, attack: Attack) -> Firings:
     """The lab lists only its hits, so every other automated test for Windows counts as a miss."""
-    sigma = [rule for rule in rows_of(corpus, "rule_tags") if rule["set"] == "sigma"]
-    counts = Counter(tag for rule in sigma for tag in tags_of(rule, attack))
-    tags = {rule["key"]: tags_of(rule, attack) for rule in sigma}
+    credited: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for row in rows_of(corpus, "rule_tags"):
+        platforms = tuple(placed([row["product"]], title=""))
+        rule = Rule("", "", "Sigma", row["key"], tuple(row["techniques"].split()), platforms)
+        if row["set"] == "sigma" and row["level"] != "informational" and rule.runs_on("Windows"):
+            for id_, credit in credits(rule, attack).items():
+                credited[id_][credit < 1].add(rule.key)
     fired = {
         test["atomic_attack_guid"]: [
             rule["rule_link"].rpartition("/")[2] for rule in test.get("sigma_rules", ())
@@ -71,12 +94,12 @@ def read_lab_run(corpus: Path, attack: Attack) -> LabRun:
         for row in rows_of(corpus, "atomic_index_windows")
         if row["Executor Name"] != "manual" and row["Technique #"] in attack.techniques
     }
-    tagged = [any(id_ in tags.get(rule, ()) for rule in fired.get(test, ())) for test, id_ in tests.items()]
-    return LabRun(
+    hits = [[keys & set(fired.get(test, ())) for keys in credited[id_]] for test, id_ in tests.items()]
+    return Firings(
         techniques=np.array(list(tests.values())),
-        rules=np.array([counts[id_] for id_ in tests.values()], np.float64),
+        rules=np.array([[*map(len, credited[id_])] for id_ in tests.values()], np.float64),
+        fired=np.array([[*map(len, pair)] for pair in hits], np.float64),
         alerts=np.array([bool(fired.get(test)) for test in tests], np.float64),
-        tagged_alerts=np.array(tagged, np.float64),
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from scripts.detection.corpus import LabRun
+from scripts.detection.corpus import Firings, LabRun
 from scripts.detection.estimates import Figure, log_loss, ratio, resamples
 
 PERCENTS = np.arange(1, 100) / 100
@@ -34,7 +34,15 @@ def fit_count(run: LabRun, alerts: Floats) -> tuple[Figure, Figure]:
 
 def fit_presence(run: LabRun) -> Figure:
     has_rule = run.rules > 0
-    return ratio(run.alerts[has_rule], np.ones(has_rule.sum()), run.techniques[has_rule])
+    return ratio(run.alerts[has_rule], np.minimum(run.rules, 1)[has_rule], run.techniques[has_rule])
+
+
+def fit_parent_credit(firings: Firings) -> Figure:
+    """On a sub-technique's tests, the rate at which its parent's rules fire, over that of its own."""
+    is_sub = np.char.find(firings.techniques, ".") >= 0
+    weights = np.vstack([np.ones(is_sub.sum()), resamples(firings.techniques[is_sub])])
+    own, parents = ((weights @ firings.fired[is_sub]) / (weights @ firings.rules[is_sub])).T
+    return Figure(float(parents[0] / own[0]), float(np.std(parents[1:] / own[1:])))
 
 
 def cross_validated(run: LabRun) -> dict[str, Floats]:
@@ -42,10 +50,10 @@ def cross_validated(run: LabRun) -> dict[str, Floats]:
     fold = np.unique(run.techniques, return_inverse=True)[1] % FOLDS
     training = (fold != np.arange(FOLDS)[:, None]).astype(np.float64)
     top, miss = best_curves(run.rules, run.alerts, training)[fold].T
-    has_rule = run.rules > 0
+    share = np.minimum(run.rules, 1)
     return {
         "count": curve(run.rules, top, miss),
-        "presence": (training @ (run.alerts * has_rule) / (training @ has_rule))[fold] * has_rule,
+        "presence": (training @ (run.alerts * (share > 0)) / (training @ share))[fold] * share,
         "constant": (training @ run.alerts / training.sum(axis=1))[fold],
     }
 

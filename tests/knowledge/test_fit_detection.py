@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from counterplay.knowledge.attack import built_in_attack, parent_of
 from scripts import fit_detection
 from scripts.detection import checks, counts
-from scripts.detection.corpus import LabRun, Round, read_lab_run, read_rounds
+from scripts.detection.corpus import Firings, LabRun, Round, read_lab_run, read_rounds
 from scripts.detection.dependence import all_missed, fit_dependence
 from scripts.detection.ease import fit_ease, reach_tables
 
@@ -34,7 +34,9 @@ def test_an_automated_test_that_the_lab_does_not_list_is_a_miss(tmp_path):
     files = {
         "atomic_index_windows.csv": "Technique #,Test GUID,Executor Name\n"
         "T1105,a,sh\nT1105,a,sh\nT1105,b,sh\nT1047,c,sh\nT1047,d,manual\nT1685,e,sh\n",
-        "rule_tags.csv": "set,key,techniques\nsigma,one.yml,T1105\nsigma,two.yml,T1105\nescu,three,T1047\n",
+        "rule_tags.csv": "set,key,level,product,techniques\nsigma,one.yml,low,windows,T1105\n"
+        "sigma,two.yml,low,,T1105\nescu,three,low,windows,T1047\nsigma,four.yml,low,linux,T1105\n"
+        "sigma,five.yml,informational,windows,T1105\n",
         "attack_rule_map.json": json.dumps(
             [hit, hit | {"atomic_attack_guid": "b", "platform": "Linux"}, hit | {"atomic_attack_guid": "c"}]
         ),
@@ -61,6 +63,16 @@ def test_a_known_curve_is_recovered():
     for figure, truth in zip(counts.fit_count(run, alerts), (0.6, 0.7), strict=True):
         assert abs(figure.value - truth) < 3 * figure.error < 0.08
     assert counts.fit_presence(run).value == pytest.approx(alerts[rules > 0].mean())
+
+
+def test_a_known_credit_for_a_bare_parent_is_recovered():
+    rng = np.random.default_rng(2)
+    techniques = np.array([f"T{at % 300}" + ".001" * (at % 300 < 200) for at in range(6000)])
+    rules = rng.integers(0, 12, (6000, 2))
+    fired = rng.binomial(rules, [0.2, 0.05])
+    fired[np.char.find(techniques, ".") < 0] = 0  # The tests of parents say nothing of it.
+    credit = counts.fit_parent_credit(Firings(techniques, rules, fired, fired.any(axis=1)))
+    assert abs(credit.value - 0.25) < 3 * credit.error < 0.04
 
 
 def test_a_techniques_own_tests_do_not_reach_its_held_out_chance():

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import stat
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ class Member(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return os.path.splitext(self.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122, for speed
 
     @contextmanager
     def opened(self) -> Iterator[IO[bytes]]:
@@ -132,8 +133,8 @@ def _is_zip(file: Path) -> bool:
 
 def _in_file(path: Path, may_be_zip: bool) -> list[Member]:
     with in_file(path), opening():
-        size = path.stat().st_size
-        if not path.is_file():  # A pipe can be read only once.
+        size = (status := path.stat()).st_size
+        if not stat.S_ISREG(status.st_mode):  # A pipe can be read only once.
             return [Member(str(path), size, partial(io.BytesIO, read_bytes(path)))]
         itself = Member(str(path), size, lambda: path.open("rb"))
         if not may_be_zip:

@@ -13,7 +13,7 @@ from counterplay.formats.coverage.rules.entry import (
     why_stopped,
     word,
 )
-from counterplay.formats.coverage.rules.platforms import NOWHERE, placed, systems_in
+from counterplay.formats.coverage.rules.platforms import HOSTS, placed, systems_in
 
 FROM = re.compile(r"(?:\s|//.*+|/\*(?s:.*?)\*/|set\s[^;]*+;)*+from\s([^|]*+)", re.I)
 COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")
@@ -25,9 +25,9 @@ DATASET = re.compile(r"(?:event|data_stream)\.(?:dataset|module)\s*+(?:==|:)\s*+
 
 def entry(keys: Keys) -> Entry | None:
     metadata, rule = keys_of(keys.get("metadata")), keys_of(keys.get("rule")) or keys
-    if not ("name" in rule and rule.keys() & {"rule_id", "threat"}):
+    if not ("rule_id" in rule or ("name" in rule and ("threat" in rule or rule is not keys))):
         return None
-    title, query, tags = text(rule["name"]), text(rule.get("query")), texts(rule.get("tags"))
+    title, query, tags = text(rule.get("name")), text(rule.get("query")), texts(rule.get("tags"))
     packages = [block.get("package") for block in blocks(rule.get("related_integrations"))]
     integrations = texts(metadata.get("integration")) or texts(packages)
     indices = texts(rule.get("index")) or _indices(query)
@@ -46,7 +46,7 @@ def entry(keys: Keys) -> Entry | None:
             integrations,
             (tag for tag in tags if word(tag).startswith(("data source:", "domain:"))),
             title=title,
-            systems=_filtered_systems(query) or stated,
+            systems=_systems(query, stated),
             query=query,
         )
         | placed(domains, title=""),
@@ -71,11 +71,11 @@ def _indices(query: str) -> tuple[str, ...]:
     return texts(re.findall(r'[^\s,"]+', re.split(r"(?i)(?<=[\s\[])metadata\s", source)[0].removesuffix("[")))
 
 
-def _filtered_systems(query: str) -> frozenset[str]:
-    """Nothing where a filter is negated, since the query may then mean any other system."""
-    filters = list(SYSTEM.finditer(query))
-    for found in filters:
+def _systems(query: str, stated: frozenset[str]) -> frozenset[str]:
+    """The systems that the query asks for, or if it only rules some out, the others."""
+    wanted, barred = set[str](), set[str]()
+    for found in SYSTEM.finditer(query):
         before = query[max(0, found.start() - 40) : found.start()].lower().rstrip("( \n\t")
-        if found[1] in ("!=", "not in") or before.endswith("not"):
-            return NOWHERE
-    return systems_in(found[2] for found in filters)
+        is_negated = found[1] in ("!=", "not in") or before.endswith("not")
+        (barred if is_negated else wanted).update(systems_in([found[2]]))
+    return frozenset(wanted or ((stated or HOSTS) - barred if barred else ())) or stated

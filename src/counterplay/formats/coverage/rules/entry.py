@@ -50,7 +50,7 @@ def blocks(value: Any) -> list[Keys]:
 
 
 def text(value: Any) -> str:
-    return str(value).strip() if isinstance(value, str | int | float) else ""
+    return "" if value is None or isinstance(value, (list, dict)) else str(value).strip()
 
 
 def word(value: Any) -> str:

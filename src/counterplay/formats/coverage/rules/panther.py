@@ -12,7 +12,9 @@ from counterplay.formats.coverage.rules.entry import (
     why_stopped,
     word,
 )
-from counterplay.formats.coverage.rules.platforms import SAAS, placed
+from counterplay.formats.coverage.rules.platforms import placed
+
+GENERIC = ("custom.", "ocsf.")
 
 
 def entry(keys: Keys) -> Entry | None:
@@ -25,10 +27,8 @@ def entry(keys: Keys) -> Entry | None:
         return None
     id_, logs = text(keys.get("ruleid") or keys.get("policyid")), texts(keys.get("logtypes"))
     title = text(keys.get("displayname")) or id_
-    platforms = placed(logs, texts(keys.get("scheduledqueries")), title=title)
     # Nearly all of Panther's own log types that we do not know are the audit logs of hosted services.
-    if not platforms and not all(word(log).startswith(("custom.", "ocsf.")) for log in logs):
-        platforms = SAAS
+    known = [log if placed([log], title="") or word(log).startswith(GENERIC) else "SaaS" for log in logs]
     steps = [
         step
         for detection in blocks(keys.get("detection"))
@@ -41,7 +41,7 @@ def entry(keys: Keys) -> Entry | None:
         id=word(id_),
         techniques=ids_in(keys_of(keys.get("reports")).get("mitre att&ck")),
         logs=logs,
-        platforms=platforms,
+        platforms=placed(known, texts(keys.get("scheduledqueries")), title=title),
         why_stopped="policies, which check settings" if kind == "policy" else why_stopped(keys),
         why_quiet="" if is_on(keys, "createalert") else "set to create no alert",
         parts=parts if kind == "correlation_rule" else None,

@@ -52,8 +52,8 @@ _LOGS = [
             OFFICE,
         ),
         (
-            r"aws|amazon|cloudtrail|guardduty|asl\b|ec2\b|s3\b|azure|gcp|google ?(cloud|gcp)|oci\b|wiz (?!audit)"
-            r"|storage(blob|file)|upwind|lacework|orca\b|cloud instance",
+            r"aws|amazon|cloudtrail|guardduty|asl\b|ec2\b|s3\b|azure|gcp|google ?(cloud|gcp)|oci\b"
+            r"|wiz (?!audit)|storage(blob|file)|upwind|lacework|orca\b|cloud instance",
             "",
             IAAS,
         ),
@@ -92,16 +92,14 @@ _LOGS = [
         ),
     )
 ]
-_SYSTEMS = [
-    (re.compile(rf"\b(?:{pattern})\b", re.I), platforms)
-    for pattern, platforms in (
-        ("windows|active directory|powershell|rdp|smb", WINDOWS),
-        ("linux", LINUX),
-        ("mac ?os", MACOS),
-    )
-]
+_SYSTEMS = {
+    WINDOWS: re.compile(r"\b(windows|active directory|powershell|rdp|smb)\b", re.I),
+    LINUX: re.compile(r"\blinux\b", re.I),
+    MACOS: re.compile(r"\bmac ?os\b", re.I),
+}
 _APPLIANCE = re.compile(
-    r"\b(forti(gate|net|os)|cisco (ios|asa)|juniper|pan-os|sonicwall|big-?ip|netscaler|ivanti connect|network device)",
+    r"\b(forti(gate|net|os)|cisco (ios|asa)|juniper|pan-os|sonicwall|big-?ip|netscaler"
+    r"|ivanti connect|network device)",
     re.I,
 )
 _CLUSTER = re.compile(rf"\b(?:{_KUBERNETES})", re.I)
@@ -128,7 +126,7 @@ def placed(
 
 def systems_in(names: Iterable[str]) -> frozenset[str]:
     text = "\n".join(names)
-    return NOWHERE.union(*(platforms for pattern, platforms in _SYSTEMS if pattern.search(text)))
+    return NOWHERE.union(*(platforms for platforms, pattern in _SYSTEMS.items() if pattern.search(text)))
 
 
 def in_release(platforms: frozenset[str], attack: Attack) -> tuple[str, ...]:

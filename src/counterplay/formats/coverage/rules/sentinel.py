@@ -19,14 +19,20 @@ GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 STRING_OR_COMMENT = re.compile(
     r"""//.*|@"[^"\n]*"?|@'[^'\n]*'?|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
 )
-_OPTIONS = r"(?:\s++[\w.]++\s*+=\s*+\w++)*+"
+_OPTIONS = r"(?:\s++[\w.]++\s*+=\s*+\w++){0,5}+"
 # A table begins a statement or a bracket, or follows `join` or `union`. ASIM's parsers stand for tables.
-TABLES = re.compile(
-    r"(?:\A|[;({]|\blet\s++\w++\s*+=)\s*+(\w++)\s*+(?:\||\Z)"
-    rf"|\b(?:join|lookup){_OPTIONS}[\s(]++(\w++)[\s)]++on\b"
-    rf"|\bunion{_OPTIONS}\s++(\w++(?!\()(?:\s*+,\s*+\w++(?!\())*+)"
-    r"|\b(_(?:Im|ASim)_\w++|(?:im|ASim)[A-Z]\w++)"
-)
+# Each starts with a letter or a mark, which a search finds far sooner than one pattern of them all.
+TABLES = [
+    re.compile(pattern)
+    for pattern in (
+        r"[;({]\s*+(?:let\s++\w++\s*+=\s*+)?(\w++)\s*+(?:\||\Z)",
+        rf"join{_OPTIONS}[\s(]++(\w++)[\s)]++on\b",
+        rf"union{_OPTIONS}\s++(\w++(?!\()(?:\s*+,\s*+\w++(?!\())*+)",
+        r"(_(?<!\w_)(?:Im|ASim)_\w++)",
+        r"(im(?<!\wim)[A-Z]\w++)",
+        r"(ASim(?<!\wASim)[A-Z]\w++)",
+    )
+]
 
 
 def entry(keys: Keys) -> Entry | None:
@@ -63,8 +69,8 @@ def entry(keys: Keys) -> Entry | None:
 
 def _tables(query: str) -> tuple[str, ...]:
     code = STRING_OR_COMMENT.sub(lambda found: "" if found[0].startswith("//") else '""', query)
-    own = set(re.findall(r"\blet\s++(\w++)", code))
-    names = [name for groups in TABLES.findall(code) for name in "".join(groups).split(",")]
+    own = set(re.findall(r"let\s++(\w++)\s*+=", code))
+    names = [name for one in TABLES for found in one.findall(f";{code}") for name in found.split(",")]
     if "table(" in code:  # A function of the query's own then takes the table's name as text.
         calls = re.findall(r"""\b(\w++)\(\s*+["'](\w++)["']\s*+\)""", query)
         names += [name for function, name in calls if function in own or function == "table"]

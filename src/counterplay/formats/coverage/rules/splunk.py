@@ -27,9 +27,9 @@ SOURCE = re.compile(r"\A\W*?`(\w+)`|\b(?:datamodel[=:\s]|sourcetype\s*+=|source\
 
 
 def entry(keys: Keys) -> Entry | None:
-    if not ("name" in keys and "search" in keys):
+    if not ("search" in keys and keys.keys() & {"name", "tags", "mitre_attack_id"}):
         return None
-    title, search, tags = text(keys["name"]), text(keys["search"]), keys_of(keys.get("tags"))
+    title, search, tags = text(keys.get("name")), text(keys["search"]), keys_of(keys.get("tags"))
     sources = texts(keys.get("data_source"))
     return Entry(
         format="Splunk",
