@@ -11,6 +11,7 @@ from counterplay.chains import level
 from counterplay.chains.fix_problem import Problem, with_picks
 from counterplay.chains.fix_search import search
 from counterplay.chains.model import AttackerModel, NoStages, build_model
+from counterplay.chains.next_logs import with_logs
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import traced
 from counterplay.chains.results import Alternative, FixPlan, Pick
@@ -98,7 +99,7 @@ def plan_fixes(
         picks += (plans.explain(order, position),)
     fixed = np.where(plans.mask(order)[:, None], after, before)
     today, then = model.unseen(before), model.unseen(fixed)
-    return FixPlan(
+    plan = FixPlan(
         level.mean(today),
         level.mean(then),
         0.0 if found.lower_bound is None else max(level.mean(then) - found.lower_bound, 0.0),
@@ -113,6 +114,7 @@ def plan_fixes(
         *level.interval(today),
         *level.interval(then),
     )
+    return with_logs(plan, coverage, model)
 
 
 def reachable_chances(

@@ -79,6 +79,24 @@ class Alternative(msgspec.Struct, frozen=True):
     unseen_after: float  # of the whole plan, with this in the pick's place
 
 
+class PickLog(msgspec.Struct, frozen=True):
+    """A log that ATT&CK's analytics read for a technique."""
+
+    name: str
+    channels: tuple[str, ...]  # such as "EventCode=1"
+    is_collected: bool | None  # itself, or the same events from another log; None where no logs were given
+
+
+class NextLog(msgspec.Struct, frozen=True):
+    """What one more log would unlock, were it the only change."""
+
+    log: str
+    rules: int  # the dead rules that come alive
+    gain: float  # the fall in unseen from those
+    picks: tuple[str, ...]  # the picks that wait for it
+    picks_gain: float  # the sum of their gains
+
+
 class Pick(msgspec.Struct, frozen=True):
     technique: str
     name: str
@@ -96,6 +114,8 @@ class Pick(msgspec.Struct, frozen=True):
     alternative: Alternative | None
     inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
     basis: str = "stated"  # of `detection_after`: the user's word, or else what `reach_basis` says
+    logs: tuple[PickLog, ...] = ()  # on the planned platforms, those that the team has first
+    needs_logs: tuple[str, ...] = ()  # what the team must start to collect
 
 
 class FixPlan(Result, frozen=True):
@@ -112,6 +132,7 @@ class FixPlan(Result, frozen=True):
         notes: What was assumed or left out.
         before_low, before_high, after_low, after_high: The 80% intervals of the two unseen shares.
         last_line: A plan of its own for exfiltration and impact, outside the budget.
+        next_logs: The logs to collect next, the best first. There are none unless the team's logs are known.
     """
 
     unseen_before: float
@@ -130,6 +151,7 @@ class FixPlan(Result, frozen=True):
     after_low: float | None = None
     after_high: float | None = None
     last_line: FixPlan | None = None
+    next_logs: tuple[NextLog, ...] = ()
 
     _table = "picks"
 

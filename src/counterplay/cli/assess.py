@@ -175,6 +175,8 @@ def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> No
     def for_people() -> None:
         print_fixes(assessment.fixes)
         _print_first_picks(assessment.fixes, FIXES_PRINTED)
+        for log in assessment.fixes.next_logs[:1]:
+            line(f"  Collect next: {log.log}, which {wording.unlocks(assessment.fixes, log)}.")
         if last_line := assessment.fixes.last_line:
             print_last_line_headline(last_line)
             _print_first_picks(last_line, 1)
@@ -192,6 +194,8 @@ def _finish(assessment: counterplay.Assessment, page: Path, as_json: bool) -> No
 def _print_first_picks(plan: counterplay.FixPlan, most: int) -> None:
     for pick in plan.picks[:most]:
         line(f"  Detect first: {pick.technique} {pick.name}{'' if pick.actors else ' (inferred)'}")
+        if pick.needs_logs:
+            line(f"    {wording.needs(pick)}")
 
 
 def _print_spending(spending: counterplay.Spending) -> None:

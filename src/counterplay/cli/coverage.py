@@ -7,7 +7,9 @@ import counterplay
 from counterplay.cli import loading, options, terminal
 from counterplay.core.io.outputs import check_outputs
 from counterplay.core.io.seals import Kind
-from counterplay.core.text import percent
+from counterplay.core.text import counted, percent
+
+DEAD_RULES_PRINTED = 10  # for each log
 
 app = options.group("coverage", "Your detections, as Counterplay reads them.")
 
@@ -59,8 +61,19 @@ def show(
         terminal.line(
             f"\n{detected} of {len(coverage.detection)} techniques of {coverage.attack.title} can alert."
         )
+        _print_dead_rules(coverage)
 
     terminal.show(coverage.summary(), coverage.notes, as_json, for_people)
+
+
+def _print_dead_rules(coverage: counterplay.Coverage) -> None:
+    from counterplay.knowledge.logs import by_log
+
+    for log, rules in by_log(coverage.dead_rules).items():
+        terminal.line(f"\nDead without {log}: {counted(len(rules), 'rule')}")
+        for rule in rules[:DEAD_RULES_PRINTED]:
+            terminal.line(f"  {rule.title} ({rule.file})")
+        terminal.and_more(len(rules) - DEAD_RULES_PRINTED)
 
 
 @app.command()

@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from counterplay.core.text import estimate, percent, rough
+from counterplay.core.errors import listed
+from counterplay.core.text import counted, estimate, percent, rough
 
 if TYPE_CHECKING:
-    from counterplay.chains.results import FixPlan, Pick, RankedActor, Ranking
+    from counterplay.chains.results import FixPlan, NextLog, Pick, RankedActor, Ranking
 
 BASES = {
     "technique": "this technique",
@@ -45,3 +46,19 @@ def rise(pick: Pick) -> str:
     """The chance to reach is shown as it is to be entered, with what it rests on."""
     basis = f" (a target from tests of {BASES[pick.basis]})" if pick.basis in BASES else ""
     return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{basis}"
+
+
+def needs(pick: Pick) -> str:
+    """Empty where the team has a log for it, or has not said."""
+    logs = pick.needs_logs
+    return f"Needs {'new logs' if logs[1:] else 'a new log'}: {listed(logs)}" if logs else ""
+
+
+def unlocks(plan: FixPlan, log: NextLog) -> str:
+    share = f"{part(plan, log.gain)} of today's unseen attacks"
+    rules = f"revives {counted(log.rules, 'dead rule')}, removing {share}"
+    picks = (
+        f"is needed by {counted(len(log.picks), 'pick')} ({listed(log.picks, 5)}), "
+        f"worth {part(plan, log.picks_gain)}{'' if log.gain > 0 else ' of those unseen today'}"
+    )
+    return ", and ".join([rules] * (log.gain > 0) + [picks] * bool(log.picks))

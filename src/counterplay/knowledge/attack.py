@@ -40,6 +40,15 @@ class Tactic(msgspec.Struct, frozen=True):
     name: str
 
 
+class Channel(msgspec.Struct, frozen=True, array_like=True, order=True):
+    """What one of ATT&CK's analytics reads. It is stored as a list, to keep the table small."""
+
+    log: str  # such as "WinEventLog:Sysmon"
+    events: str  # such as "EventCode=1"; it may be empty
+    component: str  # such as "Process Creation"
+    platforms: tuple[str, ...]  # none means any
+
+
 class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
@@ -47,6 +56,7 @@ class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
     platforms: tuple[str, ...] = ()
     strategies: tuple[str, ...] = ()  # detection strategy IDs
     log_sources: dict[str, tuple[str, ...]] = {}  # each with its platforms; none means any
+    channels: tuple[Channel, ...] = ()  # none before v18, or in a download by an earlier Counterplay
 
     def runs_on(self, platforms: tuple[str, ...]) -> bool:
         """On any of `platforms`; with none named, anywhere will do."""

@@ -10,7 +10,7 @@ from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, Problems, listed, require_range
 from counterplay.core.results import Result, html_table
 from counterplay.knowledge.attack import Attack, parent_of, technique_ids_in
-from counterplay.knowledge.logs import Logs
+from counterplay.knowledge.logs import DeadRule, Logs
 from counterplay.knowledge.measured import measured
 from counterplay.knowledge.outcomes import Outcome
 from counterplay.knowledge.releases import default_attack
@@ -52,7 +52,7 @@ class CoverageSummary(Result, frozen=True):
     # Only the chances that differ from `detection`.
     by_platform: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
-    dead_rules: tuple[Rule, ...] = ()
+    dead_rules: tuple[DeadRule, ...] = ()
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -104,7 +104,7 @@ class Coverage(msgspec.Struct, frozen=True):
     doubt: dict[str, float] = {}
     by_platform: dict[str, dict[str, float]] = {}
     rules: tuple[Rule, ...] = ()
-    dead_rules: tuple[Rule, ...] = ()
+    dead_rules: tuple[DeadRule, ...] = ()
     evidence: Evidence | None = None
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from counterplay.core.errors import listed
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, Evidence, Row, build_coverage, combine, with_parents
+from counterplay.knowledge.logs import DeadRule, by_log, dead_rules, names_a_log
 from counterplay.knowledge.outcomes import Outcome, updated
 from counterplay.knowledge.rules import Rule, rule_chances
 
@@ -15,7 +16,7 @@ from counterplay.knowledge.rules import Rule, rule_chances
 def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
     """To see what a change would do, replace part of `coverage.evidence` and call this again."""
     live = [rule for rule in evidence.rules if not evidence.logs or evidence.logs.feed(rule)]
-    dead = tuple(rule for rule in evidence.rules if evidence.logs and not evidence.logs.feed(rule))
+    dead = dead_rules(evidence.rules, evidence.logs) if evidence.logs else ()
     sources = [*evidence.scores, *([_of_rules(live, evidence, attack)] if evidence.rules else [])]
     coverage = combine(sources) if sources else build_coverage([], evidence.scale, attack)
     by_platform = {}
@@ -27,7 +28,7 @@ def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
         rules=tuple(live),
         dead_rules=dead,
         evidence=evidence,
-        notes=(*coverage.notes, *_on_dead_rules(dead), *evidence.notes),
+        notes=(*coverage.notes, *(_on_logs(live, dead) if evidence.logs else ()), *evidence.notes),
     )
     return _tested(coverage, evidence.outcomes, has_prior=bool(sources)) if evidence.outcomes else coverage
 
@@ -70,8 +71,14 @@ def _tested(coverage: Coverage, outcomes: Sequence[Outcome], *, has_prior: bool)
     )
 
 
-def _on_dead_rules(dead: Sequence[Rule]) -> list[str]:
-    titles = listed(rule.title for rule in dead)
-    return [f"Rules not counted, as their logs are not collected, {len(dead):,} in all: {titles}."] * bool(
-        dead
-    )
+def _on_logs(live: Sequence[Rule], dead: Sequence[DeadRule]) -> list[str]:
+    groups = listed(f"{log} ({len(rules):,})" for log, rules in by_log(dead).items())
+    unnamed = [rule.title for rule in live if not names_a_log(rule)]
+    notes = [
+        (dead, f"Dead rules, whose logs are not collected, {len(dead):,} in all. They lack: {groups}."),
+        (
+            unnamed,
+            f"Rules that name no log, and so still count, {len(unnamed):,} in all: {listed(unnamed, 3)}.",
+        ),
+    ]
+    return [note for applies, note in notes if applies]

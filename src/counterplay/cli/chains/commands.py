@@ -165,6 +165,10 @@ def _outcome(plan: counterplay.FixPlan) -> str:
 def _print_plan(plan: counterplay.FixPlan) -> None:
     print_plan_headline(plan)
     _print_picks(plan, "")
+    if plan.next_logs:
+        line("\nWhich log source next? Each figure is for that log alone.")
+    for number, log in enumerate(plan.next_logs, 1):
+        line(f"{number}. {log.log} {wording.unlocks(plan, log)}.")
     if plan.last_line:
         line()
         print_last_line_headline(plan.last_line)
@@ -183,6 +187,8 @@ def _print_picks(plan: counterplay.FixPlan, mark: str) -> None:
         if pick.inferred_for:
             line(f"   Inferred for: {listed(pick.inferred_for, 4)}")
         line(f"   Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}")
+        if pick.needs_logs:
+            line(f"   {wording.needs(pick)}")
         if other := pick.alternative:
             removed = wording.removed(plan, other.unseen_after)
             line(f"   Next best: {other.technique} {other.name} (the plan then removes {removed})")

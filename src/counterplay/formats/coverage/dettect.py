@@ -21,7 +21,7 @@ OTHER_FILE_TYPES = {
 
 def read_dettect(document: dict[str, Any], given: Scale | None, attack: Attack, system: str) -> Reading:
     """A technique takes the score of its weakest system, unless one `system` is asked for."""
-    top = _keys(document)
+    top = keys_of(document)
     kind = cells.folded(top.get("file_type", "technique-administration"))
     if kind != "technique-administration":
         cause = OTHER_FILE_TYPES.get(kind, "is not one that we know")
@@ -73,7 +73,7 @@ def _scores(techniques: Any, scale: Scale) -> tuple[dict[str, dict[str, float]],
     with Problems() as problems:
         for index, item in enumerate(techniques):
             with problems.at(place := f"techniques[{index}]"):
-                entry = _keys(item)
+                entry = keys_of(item)
                 if not (written := str(entry.get("technique_id") or "").strip()):
                     raise InputError("it has no technique_id.")
                 if not (ids := technique_ids_in(written)):
@@ -101,14 +101,14 @@ def _scores(techniques: Any, scale: Scale) -> tuple[dict[str, dict[str, float]],
 def _detections(detections: Any, scale: Scale) -> list[tuple[str, float | None]]:
     """Each system, with its newest score."""
     found = []
-    for detection in map(_keys, _as_list(detections)):
-        logbook = _as_list(detection.get("score_logbook")) or [{"score": detection.get("score")}]
+    for detection in map(keys_of, as_list(detections)):
+        logbook = as_list(detection.get("score_logbook")) or [{"score": detection.get("score")}]
         dated = [
-            (_date(entry.get("date")), _score(entry.get("score"), scale)) for entry in map(_keys, logbook)
+            (_date(entry.get("date")), _score(entry.get("score"), scale)) for entry in map(keys_of, logbook)
         ]
         # Of two on one date the first wins, as DeTT&CT adds new ones at the top.
         _, score = max(dated, key=lambda item: (item[0], item[1] is not None))
-        names = [name for name in _as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
+        names = [name for name in as_list(detection.get("applicable_to")) if name] or [EVERY_SYSTEM]
         found += [(cells.folded(name), score) for name in names]
     return found
 
@@ -135,11 +135,11 @@ def _date(written: Any) -> datetime:
     return date if date.tzinfo else date.replace(tzinfo=UTC)
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
 
 
-def _keys(block: Any) -> dict[str, Any]:
+def keys_of(block: Any) -> dict[str, Any]:
     if not isinstance(block, dict):
         raise InputError(f"{quoted(block)} stands where a block of keys belongs. Check its indentation.")
     return {cells.folded(key): value for key, value in block.items()}

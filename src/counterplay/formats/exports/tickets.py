@@ -1,10 +1,12 @@
 """Work to do, as a CSV that ticket systems import: a row for each detection and each of today's decoys."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from counterplay.chains.results import FixPlan
+from counterplay.chains.results import FixPlan, Pick, PickLog
 from counterplay.core.errors import listed
 from counterplay.core.io.seals import BLANK
 from counterplay.core.text import amount, percent
@@ -14,6 +16,8 @@ from counterplay.formats.tables.writing import csv_text
 
 HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
 LONGEST_SUMMARY = 250  # Jira refuses more than 255.
+SITE = "https://attack.mitre.org"
+MOST_LOGS, MOST_CHANNELS, CHANNEL_WIDTH = 8, 3, 80
 
 
 Row = list[object]
@@ -48,11 +52,12 @@ def detection_tickets(plan: FixPlan) -> Iterator[Row]:
 
 def _pick_tickets(plan: FixPlan, kind: str, attacks: str) -> Iterator[Row]:
     for number, pick in enumerate(plan.picks, 1):
+        needs = wording.needs(pick)
         description = (
             f"Raise the chance of an alert {wording.rise(pick)}. "
             f"It removes {wording.part(plan, pick.gain)} of {attacks}. "
             f"Used by: {listed(pick.actors, 6) or 'none on record; its use is inferred'}. "
-            f"Log sources: {listed(pick.log_sources, 30) or 'ATT&CK names none'}."
+            f"{needs}{'. ' * bool(needs)}{_logs(pick)} {_links(pick)}"
         )
         yield [
             f"Detect {pick.technique} {pick.name}",
@@ -62,6 +67,49 @@ def _pick_tickets(plan: FixPlan, kind: str, attacks: str) -> Iterator[Row]:
             pick.technique,
             pick.effort,
         ]
+
+
+def _logs(pick: Pick) -> str:
+    """A pick that an earlier release saved has only the logs' names."""
+    logs = pick.logs or [PickLog(name, (), None) for name in pick.log_sources]
+    headings = {
+        True: "Log sources whose events you collect",
+        False: "Log sources that you lack",
+        None: "Log sources",
+    }
+    groups = {
+        heading: [log for log in logs if log.is_collected is state] for state, heading in headings.items()
+    }
+    return " ".join(f"{heading}: {_described(own)}." for heading, own in groups.items() if own) or (
+        "Log sources: ATT&CK names none."
+    )
+
+
+def _described(logs: list[PickLog]) -> str:
+    """Past the first few, names alone."""
+    return ", ".join(
+        f"{log.name} [{_channels(log)}]" if log.channels and at < MOST_LOGS else log.name
+        for at, log in enumerate(logs)
+    )
+
+
+def _channels(log: PickLog) -> str:
+    """Every event code, and then the first few channels that are in words."""
+    coded = [channel for channel in log.channels if re.fullmatch(r"EventCode=[\d, ]+", channel)]
+    codes = sorted({int(code) for channel in coded for code in re.findall(r"\d+", channel)})
+    words = [
+        textwrap.shorten(each, CHANNEL_WIDTH, placeholder="...") for each in log.channels if each not in coded
+    ]
+    shown = [f"EventCode={', '.join(map(str, codes))}"] * bool(codes) + words[:MOST_CHANNELS]
+    return " | ".join(shown + [f"{len(words) - MOST_CHANNELS} more"] * (len(words) > MOST_CHANNELS))
+
+
+def _links(pick: Pick) -> str:
+    """No full stop follows a link, as a tracker would take it for a part of the address."""
+    technique = f"Technique: {SITE}/techniques/{pick.technique.replace('.', '/')}"
+    return " ".join(
+        [technique, *(f"Detection strategy: {SITE}/detectionstrategies/{id_}" for id_ in pick.strategies)]
+    )
 
 
 def decoy_tickets(plan: DecoyPlan) -> Iterator[Row]:

@@ -10,7 +10,16 @@ import msgspec
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file, listed
 from counterplay.core.io.files import StrPath, convert, parse_json, read_text
-from counterplay.knowledge.attack import DOMAINS, Actor, ActorKind, Attack, Tactic, Technique, built_in_attack
+from counterplay.knowledge.attack import (
+    DOMAINS,
+    Actor,
+    ActorKind,
+    Attack,
+    Channel,
+    Tactic,
+    Technique,
+    built_in_attack,
+)
 from counterplay.knowledge.releases import default_attack, downloaded_attack
 
 ID_SOURCES = ("mitre-attack", "mitre-ics-attack", "mitre-mobile-attack")
@@ -33,6 +42,8 @@ class _Phase(msgspec.Struct):
 
 class _LogSource(msgspec.Struct):
     name: str = ""
+    channel: str | None = None
+    x_mitre_data_component_ref: str | None = None
 
 
 class _Object(msgspec.Struct):
@@ -168,9 +179,11 @@ def _platforms(item: _Object) -> set[str]:
 
 def _technique(item: _Object, detectors: list[_Object], live: dict[str, _Object]) -> Technique:
     log_sources: dict[str, set[str]] = defaultdict(set)
+    channels = set()
     for analytic in (live[ref] for each in detectors for ref in each.x_mitre_analytic_refs if ref in live):
         for source in analytic.x_mitre_log_source_references:
             log_sources[source.name.strip()] |= _platforms(analytic)
+            channels.add(_channel(source, analytic, live))
     # Before v18, a technique names its data sources itself.
     named = log_sources or {name: set() for name in item.x_mitre_data_sources or ()}
     return Technique(
@@ -180,6 +193,20 @@ def _technique(item: _Object, detectors: list[_Object], live: dict[str, _Object]
         platforms=tuple(sorted(_platforms(item))),
         strategies=_ids(detectors, "x-mitre-detection-strategy"),
         log_sources={name: tuple(sorted(named[name])) for name in sorted(named) if name},
+        channels=tuple(sorted(channel for channel in channels if channel.log)),
+    )
+
+
+def _channel(source: _LogSource, analytic: _Object, live: dict[str, _Object]) -> Channel:
+    events, component = (
+        " ".join((source.channel or "").split()),
+        live.get(source.x_mitre_data_component_ref or ""),
+    )
+    return Channel(
+        source.name.strip(),
+        "" if events in ("None", "N/A") else events,
+        (component and component.name) or "",
+        tuple(sorted(_platforms(analytic))),
     )
 
 

@@ -17,6 +17,7 @@ MAYBE_SWITCH = re.compile(
 )
 STATUS = re.compile(
     r"(rule|detection|technique|deployment|implementation|coverage|current|alert|analytic|usecase|decoy)?"
+    r"(log|collection|ingestion|onboarding)?"
     r"(status|state|lifecycle)|statut|estado|stato|zustand"
 )
 _RUNNING, _STOPPED = (
@@ -30,12 +31,17 @@ RUNNING, STOPPED = frozenset(_RUNNING.split(",")), frozenset(_STOPPED.split(",")
 YES, NO = cells.YES | {"1", "1.0"}, cells.NO | {"0", "0.0"}
 
 
-def switched_off(table: Table, taken: Collection[int | None]) -> tuple[set[int], set[int], list[str]]:
-    """The numbers of the lines that are off, the columns that say so, and notes. `taken` have other jobs."""
+def switched_off(
+    table: Table, taken: Collection[int | None], also_on: Collection[str] = ()
+) -> tuple[set[int], set[int], list[str]]:
+    """The numbers of the lines that are off, the columns that say so, and notes.
+
+    The columns `taken` have other jobs. `also_on` are further words for "enabled", as a heading or a status.
+    """
     numbers, columns, notes = set[int](), set[int](), []
     for column in (at for at in range(table.width) if at not in taken):
         states = [cells.folded(line.cell(column)) for line in table.rows]
-        if (off := _words_for_off(table, column, set(states))) is None:
+        if (off := _words_for_off(table, column, set(states), also_on)) is None:
             continue
         columns.add(column)
         if lines := [line for line, state in zip(table.rows, states, strict=True) if state in off]:
@@ -45,9 +51,11 @@ def switched_off(table: Table, taken: Collection[int | None]) -> tuple[set[int],
     return numbers, columns, notes
 
 
-def _words_for_off(table: Table, column: int, states: set[str]) -> set[str] | None:
+def _words_for_off(table: Table, column: int, states: set[str], also_on: Collection[str]) -> set[str] | None:
     """None for a column that is no switch."""
     key, heading = column_key(table.header[column]) if table.header else "", table.name_of(column)
+    if key.removeprefix("is") in map(column_key, also_on):
+        key = "enabled"
     switch = SWITCH.fullmatch(key) or (MAYBE_SWITCH.fullmatch(key) if states <= YES | NO | {""} else None)
     if not switch and not STATUS.fullmatch(key):
         if stopped := sorted(states & STOPPED):
@@ -58,10 +66,10 @@ def _words_for_off(table: Table, column: int, states: set[str]) -> set[str] | No
         return None
     table.require_sound(column)
     table.refuse_crosses(column)
-    on = RUNNING | (NO if switch and switch["off"] else YES)
+    on = RUNNING | {*also_on} | (NO if switch and switch["off"] else YES)
     if key == "techniquestatus":  # RealityNet's workbook says this of a rule whose logs it does not list.
         on |= {"inconsistent"}
-    unknown = states - on - STOPPED - YES - NO - cells.BLANKS
+    unknown = states - on - STOPPED - YES - NO - cells.BLANKS - {f"not {word}" for word in also_on}
     if not switch and "" in states and states & on:
         unknown.add("")
     if unknown:

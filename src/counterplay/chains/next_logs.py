@@ -1,0 +1,141 @@
+"""The logs that a plan's picks need, and which log to collect next."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from counterplay.chains import level
+from counterplay.chains.model import AttackerModel
+from counterplay.chains.results import FixPlan, NextLog, Pick, PickLog
+from counterplay.knowledge.attack import Channel, Technique
+from counterplay.knowledge.coverage import Coverage, Evidence
+from counterplay.knowledge.evidence import coverage_of
+from counterplay.knowledge.logs import DeadRule, Logs
+from counterplay.knowledge.rules import credits
+
+MOST_SCORED = 5  # Each costs one pass over all the rules.
+
+
+def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel) -> FixPlan:
+    evidence, techniques = coverage.evidence or Evidence(), coverage.attack.techniques
+    logs = evidence.logs
+    picks = tuple(
+        msgspec.structs.replace(
+            pick,
+            logs=_pick_logs(techniques[pick.technique], logs, model.platforms),
+            needs_logs=tuple(
+                dict.fromkeys(_gaps(techniques[pick.technique], logs, model.platforms).values())
+            ),
+        )
+        for pick in plan.picks
+    )
+    next_logs = _next_logs(picks, coverage, evidence, logs, model) if logs else ()
+    return msgspec.structs.replace(plan, picks=picks, next_logs=next_logs)
+
+
+def _channels(technique: Technique, platforms: tuple[str, ...]) -> list[Channel]:
+    channels = technique.channels or [
+        Channel(name, "", "", where) for name, where in technique.log_sources.items()
+    ]
+    return [
+        each
+        for each in channels
+        if not platforms or not each.platforms or set(each.platforms) & set(platforms)
+    ]
+
+
+def _pick_logs(technique: Technique, logs: Logs | None, platforms: tuple[str, ...]) -> tuple[PickLog, ...]:
+    groups: dict[tuple[str, bool | None], list[str]] = {}
+    for channel in _channels(technique, platforms):
+        where = tuple(name for name in channel.platforms if name in platforms) or channel.platforms
+        groups.setdefault((channel.log, logs.record(channel, where) if logs else None), []).append(
+            channel.events
+        )
+    found = [
+        PickLog(name, tuple(dict.fromkeys(filter(None, events))), had)
+        for (name, had), events in groups.items()
+    ]
+    return tuple(sorted(found, key=lambda log: not log.is_collected))
+
+
+def _gaps(technique: Technique, logs: Logs | None, platforms: tuple[str, ...]) -> dict[tuple[str, ...], str]:
+    """A log for each planned platform on which the team has none of the technique's."""
+    gaps = {}
+    planned: list[tuple[str, ...]] = [(name,) for name in platforms if name in technique.platforms]
+    for where in planned or [()]:
+        channels = _channels(technique, where)
+        if logs and channels and not any(logs.record(each, where or each.platforms) for each in channels):
+            own = [each for each in channels if set(each.platforms) & set(logs.platforms)]
+            gaps[where] = logs.advised(own or channels, where)
+    return gaps
+
+
+def _next_logs(
+    picks: Sequence[Pick], coverage: Coverage, evidence: Evidence, logs: Logs, model: AttackerModel
+) -> tuple[NextLog, ...]:
+    def unseen(with_this: Coverage) -> float:
+        return level.mean(model.unseen(model.miss(with_this)))
+
+    def gaps(with_these: Logs) -> set[tuple[Pick, tuple[str, ...]]]:
+        techniques = coverage.attack.techniques
+        return {
+            (pick, where)
+            for pick in picks
+            if pick.needs_logs
+            for where in _gaps(techniques[pick.technique], with_these, model.platforms)
+        }
+
+    today, open_gaps = unseen(coverage), gaps(logs)
+    dead = _rough_gains(coverage, model, today * evidence.scale.chance(1))
+    names = {name for rule in dead for name in rule.lacks}.union(*(pick.needs_logs for pick in picks))
+    more = {name: logs.adding(name) for name in sorted(names)}
+    filled = {name: open_gaps - gaps(more[name]) for name in more}
+    unlocks: dict[str, dict[object, float]] = {
+        name: {
+            **{rule: gain for rule, gain in dead.items() if more[name].feed(rule)},
+            **{gap: gap[0].gain for gap in filled[name]},
+        }
+        for name in more
+    }
+
+    found = []
+    for name in _screened(unlocks):
+        gain, waiting = 0.0, [pick for pick in picks if any(pick is each for each, _ in filled[name])]
+        if revived := sum(map(more[name].feed, coverage.dead_rules)):
+            changed = msgspec.structs.replace(evidence, logs=more[name])
+            gain = today - unseen(coverage_of(changed, coverage.attack))
+        if gain > 0 or waiting:
+            ids = tuple(pick.technique for pick in waiting)
+            found.append(NextLog(name, revived, gain, ids, sum(pick.gain for pick in waiting)))
+    return tuple(sorted(found, key=lambda log: -log.gain - log.picks_gain))
+
+
+def _rough_gains(coverage: Coverage, model: AttackerModel, of_a_sure_step: float) -> dict[DeadRule, float]:
+    """For screening. Dead rules that read the same logs come alive together, so the first stands for all."""
+    users = {id_: coverage.attack.prevalence[id_] + 1 for id_ in model.techniques}
+    per_user = of_a_sure_step * len(model.stages) / sum(users.values())
+    groups: dict[object, list[DeadRule]] = defaultdict(list)
+    for rule in coverage.dead_rules:
+        if not model.platforms or any(map(rule.runs_on, model.platforms)):
+            groups[rule.logs, rule.platforms].append(rule)
+    return {
+        rules[0]: per_user
+        * sum(
+            users[id_] * (1 - coverage.detection[id_])
+            for id_ in {id_ for rule in rules for id_ in credits(rule, coverage.attack)} & users.keys()
+        )
+        for rules in groups.values()
+    }
+
+
+def _screened(unlocks: dict[str, dict[object, float]]) -> Iterator[str]:
+    """Each adds most to those before it, so that two logs of the same events are not both advised."""
+    taken = set[object]()
+    for _ in range(MOST_SCORED):
+        adds = {name: math.fsum(own[key] for key in own.keys() - taken) for name, own in unlocks.items()}
+        if not adds or adds[best := max(adds, key=adds.__getitem__)] <= 0:
+            return
+        taken.update(unlocks[best])
+        yield best
