@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import msgspec
+from msgspec.structs import replace
 
 from counterplay.chains import level
 from counterplay.chains.model import AttackerModel
@@ -19,20 +19,26 @@ MOST_SCORED = 5  # Each costs one pass over all the rules.
 
 
 def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel) -> FixPlan:
-    evidence, techniques = coverage.evidence or Evidence(), coverage.attack.techniques
+    evidence = coverage.evidence or Evidence()
     logs = evidence.logs
-    picks = tuple(
-        msgspec.structs.replace(
+
+    def explained(pick: Pick) -> Pick:
+        technique = coverage.attack.techniques[pick.technique]
+        # A library offers only rules that the team's logs feed.
+        gaps = {} if pick.rules else _gaps(technique, logs, model.platforms)
+        return replace(
             pick,
-            logs=_pick_logs(techniques[pick.technique], logs, model.platforms),
-            needs_logs=tuple(
-                dict.fromkeys(_gaps(techniques[pick.technique], logs, model.platforms).values())
-            ),
+            logs=_pick_logs(technique, logs, model.platforms),
+            needs_logs=tuple(dict.fromkeys(gaps.values())),
         )
-        for pick in plan.picks
+
+    picks, late = tuple(map(explained, plan.picks)), plan.last_line
+    return replace(
+        plan,
+        picks=picks,
+        last_line=late and replace(late, picks=tuple(map(explained, late.picks))),
+        next_logs=_next_logs(picks, coverage, evidence, logs, model) if logs else (),
     )
-    next_logs = _next_logs(picks, coverage, evidence, logs, model) if logs else ()
-    return msgspec.structs.replace(plan, picks=picks, next_logs=next_logs)
 
 
 def _channels(technique: Technique, platforms: tuple[str, ...]) -> list[Channel]:
@@ -104,7 +110,7 @@ def _next_logs(
     for name in _screened(unlocks):
         gain, waiting = 0.0, [pick for pick in picks if any(pick is each for each, _ in filled[name])]
         if revived := sum(map(more[name].feed, coverage.dead_rules)):
-            changed = msgspec.structs.replace(evidence, logs=more[name])
+            changed = replace(evidence, logs=more[name])
             gain = today - unseen(coverage_of(changed, coverage.attack))
         if gain > 0 or waiting:
             ids = tuple(pick.technique for pick in waiting)
