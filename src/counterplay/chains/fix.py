@@ -86,7 +86,8 @@ def whole_plan(
         last_line = _best_plan(offers, late, min(budget, defaults.LAST_LINE_BUDGET), to, exclude, progress)
     has_picks = plan.picks or (last_line and last_line.picks)
     notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if has_picks and not library else ()))
-    return with_logs(msgspec.structs.replace(plan, notes=notes, last_line=last_line), coverage, model)
+    plan = msgspec.structs.replace(plan, notes=notes, last_line=last_line)
+    return with_logs(plan, coverage, model, profile)
 
 
 def plan_fixes(

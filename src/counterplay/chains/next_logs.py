@@ -7,18 +7,21 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from counterplay.chains import level
+from counterplay.chains.build import build_model
 from counterplay.chains.model import AttackerModel
+from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import FixPlan, NextLog, Pick, PickLog
 from counterplay.knowledge.attack import Channel, Technique
 from counterplay.knowledge.coverage import Coverage, Evidence
 from counterplay.knowledge.evidence import coverage_of
 from counterplay.knowledge.logs import DeadRule, Logs
+from counterplay.knowledge.platforms import shown_by
 from counterplay.knowledge.rules import credits
 
 MOST_SCORED = 5  # Each costs one pass over all the rules.
 
 
-def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel) -> FixPlan:
+def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel, profile: AttackerProfile) -> FixPlan:
     evidence = coverage.evidence or Evidence()
     logs = evidence.logs
 
@@ -37,7 +40,7 @@ def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel) -> FixPla
         plan,
         picks=picks,
         last_line=late and replace(late, picks=tuple(map(explained, late.picks))),
-        next_logs=_next_logs(picks, coverage, evidence, logs, model) if logs else (),
+        next_logs=_next_logs(picks, coverage, evidence, logs, model, profile) if logs else (),
     )
 
 
@@ -79,10 +82,22 @@ def _gaps(technique: Technique, logs: Logs | None, platforms: tuple[str, ...]) -
 
 
 def _next_logs(
-    picks: Sequence[Pick], coverage: Coverage, evidence: Evidence, logs: Logs, model: AttackerModel
+    picks: Sequence[Pick],
+    coverage: Coverage,
+    evidence: Evidence,
+    logs: Logs,
+    model: AttackerModel,
+    profile: AttackerProfile,
 ) -> tuple[NextLog, ...]:
     def unseen(with_this: Coverage) -> float:
-        return level.mean(model.unseen(model.miss(with_this)))
+        """As the next run would find it, even if the log shows a further platform."""
+        shown = shown_by(with_this) if profile.are_platforms_shown else model.platforms
+        then = (
+            model
+            if shown == model.platforms
+            else build_model(coverage.attack, replace(profile, platforms=shown))
+        )
+        return level.mean(then.unseen(then.miss(with_this)))
 
     def gaps(with_these: Logs) -> set[tuple[Pick, tuple[str, ...]]]:
         techniques = coverage.attack.techniques
@@ -111,10 +126,10 @@ def _next_logs(
         gain, waiting = 0.0, [pick for pick in picks if any(pick is each for each, _ in filled[name])]
         if revived := sum(map(more[name].feed, coverage.dead_rules)):
             changed = replace(evidence, logs=more[name])
-            gain = today - unseen(coverage_of(changed, coverage.attack))
+            gain = today - unseen(coverage_of(changed, coverage.attack).on(coverage.platforms))
         if gain > 0 or waiting:
             ids = tuple(pick.technique for pick in waiting)
-            found.append(NextLog(name, revived, gain, ids, sum(pick.gain for pick in waiting)))
+            found.append(NextLog(name, revived, gain, ids, math.fsum(pick.gain for pick in waiting)))
     return tuple(sorted(found, key=lambda log: -log.gain - log.picks_gain))
 
 

@@ -32,7 +32,8 @@ FILLERS = frozenset(
         *("microsoft", "the", "all", "for", "on", "and"),
     }
 )
-WHOLE = ("", "audit", "auditlog", "auditlogs", "activity")  # "Slack audit" is Slack's log, not a part of it.
+# "Slack audit" is Slack's log, and not a part of it.
+WHOLE = ("audit", "auditlog", "auditlogs", "activity", "edr", "sso")
 EDR_KINDS = (
     *("Process Creation", "File Creation", "Network Connection Creation", "Module Load", "DNS Query"),
     *("Windows Registry Key Creation", "Windows Registry Key Modification", "Windows Registry Key Deletion"),
@@ -95,7 +96,7 @@ class Log:
     @property
     def name(self) -> str:
         """One that `logs_named` reads back."""
-        where = f"on {self.platform}" if self.platform and self.platforms != self.entry.home else ""
+        where = f"on {self.platform}" if self.platform and self.platforms != self.entry.platforms else ""
         return self.text or " ".join(filter(None, (self.source, self.part, where)))
 
 

@@ -55,7 +55,7 @@ class Logs(msgspec.Struct, frozen=True, dict=True):
                 for way in _ways(*key)
             ]
             nearest = min(missing, key=lambda logs: (len(logs), [*map(_rank, logs)]), default=[])
-            self._lacking[key] = tuple(log.name for log in nearest)
+            self._lacking[key] = tuple(dict.fromkeys(log.name for log in nearest))
         return self._lacking[key]
 
     def record(self, channel: Channel, platforms: tuple[str, ...]) -> bool:
@@ -103,7 +103,7 @@ class Logs(msgspec.Struct, frozen=True, dict=True):
         own = [had for had in self.had if had.source == need.source]
         part = need.part if (own and need.entry.parts == "codes") or need.part in need.entry.opt_in else ""
         is_placed = need.entry.role == "EDR" or need.platform or any(had.platform for had in own)
-        return Log(need.source, part, where if is_placed and (need.platform or own) else "")
+        return Log(need.source, part, where if is_placed else "")
 
 
 def dead_rules(rules: Iterable[Rule], logs: Logs) -> tuple[DeadRule, ...]:

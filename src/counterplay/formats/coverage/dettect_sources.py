@@ -52,7 +52,8 @@ def read_data_sources(text: str) -> tuple[list[str], list[str], list[str]]:
                         raise InputError(
                             f"it applies to {listed(map(quoted, strays))}, which is not among the systems."
                         )
-                    remarks[remark := _remark(details)].append(f"{kind} ({'; '.join(where)})")
+                    remark = _remark(details)
+                    remarks[remark].append(kind if remark == PATCHY else f"{kind} ({'; '.join(where)})")
                     if remark not in (UNAVAILABLE, EMPTY):
                         platforms = [name for system in where for name in systems[cells.folded(system)]]
                         names += _names(kind, as_list(details.get("products")), platforms)

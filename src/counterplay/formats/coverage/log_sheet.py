@@ -1,11 +1,13 @@
 """A list or a sheet of logs."""
 
 import re
+from collections.abc import Iterator
 
 from counterplay.core.errors import InputError, listed, quoted
 from counterplay.formats.tables import cells
 from counterplay.formats.tables.switches import NO, RUNNING, STOPPED, YES, switched_off
 from counterplay.formats.tables.table import Line, Sheet, Table, column_key, find_table, headerless_table
+from counterplay.knowledge.attack import technique_ids_in
 from counterplay.knowledge.log_names import logs_named, platform_named
 
 NAME_COLUMNS = (
@@ -29,6 +31,7 @@ COLLECTED = frozenset(
         "in siem",
     }
 )
+OTHER_HEADINGS = frozenset({"status", "collected", "enabled", *CODE_COLUMNS, *PLATFORM_COLUMNS})
 ON, OFF = (
     (YES | RUNNING | COLLECTED) - {"1", "1.0"},
     (NO | STOPPED | {"missing", *(f"not {word}" for word in COLLECTED)}) - {"0", "0.0"},
@@ -85,30 +88,40 @@ def _of_row(name: str, codes: str, platforms: str) -> list[str]:
 
 
 def _as_list(table: Table) -> tuple[list[str], list[str]]:
-    names, off = list[str](), list[Line]()
     for column in range(table.width):
         table.require_sound(column)
-    is_numbered = all(line.cell(1) in ("0", "1") for line in table.rows) and any(
-        line.cell(1) == "0" for line in table.rows
-    )
-    for line in table.rows:
-        first, *rest = [cell for cell in (re.sub(r"\s#.*", "", cell) for cell in line.cells) if cell]
-        bullet = BULLET.match(first)
-        row, states = [BULLET.sub("", first), *rest], ["no"] * bool(bullet and bullet["box"] == " ")
-        if is_numbered:
-            row[1] = "yes" if row[1] == "1" else "no"
-        states += [cell for cell in row if cells.folded(cell) in ON | OFF]
-        for name in _names_in([cell for cell in row if cell not in states and not cells.is_blank(cell)]):
-            stated = STATE.fullmatch(name)
-            own = [stated["state"]] if stated and cells.folded(stated["state"]) in ON | OFF else []
-            if OFF.isdisjoint(map(cells.folded, (*states, *own))):
-                names.append(stated["name"] if stated and own else name)
-            elif line not in off:
-                off.append(line)
+    top = table.rows[0].cells if table.rows else []
+    if top[1:] and not any(map(_is_known, top)) and not OTHER_HEADINGS.isdisjoint(map(column_key, top)):
+        raise InputError("the header does not say which column names the logs. Name that column log.")
+    if sum(bool(technique_ids_in(" ".join(line.cells))) for line in table.rows) > len(table.rows) / 2:
+        raise InputError("it lists techniques, not logs. Pass it with `coverage=`.")
+    titles = [line for line in table.rows if line.cells[0].endswith(":") and not line.cells[1:]]
+    # Elsewhere a number is an event's code, as in "Sysmon, 1".
+    seconds = {line.cell(1) for line in table.rows}
+    as_words = {"0": "no", "1": "yes"} if seconds in ({"0"}, {"0", "1"}) else {}
+    names, off = list[str](), list[Line]()
+    for line in (line for line in table.rows if line not in titles):
+        for name, is_on in _of_line([as_words.get(cell, cell) for cell in line.cells]):
+            names += [name] * is_on
+            off += [line] * (not is_on and line not in off)
+    groups = {"Passed over as headings": titles, "Logs marked as not collected, not counted": off}
     return names, [
         *table.notes,
-        *[f"Logs marked as not collected, not counted: {listed(off, 40)}."] * bool(off),
+        *(f"{what}: {listed(lines, 40)}." for what, lines in groups.items() if lines),
     ]
+
+
+def _of_line(row: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each name, and whether it is collected."""
+    row = [re.sub(r"\s#.*", "", cell) for cell in row]
+    bullet, row[0] = BULLET.match(row[0]), BULLET.sub("", row[0])
+    is_on = OFF.isdisjoint(map(cells.folded, row)) and not (bullet and bullet["box"] == " ")
+    for name in _names_in([cell for cell in row if cells.folded(cell) not in ON | OFF | cells.BLANKS]):
+        stated = STATE.fullmatch(name)
+        if stated and (state := cells.folded(stated["state"])) in ON | OFF:
+            yield stated["name"], is_on and state in ON
+        else:
+            yield name, is_on
 
 
 def _names_in(row: list[str]) -> list[str]:
@@ -120,6 +133,8 @@ def _names_in(row: list[str]) -> list[str]:
             is_open or platform_named(piece) or re.fullmatch(r"(and )?\d[\d\s-]*(and \d+)?", piece)
         ):
             names[-1] += f", {piece}"
+        elif all(map(_is_known, joined := re.split(r" and | & |\+", piece))):
+            names += map(str.strip, joined)
         elif piece:
             names.append(piece)
     return names

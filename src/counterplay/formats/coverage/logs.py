@@ -11,7 +11,7 @@ from counterplay.formats.coverage.log_sheet import read_log_sheet
 from counterplay.formats.coverage.reading import note
 from counterplay.formats.kinds import looks_like_json, looks_like_xml
 from counterplay.formats.tables.workbook import only_sheet
-from counterplay.knowledge.attack import built_in_attack, technique_ids_in
+from counterplay.knowledge.attack import built_in_attack
 from counterplay.knowledge.log_names import Log, logs_named, table
 from counterplay.knowledge.logs import Logs
 
@@ -39,8 +39,6 @@ def _read(path: Path) -> tuple[list[str], list[str], list[str]]:
         names, platforms, notes = read_data_sources(sheet.text)
         return names, platforms, [*sheet.notes, *notes]
     names, notes = read_log_sheet(sheet)
-    if 2 * sum(bool(technique_ids_in(name)) for name in names) > len(names):
-        raise InputError(f"it lists techniques, not logs. Pass it with `coverage=`. {KINDS}")
     return names, [], notes
 
 
@@ -49,7 +47,7 @@ def _on_unknown(names: list[str]) -> list[str]:
     return [
         *(
             f"The log {quoted(name)} is not one that we know, so it feeds only rules that use the same words."
-            f"{did_you_mean(name, _known_names())}"
+            f"{_near(name)}"
             for name in unknown[:MOST_EXPLAINED]
         ),
         *note("More logs that we do not know", map(quoted, unknown[MOST_EXPLAINED:])),
@@ -88,6 +86,12 @@ def _on_readings(names: list[str], logs: Logs) -> list[str]:
         ],
     }
     return [each for what, items in groups.items() for each in note(what, items)]
+
+
+def _near(name: str) -> str:
+    """A remark may follow a known name, as in "Sysmon (pilot)"."""
+    guesses = (name, name.partition("(")[0].strip(), name.partition(" ")[0])
+    return next(filter(None, (did_you_mean(guess, _known_names(), 0.7) for guess in guesses)), "")
 
 
 def _is_known(log: Log) -> bool:
