@@ -33,8 +33,8 @@ from .decoys.path_reward.game import Payoffs as Payoffs
 from .decoys.place import place_decoys as place_decoys
 from .decoys.results import DecoyEvaluation as DecoyEvaluation, DecoyPlan as DecoyPlan
 from .draw import draw_net as draw_net
-from .formats.coverage.library import read_library as read_library
 from .formats.coverage.read import read_coverage as read_coverage
+from .formats.coverage.rules.read import read_library as read_library
 from .formats.coverage.template import write_template as write_template
 from .formats.coverage.threat import read_threat as read_threat
 from .formats.exports.export import export as export

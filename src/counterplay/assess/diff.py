@@ -7,19 +7,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from counterplay.assess.lost import GoneRule, Lost, carried, chances_on, gone_rules, lost_coverage
 from counterplay.assess.refit import on_later_scales
 from counterplay.assess.results import Assessment
 from counterplay.chains import level
 from counterplay.chains.build import build_model
 from counterplay.chains.profile import AttackerProfile
-from counterplay.chains.results import MODEL, FixPlan
+from counterplay.chains.results import MODEL, FixPlan, Pick
 from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError
 from counterplay.core.results import Result
 from counterplay.knowledge.attack import Attack, built_in_attack
 from counterplay.knowledge.coverage import CoverageSummary
 from counterplay.knowledge.releases import default_attack
-from counterplay.knowledge.remap import live_ids
 from counterplay.knowledge.scales import Scale
 
 PRICES = ("spend", "detection_cost", "decoy_cost")
@@ -51,9 +51,9 @@ class Diff(Result, frozen=True):
         old_low, old_high, new_low, new_high: Their 80% intervals.
         model_changed: Whether different chain models made the two. Then their figures cannot be compared, no
             effect is given, and each old chance is put on the new scale.
-        baseline: More attacks go unseen than before if `unseen_new` is above this. It is `unseen_old` or,
-            where the model changed, the share that the old coverage would have in the new assessment, if
-            that can be worked out.
+        is_worse: Whether any technique lost coverage or, under one model, more attacks go unseen.
+        lost: Each technique that is detected worse on a platform, the largest fall first.
+        rules_gone: The rules that counted before, and no longer do for some or all of their techniques.
         by_coverage: The part of the change that detections made.
         by_assumptions: The part that the settings and the release made.
         techniques: Each changed chance, the largest effect first.
@@ -73,7 +73,9 @@ class Diff(Result, frozen=True):
     new_low: float | None
     new_high: float | None
     model_changed: bool
-    baseline: float | None
+    is_worse: bool
+    lost: tuple[Lost, ...]
+    rules_gone: tuple[GoneRule, ...]
     by_coverage: float | None
     by_assumptions: float | None
     techniques: tuple[TechniqueChange, ...]
@@ -104,7 +106,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         (item for item in releases if item.techniques.keys() == new.coverage.detection.keys()), None
     )
     now = new.coverage.detection
-    before = _carried(old.coverage.detection, release) if release else old.coverage.detection
+    before = _as_viewed(old.coverage, new.coverage, release)
     if not before.keys() & now.keys():
         raise InputError(f"{old.coverage.attack} and {new.coverage.attack} share no technique to compare.")
     model_changed, settings = old.chains.model != new.chains.model, _changes(_settings(old), _settings(new))
@@ -115,18 +117,17 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
     }
     # A saved chance does not say how much of it is the score's and how much the scale's.
     is_rescaled = old.coverage.scale == new.coverage.scale and any(item.name == "scale" for item in settings)
-    effects, notes = None, [MODEL_CHANGED] * model_changed
-    if new.chains.model != MODEL:
-        notes.append("Another model made the new assessment. To see each change's effect, assess both again.")
-    elif is_rescaled and not model_changed:
-        notes.append("To see each change's effect, use the same `scale=` in both.")
-    elif not (effects := release and _effects(new, _undone(old, new, changed, release), release)):
-        aim = "tell whether more attacks go unseen" if model_changed else "see each change's effect"
-        notes.append(f"To {aim}, pass {new.coverage.attack} with `attack=`.")
-    baseline: float | None = old.chains.unseen
+    effects, notes = None, []
     if model_changed:
-        baseline = new.chains.unseen - effects[""] if effects else None
-        effects = None
+        notes = [MODEL_CHANGED]
+    elif new.chains.model != MODEL:
+        notes = ["Another model made the new assessment. To see each change's effect, assess both again."]
+    elif is_rescaled:
+        notes = ["To see each change's effect, use the same `scale=` in both."]
+    elif not (
+        effects := release and _effects(new, _undone(old.coverage, new.coverage, changed, release), release)
+    ):
+        notes = [f"To see each change's effect, pass {new.coverage.attack} with `attack=`."]
     total = new.chains.unseen - old.chains.unseen
     by_coverage = effects[""] if effects else None
     techniques = [
@@ -139,7 +140,16 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         )
         for id_, chance in changed.items()
     ]
-    advised = {id_: now.get(id_, 0) >= chance - 1e-9 for id_, chance in _advice(old.fixes).items()}
+    if model_changed:
+        lost = tuple(Lost(at.technique, None, at.old, at.new) for at in techniques if at.new < at.old)
+    else:
+        lost = () if is_rescaled else lost_coverage(old.coverage, new.coverage, old.chains.platforms, release)
+    # A first rule for another platform brings that platform's attacks into the plan, and is no loss.
+    rise = total if by_coverage is None or old.chains.platforms == new.chains.platforms else by_coverage
+    advised = {
+        id_: chances_on(new.coverage, pick.platform or "", None).get(id_, 0) >= pick.detection_after - 1e-9
+        for id_, pick in _advice(old.fixes).items()
+    }
     advice = _advice(new.fixes)
 
     def moves(figures: Callable[[Assessment], dict[str, float]]) -> list[Change]:
@@ -154,7 +164,9 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         new_low=new.chains.unseen_low,
         new_high=new.chains.unseen_high,
         model_changed=model_changed,
-        baseline=baseline,
+        is_worse=bool(lost) or (not model_changed and rise > 1e-9 * old.chains.unseen),
+        lost=lost,
+        rules_gone=tuple(gone_rules(old.coverage, new.coverage)),
         by_coverage=by_coverage,
         by_assumptions=None if by_coverage is None else _rounded(total - by_coverage, new.chains.unseen),
         techniques=tuple(sorted(techniques, key=lambda at: (-abs(at.effect or 0), -abs(at.new - at.old)))),
@@ -178,6 +190,8 @@ def _on_one_scale(
     hashes = [[each.sha256 for each in item.inputs if each.option == "coverage"] for item in (old, new)]
     if hashes[0] == hashes[1] != [] and None not in hashes[0]:
         return now, now  # The files are the same, however differently each release reads them.
+    if old.chains.model == 1 and new.coverage.rules:
+        return now, now  # The first model counted every rule on every platform, and kept no list of them.
     if old.chains.model == 1:
         return on_later_scales(old.coverage, before, new.coverage), now
     if new.chains.model == 1:
@@ -185,23 +199,28 @@ def _on_one_scale(
     return before, now
 
 
-def _carried(detection: dict[str, float], attack: Attack) -> dict[str, float]:
-    """Under the IDs of another release."""
-    carried: dict[str, float] = {}
-    for id_, chance in detection.items():
-        carried |= {live: max(chance, carried.get(live, 0)) for live in live_ids(attack, id_)}
-    return carried
+def _as_viewed(old: CoverageSummary, new: CoverageSummary, attack: Attack | None) -> dict[str, float]:
+    """The old chances, on the platforms that the new ones are for."""
+    if not (attack and old.by_platform and new.platforms):
+        return carried(old.detection, attack)
+    there = {name: chances_on(old, name, attack) for name in new.platforms}
+    return {
+        id_: there[attack.techniques[id_].first_of(new.platforms)][id_] for id_ in there[new.platforms[0]]
+    }
 
 
-def _undone(old: Assessment, new: Assessment, changed: dict[str, float], attack: Attack) -> CoverageSummary:
-    """The new coverage with the changes taken back. Whether a chance rests on a scale is part of a change."""
-    scaled = set(new.coverage.scaled)
-    if old.chains.model == new.chains.model:
-        ids = old.coverage.detection.keys() if old.coverage.scale == new.coverage.scale else changed.keys()
-        were_scaled = _carried(dict.fromkeys(old.coverage.scaled, 1.0), attack)
-        scaled = (scaled - ids) | (were_scaled.keys() & ids)
+def _undone(
+    old: CoverageSummary, new: CoverageSummary, changed: dict[str, float], attack: Attack
+) -> CoverageSummary:
+    """The new coverage with the changes taken back. How sure we are of a chance is part of a change."""
+    ids = old.detection.keys() if old.scale == new.scale else changed.keys()
+    were_scaled = carried(dict.fromkeys(old.scaled, 1.0), attack)
     return msgspec.structs.replace(
-        new.coverage, detection=new.coverage.detection | changed, scaled=tuple(scaled)
+        new,
+        detection=new.detection | changed,
+        scaled=tuple((set(new.scaled) - ids) | (were_scaled.keys() & ids)),
+        doubt=carried(old.doubt, attack),
+        by_platform={name: chances_on(old, name, attack) for name in old.by_platform | new.by_platform},
     )
 
 
@@ -228,8 +247,8 @@ def _effects(new: Assessment, undone: CoverageSummary, attack: Attack) -> dict[s
     }
 
 
-def _advice(plan: FixPlan) -> dict[str, float]:
-    return plan.chances | (plan.last_line.chances if plan.last_line else {})
+def _advice(plan: FixPlan) -> dict[str, Pick]:
+    return {pick.technique: pick for pick in (*plan.picks, *(plan.last_line.picks if plan.last_line else ()))}
 
 
 def _rounded(difference: float, size: float) -> float:

@@ -9,7 +9,7 @@ from counterplay.cli.terminal import and_more, line, say, say_notes, show, table
 from counterplay.core.errors import listed
 from counterplay.core.text import amount, counted, estimate, percent, rough
 
-MOST_TECHNIQUES, MOST_ACTORS = 15, 3
+MOST_TECHNIQUES, MOST_RULES, MOST_ACTORS = 15, 200, 3
 
 
 def diff(
@@ -17,7 +17,10 @@ def diff(
     new: Annotated[Path, Argument(metavar="NEW", help="A later one.")],
     fail_above: options.FailAbove = None,
     fail_if_worse: Annotated[
-        bool, Option("--fail-if-worse", help="Exit with 1 if the mean unseen share has risen.")
+        bool,
+        Option(
+            "--fail-if-worse", help="Exit with 1 if any technique lost coverage, or more attacks go unseen."
+        ),
     ] = False,
     attack: options.AttackFile = None,
     as_json: options.Json = False,
@@ -37,18 +40,18 @@ def diff(
 
 
 def _fail_if_worse(found: counterplay.Diff) -> None:
-    if not found.model_changed:
-        guards.fail_if_above(found.unseen_new, found.baseline)
-    elif _is_worse(found):
-        say("Failed: apart from the change of model, your coverage is worse than it was.")
-        raise Exit(guards.CHECK_FAILED)
-
-
-def _is_worse(found: counterplay.Diff) -> bool:
-    """Where gains cannot be weighed against losses, any loss counts."""
-    if found.baseline is None:
-        return any(item.new < item.old for item in found.techniques)
-    return guards.is_above(found.unseen_new, found.baseline)
+    if not found.is_worse:
+        return
+    if found.lost:
+        apart, ids = (
+            ", apart from the change of model" * found.model_changed,
+            [at.technique for at in found.lost],
+        )
+        say(f"Failed: {counted(len(ids), 'technique')} lost coverage{apart}: {listed(ids)}.")
+    else:
+        old, new = percent(found.unseen_old, 4), percent(found.unseen_new, 4)
+        say(f"Failed: the mean share of unseen attacks rose from {old} to {new}.")
+    raise Exit(guards.CHECK_FAILED)
 
 
 def _model_alone_is_above(found: counterplay.Diff, most: float | None) -> bool:
@@ -57,7 +60,7 @@ def _model_alone_is_above(found: counterplay.Diff, most: float | None) -> bool:
         found.model_changed
         and guards.is_above(found.unseen_new, most)
         and not guards.is_above(found.unseen_old, most)
-        and not _is_worse(found)
+        and not found.is_worse
     )
     if excused:
         say_notes(["The new share is above --fail-above, which passes as the model changed. Set it anew."])
@@ -74,6 +77,18 @@ def _shown(setting: object) -> str:
         if setting not in (None, [], ())
         else "none"
     )
+
+
+def _print_losses(found: counterplay.Diff) -> None:
+    shown = {item.technique for item in found.techniques if item.new < item.old}
+    if elsewhere := [f"{at.technique} on {at.platform}" for at in found.lost if at.technique not in shown]:
+        line(f"Detected worse on another platform: {listed(elsewhere)}.")
+    if found.rules_gone:
+        line(f"Rules that went: {len(found.rules_gone):,}.")
+        rows = ([at.title, " ".join(at.techniques), at.why, at.file] for at in found.rules_gone[:MOST_RULES])
+        table(["Rule", "Techniques", "Why", "File"], rows)
+        and_more(len(found.rules_gone) - MOST_RULES)
+        line()
 
 
 def _print(found: counterplay.Diff) -> None:
@@ -101,10 +116,11 @@ def _print(found: counterplay.Diff) -> None:
         table(["Technique", was, ">Is", ">Points unseen" * (found.by_coverage is not None), "Name"], rows)
         and_more(len(found.techniques) - MOST_TECHNIQUES)
         line()
-    else:
+    elif not found.lost:
         line(
             "No technique's detection changed" + (", as far as can be told." if found.model_changed else ".")
         )
+    _print_losses(found)
     if found.last_line:
         line(f"Last line of defence: unseen {rough(found.last_line.old)} -> {rough(found.last_line.new)}")
     for change in found.actors[:MOST_ACTORS]:

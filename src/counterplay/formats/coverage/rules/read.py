@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import msgspec
 
+from counterplay.core.arguments import checked
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.archives import Member, Paths, members_of, one_or_more
 from counterplay.core.text import counted
@@ -14,9 +15,22 @@ from counterplay.formats.coverage.rules.entry import Entry
 from counterplay.formats.coverage.rules.files import entries_in, note
 from counterplay.formats.coverage.rules.platforms import NOWHERE, in_release
 from counterplay.knowledge.attack import Attack
-from counterplay.knowledge.rules import Rule
+from counterplay.knowledge.releases import default_attack
+from counterplay.knowledge.rules import Library, Rule
 
 KINDS = "Sigma, Elastic, Splunk, Sentinel or Panther"
+
+
+@checked
+def read_library(path: Paths, attack: Attack | None = None) -> Library:
+    """Read rules that a team could deploy, for `library=`.
+
+    Args:
+        path: Files, folders or zips of rules, in any of the formats that `read_coverage` takes.
+        attack: The ATT&CK release, from `read_attack`. By default, the one that every command uses.
+    """
+    rules, notes = read_rules(path, attack or default_attack())
+    return Library(tuple(rules), tuple(notes))
 
 
 def read_rules(paths: Paths, attack: Attack) -> tuple[list[Rule], list[str]]:
