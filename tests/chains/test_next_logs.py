@@ -20,7 +20,8 @@ PLAN = {"budget": 3, "threats": ["APT29", "FIN7"]}
 @pytest.fixture
 def rules(write):
     documents = (
-        f"title: Rule {tag}\ntags: [attack.{tag}]\nlogsource: {{{source}}}\ndetection: {{a: {{b: c}}, condition: a}}\n"
+        f"title: Rule {tag}\ntags: [attack.{tag}]\nlogsource: {{{source}}}\n"
+        "detection: {a: {b: c}, condition: a}\n"
         for tag, source in RULES.items()
     )
     return write("---\n".join(documents), "rules.yml")
@@ -99,7 +100,8 @@ def test_a_ticket_gives_event_codes_and_links(rules, write, tmp_path):
     cp.export(plan, coverage, tickets=tmp_path / "tickets.csv")
     assert (
         "Log sources whose events you collect: WinEventLog:Sysmon [EventCode=1]. Log sources that you lack: "
-        "WinEventLog:PowerShell [EventCode=400, 403, 4103, 4104, 4105, 4106], WinEventLog:Sysmon [EventCode=7]. "
+        "WinEventLog:PowerShell [EventCode=400, 403, 4103, 4104, 4105, 4106], "
+        "WinEventLog:Sysmon [EventCode=7]. "
         "Technique: https://attack.mitre.org/techniques/T1059/001 "
         "Detection strategy: https://attack.mitre.org/detectionstrategies/DET0455 "
     ) in descriptions(tmp_path / "tickets.csv")["T1059.001"]

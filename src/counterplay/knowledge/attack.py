@@ -40,7 +40,7 @@ class Tactic(msgspec.Struct, frozen=True):
     name: str
 
 
-class Channel(msgspec.Struct, frozen=True, array_like=True, order=True):
+class Channel(msgspec.Struct, frozen=True, array_like=True, order=True, gc=False):
     """What one of ATT&CK's analytics reads. It is stored as a list, to keep the table small."""
 
     log: str  # such as "WinEventLog:Sysmon"

@@ -1,7 +1,6 @@
 """Work to do, as a CSV that ticket systems import: a row for each detection and each of today's decoys."""
 
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -17,7 +16,7 @@ from counterplay.formats.tables.writing import csv_text
 HEADER = ("Summary", "Description", "Kind", "Order", "ATT&CK ID", "Effort")
 LONGEST_SUMMARY = 250  # Jira refuses more than 255.
 SITE = "https://attack.mitre.org"
-MOST_LOGS, MOST_CHANNELS, CHANNEL_WIDTH = 8, 3, 80
+MOST_LOGS, MOST_CHANNELS = 6, 2
 
 
 Row = list[object]
@@ -52,12 +51,13 @@ def detection_tickets(plan: FixPlan) -> Iterator[Row]:
 
 def _pick_tickets(plan: FixPlan, kind: str, attacks: str) -> Iterator[Row]:
     for number, pick in enumerate(plan.picks, 1):
-        needs = wording.needs(pick)
+        rules = ", ".join(f"{rule.title} ({rule.file})" for rule in pick.rules)
+        first = f"Enable: {rules}" if rules else wording.needs(pick)
         description = (
             f"Raise the chance of an alert {wording.rise(pick)}. "
             f"It removes {wording.part(plan, pick.gain)} of {attacks}. "
             f"Used by: {listed(pick.actors, 6) or 'none on record; its use is inferred'}. "
-            f"{needs}{'. ' * bool(needs)}{_logs(pick)} {_links(pick)}"
+            f"{first}{'. ' * bool(first)}{_logs(pick)} {_links(pick)}"
         )
         yield [
             f"Detect {pick.technique} {pick.name}",
@@ -97,9 +97,7 @@ def _channels(log: PickLog) -> str:
     """Every event code, and then the first few channels that are in words."""
     coded = [channel for channel in log.channels if re.fullmatch(r"EventCode=[\d, ]+", channel)]
     codes = sorted({int(code) for channel in coded for code in re.findall(r"\d+", channel)})
-    words = [
-        textwrap.shorten(each, CHANNEL_WIDTH, placeholder="...") for each in log.channels if each not in coded
-    ]
+    words = [each for each in log.channels if each not in coded]
     shown = [f"EventCode={', '.join(map(str, codes))}"] * bool(codes) + words[:MOST_CHANNELS]
     return " | ".join(shown + [f"{len(words) - MOST_CHANNELS} more"] * (len(words) > MOST_CHANNELS))
 
