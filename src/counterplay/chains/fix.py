@@ -13,6 +13,7 @@ from counterplay.chains.build import NoStages, build_model
 from counterplay.chains.fix_problem import Problem, with_picks
 from counterplay.chains.fix_search import search
 from counterplay.chains.model import AttackerModel
+from counterplay.chains.next_logs import with_logs
 from counterplay.chains.offers import Offers, excluded_techniques, offers_of, rules_near
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import Alternative, FixPlan, NamedRule, Pick
@@ -85,7 +86,8 @@ def whole_plan(
         last_line = _best_plan(offers, late, min(budget, defaults.LAST_LINE_BUDGET), to, exclude, progress)
     has_picks = plan.picks or (last_line and last_line.picks)
     notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if has_picks and not library else ()))
-    return msgspec.structs.replace(plan, notes=notes, last_line=last_line)
+    plan = msgspec.structs.replace(plan, notes=notes, last_line=last_line)
+    return with_logs(plan, coverage, model, profile)
 
 
 def plan_fixes(
