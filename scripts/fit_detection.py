@@ -19,14 +19,14 @@ from scripts.detection import checks
 from scripts.detection.corpus import Round, read_lab_run, read_rounds
 from scripts.detection.counts import fit_count, fit_presence
 from scripts.detection.dependence import fit_dependence
-from scripts.detection.ease import fit_ease, reach_tables, step_probits
+from scripts.detection.ease import effect_table, fit_ease, reach_tables, step_probits
 from scripts.detection.estimates import Figure, shift_to_rate
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data/detection.json"
 CREDIT = {
-    "scales": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red Team tests (MIT) "
+    "scales, no_rule": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red Team tests (MIT) "
     "and the tags of SigmaHQ's rules (DRL-1.1).",
-    "level, repeat, reach": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
+    "level, repeat, reach, effects": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
     "level_and_scale": "Derived from both, under an assumption that docs/evidence.md states.",
 }
 
@@ -65,6 +65,7 @@ def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
         }
 
     table = {"credit": CREDIT, **rounded("value"), "reach": reach}
+    table |= {"effects": effect_table(ease, attack), "no_rule": round(run.alerts[run.rules == 0].mean(), 2)}
     return table | {"errors": rounded("error") | {"reach": reach_errors}}, [
         f"The lab's run: {len(run.rules)} tests of {len(set(run.techniques))} techniques",
         *(f"  {name}: {', '.join(map(str, figures))}" for name, figures in scales.items()),

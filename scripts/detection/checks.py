@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.attack import Attack
-from scripts.detection import counts
+from scripts.detection import counts, outcomes
 from scripts.detection.corpus import LabRun, Round, public_rules, read_lab_run, read_rounds
 from scripts.detection.dependence import fit_dependence, repeats_missed, runs_missed
-from scripts.detection.ease import fit_ease, step_losses, step_probits
+from scripts.detection.ease import effect_table, fit_ease, step_losses, step_probits
 from scripts.detection.estimates import Figure, ratio
 
 RECENT = 2  # the early rounds have so many misses that they would hide the later ones' errors
@@ -27,6 +28,7 @@ class HeldOut:
     probits: Floats
     level: float
     repeat: float
+    effects: dict[str, Any]
     is_new: Floats  # 1 for each step whose technique no other round has
 
 
@@ -37,7 +39,8 @@ def hold_out(rounds: Sequence[Round], attack: Attack, rules: Mapping[str, int]) 
         ease = fit_ease(others, attack, rules)
         level, repeat = fit_dependence([(round_, step_probits(ease, round_, attack)) for round_ in others])
         is_new = np.isin(held.techniques, ease.names("technique"), invert=True).astype(np.float64)
-        found.append(HeldOut(held, step_probits(ease, held, attack), level.value, repeat.value, is_new))
+        probits, effects = step_probits(ease, held, attack), effect_table(ease, attack)
+        found.append(HeldOut(held, probits, level.value, repeat.value, effects, is_new))
     return found
 
 
@@ -74,6 +77,19 @@ def report(corpus: Path, attack: Attack) -> Iterator[str]:
     yield from _dependence_lines(held)
     yield from _ease_lines(held, hold_out(rounds, attack, rules))
     yield f"  slope on log(1 + public rules), in all rounds: {fit_ease(rounds, attack, rules).slope}"
+    yield from _test_lines(held, attack)
+
+
+def tested_losses(one: HeldOut, attack: Attack) -> Floats:
+    return outcomes.losses(one.round, outcomes.figures_of(one.level, one.repeat, one.effects), attack)
+
+
+def _test_lines(held: Sequence[HeldOut], attack: Attack) -> Iterator[str]:
+    yield "One scenario as tests, log-loss on the other: the team's rate, ours, and the gain"
+    summed = {one.round.name: tested_losses(one, attack) for one in held}
+    for name, pool in ({"all rounds": held} | {f"round {one.round.name}": [one] for one in held}).items():
+        rate, ours = np.concatenate([summed[one.round.name] for one in pool], axis=1)
+        yield f"  {name}: {', '.join(str(mean_loss(pool, each)) for each in (rate, ours, rate - ours))}"
 
 
 def _scale_lines(run: LabRun) -> Iterator[str]:

@@ -5,7 +5,7 @@ parent + technique + technique in that round + procedure). All teams of a round 
 own levels fall into the round's. The fit is by penalised quasi-likelihood (Breslow and Clayton, 1993).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -130,13 +130,25 @@ def reach_tables(ease: Ease, attack: Attack, shift: float) -> tuple[dict[str, An
     A figure is one error below its estimate, so that doubt about a technique counts against it.
     """
 
-    def stand_in(id_: str, tactics: tuple[str, ...]) -> Technique:
-        return Technique(f"{id_}.untested", "", tactics)
-
     def figure(technique: Technique) -> tuple[float, float]:
         (mean,), (error,) = ease.posterior([technique])
         low, high = ndtr([mean + shift - error, mean + shift + error]).tolist()
         return round(low, 2), round((high - low) / 2, 2)
+
+    return _tables(ease, attack, figure)
+
+
+def effect_table(ease: Ease, attack: Attack) -> dict[str, Any]:
+    """`Measured.effects`: each estimate itself, less the mean over the tested techniques."""
+    mean = ease.probits([attack.techniques[id_] for id_ in ease.names("technique")]).mean()
+    return _tables(ease, attack, lambda one: (round(float(ease.probits([one])[0] - mean), 2), 0.0))[0]
+
+
+def _tables(
+    ease: Ease, attack: Attack, figure: Callable[[Technique], tuple[float, float]]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    def stand_in(id_: str, tactics: tuple[str, ...]) -> Technique:
+        return Technique(f"{id_}.untested", "", tactics)
 
     known = attack.techniques
     tables = {

@@ -33,6 +33,11 @@ class Row(msgspec.Struct, frozen=True):
     is_rule: bool = False  # whether it rates one of the technique's rules, and not the technique
 
 
+class Tested(msgspec.Struct, frozen=True):
+    runs: int
+    alerts: int
+
+
 class CoverageSummary(Result, frozen=True):
     """What we understood of a coverage file, as it is printed and saved."""
 
@@ -48,6 +53,8 @@ class CoverageSummary(Result, frozen=True):
     not_understood: dict[str, str]
     notes: tuple[str, ...]
     scaled: tuple[str, ...] = ()
+    tested: dict[str, Tested] = msgspec.field(default_factory=dict)
+    estimated: tuple[str, ...] = ()
     doubt: dict[str, float] = msgspec.field(default_factory=dict)
     # Only the chances that differ from `detection`.
     by_platform: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
@@ -66,6 +73,7 @@ class Evidence(msgspec.Struct, frozen=True):
     logs: Logs | None = None  # None where the team has not said what it collects
     outcomes: tuple[Outcome, ...] = ()
     notes: tuple[str, ...] = ()  # on the logs and the tests
+    test_source: str | None = None
 
 
 class Coverage(msgspec.Struct, frozen=True):
@@ -83,6 +91,9 @@ class Coverage(msgspec.Struct, frozen=True):
         notes: What was assumed or passed over.
         source: The file's name.
         scaled: The techniques whose chance rests on a scale, which adds to our doubt about it.
+        stated: The techniques that a row gives a chance outright, whatever the scale.
+        tested: For each technique with tests of its own, their number and how many alerted.
+        estimated: The untested techniques whose chance was estimated or moved by the tests of others.
         doubt: Where tests have narrowed it, each technique's correlation through the team's level.
         by_platform: The chances on each platform, where rules or tests make them differ. `detection` counts
             a rule wherever it runs.
@@ -101,6 +112,9 @@ class Coverage(msgspec.Struct, frozen=True):
     notes: tuple[str, ...]
     source: str | None = None
     scaled: frozenset[str] = frozenset()
+    stated: frozenset[str] = frozenset()
+    tested: dict[str, Tested] = {}
+    estimated: frozenset[str] = frozenset()
     doubt: dict[str, float] = {}
     by_platform: dict[str, dict[str, float]] = {}
     rules: tuple[Rule, ...] = ()
@@ -136,6 +150,8 @@ class Coverage(msgspec.Struct, frozen=True):
             not_understood=self.not_understood,
             notes=self.notes,
             scaled=tuple(sorted(self.scaled)),
+            tested=self.tested,
+            estimated=tuple(sorted(self.estimated)),
             doubt=self.doubt,
             by_platform={
                 name: {id_: chance for id_, chance in there.items() if chance != self.detection[id_]}
@@ -201,8 +217,11 @@ def build_coverage(rows: Sequence[Row], scale: Scale, attack: Attack, notes: Ite
         effort=_inherited(effort, attack),
         remapped=remapped,
         not_understood=lost,
-        notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *doubts, *_id_notes(remapped, lost, attack)),
+        notes=(f"Scale {scale.name}: {scale.meaning}.", *notes, *doubts, *id_notes(remapped, lost, attack)),
         scaled=frozenset(() if scale.is_chance else attack.techniques),
+        stated=frozenset(
+            id_ for row in rows for id_ in targets[row.technique] if row.chance == own.get(id_, -1)
+        ),
     )
 
 
@@ -308,7 +327,7 @@ def _inherited(own: dict[str, float], attack: Attack) -> dict[str, float]:
     return {id_: own[parent_of(id_)] for id_ in attack.techniques if parent_of(id_) in own} | own
 
 
-def _id_notes(remapped: dict[str, tuple[str, ...]], lost: dict[str, str], attack: Attack) -> list[str]:
+def id_notes(remapped: dict[str, tuple[str, ...]], lost: dict[str, str], attack: Attack) -> list[str]:
     groups: dict[str, list[str]] = {}
     for id_, live in remapped.items():
         why = "Revoked IDs, read as their successors" if id_ in attack.revoked else "v19 IDs, carried back"

@@ -8,20 +8,25 @@ import msgspec
 from counterplay.core.errors import listed
 from counterplay.knowledge.attack import Attack
 from counterplay.knowledge.coverage import Coverage, Evidence, Row, build_coverage, combine, with_parents
-from counterplay.knowledge.outcomes import Outcome, updated
 from counterplay.knowledge.rules import Rule, rule_chances
+from counterplay.knowledge.tested import with_tests
 
 
 def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
     """To see what a change would do, replace part of `coverage.evidence` and call this again."""
+    coverage = before_tests(evidence, attack)
+    return with_tests(coverage, evidence) if evidence.outcomes else coverage
+
+
+def before_tests(evidence: Evidence, attack: Attack) -> Coverage:
     live = [rule for rule in evidence.rules if not evidence.logs or evidence.logs.feed(rule)]
     dead = tuple(rule for rule in evidence.rules if evidence.logs and not evidence.logs.feed(rule))
     sources = [*evidence.scores, *([_of_rules(live, evidence, attack)] if evidence.rules else [])]
-    coverage = combine(sources) if sources else build_coverage([], evidence.scale, attack)
+    coverage = combine(sources) if sources else _of_nothing(evidence, attack)
     by_platform = {}
     if any(rule.platforms for rule in live):
         by_platform = {name: _on(name, live, evidence, attack) for name in attack.platforms}
-    coverage = msgspec.structs.replace(
+    return msgspec.structs.replace(
         coverage,
         by_platform=by_platform,
         rules=tuple(live),
@@ -29,7 +34,10 @@ def coverage_of(evidence: Evidence, attack: Attack) -> Coverage:
         evidence=evidence,
         notes=(*coverage.notes, *_on_dead_rules(dead), *evidence.notes),
     )
-    return _tested(coverage, evidence.outcomes, has_prior=bool(sources)) if evidence.outcomes else coverage
+
+
+def _of_nothing(evidence: Evidence, attack: Attack) -> Coverage:
+    return msgspec.structs.replace(build_coverage([], evidence.scale, attack), notes=())
 
 
 def _of_rules(rules: Sequence[Rule], evidence: Evidence, attack: Attack) -> Coverage:
@@ -56,18 +64,6 @@ def _on(platform: str, rules: Sequence[Rule], evidence: Evidence, attack: Attack
         detection = {id_: max(chance, source.detection[id_]) for id_, chance in detection.items()}
     rated = {id_ for source in evidence.scores if not source.scale.is_tally for id_ in source.listed}
     return with_parents(detection, attack, rated)
-
-
-def _tested(coverage: Coverage, outcomes: Sequence[Outcome], *, has_prior: bool) -> Coverage:
-    attack, stated = coverage.attack, coverage.listed - coverage.scaled
-    overall = updated(coverage.detection if has_prior else None, stated, outcomes, attack)
-    by_platform = {
-        name: updated(prior, stated, outcomes, attack).detection
-        for name, prior in coverage.by_platform.items()
-    }
-    return msgspec.structs.replace(
-        coverage, detection=overall.detection, doubt=overall.doubt, by_platform=by_platform
-    )
 
 
 def _on_dead_rules(dead: Sequence[Rule]) -> list[str]:

@@ -37,6 +37,8 @@ class Measured(msgspec.Struct, frozen=True):
     repeat: float  # of two uses of one technique, the level included
     scales: dict[str, tuple[float, ...]]  # the default figures of those scales that were measured
     reach: Reach
+    effects: Reach  # laid out alike: how many probits easier to detect than the average step
+    no_rule: float  # how often a test of a technique with no rule alerts all the same
 
     def correlation(self, is_scaled: bool) -> float:
         return self.level_and_scale if is_scaled else self.level
@@ -54,9 +56,21 @@ def missed_at(detection: Floats, correlation: Floats | float, levels: Floats) ->
     Over a standard normal level, it averages 1 - detection.
     """
     is_sure = (detection <= 0) | (detection >= 1)
-    threshold = np.asarray(_INVERSE(np.where(is_sure, 0.5, detection)), np.float64)
+    threshold = probit(np.where(is_sure, 0.5, detection))
     latent = (np.sqrt(correlation) * np.asarray(levels)[:, None] - threshold) / np.sqrt(1 - correlation)
-    return np.where(is_sure, 1 - detection, np.asarray(_ERFC(latent / -math.sqrt(2)), np.float64) / 2)
+    return np.where(is_sure, 1 - detection, normal_cdf(latent))
+
+
+def probit(chances: Floats) -> Floats:
+    return np.asarray(_INVERSE(chances), np.float64)
+
+
+def normal_cdf(points: Floats) -> Floats:
+    return np.asarray(_ERFC(points / -math.sqrt(2)), np.float64) / 2
+
+
+def technique_effects(attack: Attack, figures: Measured) -> dict[str, float]:
+    return {id_: effect for id_, (effect, _) in _reached(attack, figures.effects).items()}
 
 
 def within_reach(attack: Attack) -> dict[str, float]:
@@ -64,16 +78,15 @@ def within_reach(attack: Attack) -> dict[str, float]:
 
     Each is a whole percentage, so that a user can enter exactly what a pick shows.
     """
-    return {id_: chance for id_, (chance, _) in _reached(attack).items()}
+    return {id_: chance for id_, (chance, _) in _reached(attack, measured().reach).items()}
 
 
 def reach_basis(attack: Attack) -> dict[str, ReachBasis]:
     """What each figure of `within_reach` rests on. Only with "technique" was the technique itself tested."""
-    return {id_: basis for id_, (_, basis) in _reached(attack).items()}
+    return {id_: basis for id_, (_, basis) in _reached(attack, measured().reach).items()}
 
 
-def _reached(attack: Attack) -> dict[str, tuple[float, ReachBasis]]:
-    reach = measured().reach
+def _reached(attack: Attack, reach: Reach) -> dict[str, tuple[float, ReachBasis]]:
     # Of two tested techniques that a later release merges, the lower comes last and counts.
     lowest_last = sorted(reach.techniques.items(), key=lambda item: -item[1])
     tested = {live: chance for id_, chance in lowest_last for live in live_ids(attack, id_)}

@@ -77,6 +77,8 @@ class Scale(msgspec.Struct, frozen=True):
             "assumed": "assumed, not measured",
             "stated": "your own figures",
         }
+        if self.name == "tests":
+            return "chances are estimated from the results of tests alone"
         return f"{self._formula} ({origin[self.basis]})"
 
     @property

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import msgspec
 
-from counterplay.core.errors import InputError, did_you_mean, listed, quoted
+from counterplay.core.errors import InputError, listed, quoted
 from counterplay.core.text import name_key, spelling
 from counterplay.formats.coverage.reading import Reading, note
 from counterplay.formats.coverage.rule_list import GAP
@@ -12,7 +12,7 @@ from counterplay.formats.coverage.sheet import SCORE_COLUMNS, rates_visibility, 
 from counterplay.formats.coverage.sheet_rows import coverage_header, is_matrix
 from counterplay.formats.tables.switches import STOPPED
 from counterplay.formats.tables.table import Sheet, column_key
-from counterplay.formats.tables.workbook import Book, shown
+from counterplay.formats.tables.workbook import Book, named_sheet, shown
 from counterplay.knowledge.attack import TECHNIQUE_ID, Attack
 from counterplay.knowledge.scales import Scale
 
@@ -20,7 +20,7 @@ from counterplay.knowledge.scales import Scale
 def read_book(sheets: Book, given: Scale | None, attack: Attack, wanted: str) -> Reading:
     """Sheets with the same columns, such as one for each tactic, are read together."""
     current = {name: sheet for name, sheet in shown(sheets).items() if not _is_set_aside(sheet)}
-    names = [_named(sheets, wanted)] if wanted else _holding_coverage(current, attack)
+    names = [named_sheet(sheets, wanted)] if wanted else _holding_coverage(current, attack)
     if not names:
         raise InputError(_why_none(sheets))
     readings: dict[str, Reading] = {}
@@ -78,13 +78,6 @@ def _require_agreement(readings: dict[str, Reading]) -> None:
                 raise InputError(
                     f"{other} and {place} disagree on {row.technique}. Name one, as in FILE#SHEET."
                 )
-
-
-def _named(sheets: Book, wanted: str) -> str:
-    for name in sheets:
-        if spelling(name) == spelling(wanted):
-            return name
-    raise InputError(f"there is no sheet {quoted(wanted)}.{did_you_mean(wanted, sheets)}")
 
 
 def _holding_coverage(sheets: Book, attack: Attack) -> list[str]:

@@ -95,6 +95,8 @@ def read_coverage(
     evidence = msgspec.structs.replace(
         evidence, logs=collected, outcomes=tuple(outcomes), notes=(*on_logs, *on_tests)
     )
+    if tests:
+        evidence = msgspec.structs.replace(evidence, test_source=" + ".join(map(name_of, one_or_more(tests))))
     with in_file(with_rules[0].path if len(with_rules) == 1 else None):
         return coverage_of(evidence, attack)
 

@@ -8,6 +8,7 @@ import msgspec
 
 from counterplay.core.errors import InputError, Problems, did_you_mean, listed, quoted
 from counterplay.formats.coverage import rule_list
+from counterplay.formats.coverage.outcomes import refuse_tests
 from counterplay.formats.coverage.reading import Reading, UnexplainedScores, ask_for_scale, note
 from counterplay.formats.coverage.sheet_rows import Identified, coverage_table, identify, is_matrix
 from counterplay.formats.tables import cells
@@ -65,6 +66,7 @@ def _read_rows(sheet: Sheet, given: Scale | None, attack: Attack) -> tuple[Readi
             "detection beside them; `coverage template` writes such a sheet."
         )
     table = coverage_table(sheet, SCORE_COLUMNS)
+    refuse_tests(table, has_scale=bool(given))
     if rates_visibility(table.header):
         raise InputError("these are scores of visibility, and logging is not detection. Use the detections.")
     notes, all_lines = list(table.notes), table.rows

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 from zipfile import ZipFile
 
-from counterplay.core.errors import InputError, listed, quoted
+from counterplay.core.errors import InputError, did_you_mean, listed, quoted
 from counterplay.core.io.archives import ZIP, checked_zip
 from counterplay.core.io.files import opening
+from counterplay.core.text import spelling
 from counterplay.formats.tables.table import THOUSANDS_POINT, Sheet, Spot, csv_sheet
 
 MAX_WORKBOOK_BYTES, MAX_CELLS, MAX_COLUMNS = 128 * 2**20, 5_000_000, 16_384
@@ -33,6 +34,13 @@ FIRST_ACCENT = 4  # The theme's colours before it are those of text and paper.
 
 def shown(book: Book) -> Book:
     return {name: sheet for name, sheet in book.items() if not sheet.is_hidden} or book
+
+
+def named_sheet(sheets: Book, wanted: str) -> str:
+    for name in sheets:
+        if spelling(name) == spelling(wanted):
+            return name
+    raise InputError(f"there is no sheet {quoted(wanted)}.{did_you_mean(wanted, sheets)}")
 
 
 def only_sheet(data: bytes) -> Sheet:
