@@ -24,8 +24,8 @@ from scripts.detection.estimates import Figure, shift_to_rate
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data/detection.json"
 CREDIT = {
-    "scales, no_rule": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red Team tests (MIT) "
-    "and the tags of SigmaHQ's rules (DRL-1.1).",
+    "scales, no_rule": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red Team "
+    "tests (MIT) and the tags of SigmaHQ's rules (DRL-1.1).",
     "level, repeat, reach, effects": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
     "level_and_scale": "Derived from both, under an assumption that docs/evidence.md states.",
 }

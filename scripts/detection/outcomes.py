@@ -32,7 +32,9 @@ def losses(round_: Round, figures: Measured, attack: Attack) -> Floats:
                 np.isfinite(alerts) & ((round_.scenarios == scenario) == is_) for is_ in (True, False)
             )
             if scored.any() and given.any():
-                tests = map(Outcome, round_.techniques[given].tolist(), (alerts[given] > 0).tolist())
+                tests = map(
+                    Outcome, round_.techniques[given].tolist(), (alerts[given] > 0).tolist(), strict=True
+                )
                 chances = with_tests(nothing, Evidence(outcomes=tuple(tests)), figures=figures).detection
                 ours = np.array([chances[id_] for id_ in round_.techniques[scored]])
                 summed[:, scored] += [log_loss(alerts[scored], each) for each in (alerts[given].mean(), ours)]

@@ -17,12 +17,14 @@ from .builders.chain import net_from_chain as net_from_chain
 from .builders.settings import PlaySettings as PlaySettings
 from .chains.backtest import backtest_plan as backtest_plan
 from .chains.fix import fix_first as fix_first
+from .chains.next_tests import next_tests as next_tests
 from .chains.rank import rank_chains as rank_chains
 from .chains.results import (
     Backtest as Backtest,
     FixPlan as FixPlan,
     Intrusion as Intrusion,
     IntrusionSet as IntrusionSet,
+    NextTests as NextTests,
     Ranking as Ranking,
 )
 from .core.errors import InputError as InputError

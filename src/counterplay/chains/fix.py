@@ -23,6 +23,7 @@ from counterplay.knowledge.attack import Attack, Technique, Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.measured import reach_basis, within_reach
 from counterplay.knowledge.remap import named_techniques
+from counterplay.knowledge.scales import TESTS_ALONE
 
 # Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
 PARTNER_REACH = 10
@@ -110,7 +111,7 @@ def plan_fixes(
         budget,
         to,
         tuple(sorted(excluded_techniques(coverage.attack, exclude))),
-        (*model.notes, *_how_to_enter(coverage, picks)),
+        (*model.notes, *_how_to_enter(coverage, picks), *_to_test_again(coverage, picks)),
         *level.interval(today),
         *level.interval(then),
     )
@@ -243,8 +244,18 @@ def excluded_techniques(attack: Attack, exclude: Iterable[str]) -> set[str]:
     return set(named).union(*(attack.children.get(parent, ()) for parent in named))
 
 
+def _to_test_again(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:
+    if picks and coverage.scale == TESTS_ALONE:
+        return ["To record a finished detection, test it, and add the results with their date to your tests."]
+    tested = [pick.technique for pick in picks if pick.technique in coverage.tested]
+    return [
+        f"Test these again once their detections are finished, and date the results: {', '.join(tested)}. "
+        "Until then their old tests count against the chance that you enter."
+    ] * bool(tested)
+
+
 def _how_to_enter(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:
-    if not picks or coverage.scale.is_chance:
+    if not picks or coverage.scale.is_chance or coverage.scale == TESTS_ALONE:
         return []
     return [
         f"To record a finished detection on the scale {coverage.scale.name}, state its chance with a "

@@ -139,6 +139,35 @@ class FixPlan(Result, frozen=True):
         return {pick.technique: pick.detection_after for pick in self.picks}
 
 
+class NextTest(msgspec.Struct, frozen=True):
+    technique: str
+    name: str
+    detection: float
+    if_alerts: float  # its chance after one more test
+    if_misses: float
+    is_pick: bool
+    value: float  # the share of the plan's unseen attacks that it should remove, given the tests before it
+    reason: str
+
+
+class NextTests(Result, frozen=True):
+    """The tests that would most improve the plan.
+
+    Attributes:
+        techniques: The IDs, the most worth testing first.
+        tests: The same, each with its reason and what either result would do to its chance.
+        plan: The picks of today's plan.
+        notes: What was assumed or left out.
+    """
+
+    techniques: tuple[str, ...]
+    tests: tuple[NextTest, ...]
+    plan: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    _table = "tests"
+
+
 class Intrusion(Checked, frozen=True):
     """One attack to replay.
 

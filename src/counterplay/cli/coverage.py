@@ -5,6 +5,7 @@ import typer
 
 import counterplay
 from counterplay.cli import loading, options, terminal
+from counterplay.core import defaults
 from counterplay.core.io.outputs import check_outputs
 from counterplay.core.io.seals import Kind
 from counterplay.core.text import percent
@@ -42,6 +43,10 @@ def show(
             *([f"effort {coverage.effort[technique]:g}"] if technique in coverage.effort else []),
         ]
         is_known = chance or technique in coverage.listed
+        if own := coverage.tested.get(technique):
+            origin, is_known = f"tests, {own.alerts} of {own.runs}", True
+        elif technique in coverage.estimated:
+            origin = "estimated"
         name = coverage.attack.full_name(technique)
         return [
             technique,
@@ -61,6 +66,53 @@ def show(
         )
 
     terminal.show(coverage.summary(), coverage.notes, as_json, for_people)
+
+
+@app.command()
+def next_tests(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="The same as --coverage.")
+    ] = None,
+    coverage: options.CoverageFile = None,
+    count: Annotated[int, typer.Option(min=1, metavar="N", help="Techniques to list.")] = defaults.NEXT_TESTS,
+    repeats: Annotated[
+        bool, typer.Option("--repeats", help="List a technique again where a second test is worth more.")
+    ] = False,
+    budget: options.Budget = defaults.FIX_BUDGET,
+    to: options.To = None,
+    exclude: options.Exclude = None,
+    threat: options.Threats = None,
+    platform: options.Platforms = None,
+    awareness: options.Awareness = defaults.AWARENESS,
+    novelty: options.Novelty = defaults.NOVELTY,
+    tests: options.Tests = None,
+    logs: options.Logs = None,
+    scale: options.Scale = None,
+    attack: options.AttackFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the techniques whose tests would most change the plan of chains fix."""
+    covered = loading.coverage(loading.paths(files, coverage), tests, logs, scale, attack)
+    with terminal.progress_shown() as progress:
+        found = counterplay.next_tests(
+            covered,
+            count=count,
+            repeats=repeats,
+            budget=budget,
+            to=to,
+            exclude=exclude or (),
+            threats=loading.threats(threat),
+            platforms=platform or (),
+            awareness=awareness,
+            novelty=novelty,
+            progress=progress,
+        )
+
+    def for_people() -> None:
+        for number, test in enumerate(found.tests, 1):
+            terminal.line(f"{number}. {test.technique} {test.name}\n   {test.reason}")
+
+    terminal.show(found, (*covered.notes, *found.notes), as_json, for_people)
 
 
 @app.command()

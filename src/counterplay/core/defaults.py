@@ -12,6 +12,7 @@ CAPEC_URL = "https://raw.githubusercontent.com/mitre/cti/master/capec/2.1/stix-c
 AWARENESS = 0.2
 FIX_BUDGET = 10
 LAST_LINE_BUDGET = 5
+NEXT_TESTS = 10
 NOVELTY = 0.15
 GRAPH_NODES, GRAPHS, STEALTH = 6, 10, 0.7
 EVALUATED_GRAPHS, PAIRED_GRAPHS = 1000, 176  # as in the paper

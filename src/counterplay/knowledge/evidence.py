@@ -36,6 +36,15 @@ def before_tests(evidence: Evidence, attack: Attack) -> Coverage:
     )
 
 
+def after_more_tests(coverage: Coverage, alerts: int, misses: int) -> Coverage:
+    """Each technique with the chance that these further tests of it alone would give it."""
+    if coverage.evidence is None:
+        return with_tests(coverage, Evidence((coverage,)), more=(alerts, misses))
+    return with_tests(
+        before_tests(coverage.evidence, coverage.attack), coverage.evidence, more=(alerts, misses)
+    )
+
+
 def _of_nothing(evidence: Evidence, attack: Attack) -> Coverage:
     return msgspec.structs.replace(build_coverage([], evidence.scale, attack), notes=())
 

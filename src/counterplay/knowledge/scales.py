@@ -77,8 +77,6 @@ class Scale(msgspec.Struct, frozen=True):
             "assumed": "assumed, not measured",
             "stated": "your own figures",
         }
-        if self.name == "tests":
-            return "chances are estimated from the results of tests alone"
         return f"{self._formula} ({origin[self.basis]})"
 
     @property
@@ -115,3 +113,6 @@ class Scale(msgspec.Struct, frozen=True):
             case "presence":
                 return self.figures[0]
         return self.figures[int(score) - 1]
+
+
+TESTS_ALONE = Scale("tests", ())  # Of a coverage with no scores and no rules. No file is read on it.

@@ -14,21 +14,19 @@ from counterplay.knowledge.coverage import Coverage, Evidence, Tested
 from counterplay.knowledge.measured import Measured, measured
 from counterplay.knowledge.outcomes import Outcome, TeamLevel, Updated, as_array, tally
 from counterplay.knowledge.posterior import Tally
-from counterplay.knowledge.scales import Scale
-
-ALONE = Scale("tests", ())
+from counterplay.knowledge.scales import TESTS_ALONE
 
 
 def with_tests(
-    before: Coverage, evidence: Evidence, *, one_more: bool | None = None, figures: Measured | None = None
+    before: Coverage, evidence: Evidence, *, more: tuple[int, int] = (0, 0), figures: Measured | None = None
 ) -> Coverage:
     """`before` is what the scores and rules say.
 
-    With `one_more`, each technique has the chance that a further test of it alone would give, had that
-    alerted or not. `figures` replace the built-in ones, so that a check can hold a round out.
+    With `more`, each technique has the chance that so many further alerts and misses of it alone would
+    give. `figures` replace the built-in ones, so that a check can hold a round out.
     """
     attack, outcomes = before.attack, evidence.outcomes
-    team = _Team(before, evidence, one_more, figures or measured())
+    team = _Team(before, evidence, more, figures or measured())
     detection, doubt = team.after(before.detection, outcomes)
     runs, alerts = (
         Counter(at.technique for at in outcomes),
@@ -46,7 +44,7 @@ def with_tests(
             for id_, chance in detection.items()
             if id_ not in runs and (team.is_alone or chance != before.detection[id_])
         ),
-        scale=ALONE if team.is_alone else before.scale,
+        scale=TESTS_ALONE if team.is_alone else before.scale,
         source=source,
         notes=(*team.notes(), *before.notes),
     )
@@ -54,10 +52,10 @@ def with_tests(
 
 class _Team:
     def __init__(
-        self, before: Coverage, evidence: Evidence, one_more: bool | None, figures: Measured
+        self, before: Coverage, evidence: Evidence, more: tuple[int, int], figures: Measured
     ) -> None:
         self.before, self.attack, self.outcomes = before, before.attack, evidence.outcomes
-        self.one_more, self.is_alone = one_more, not (evidence.scores or evidence.rules)
+        self.more, self.is_alone = more, not (evidence.scores or evidence.rules)
         self.stated, rated = np.zeros((2, len(self.attack.techniques)))
         for source in evidence.scores:
             chances = as_array(source.detection, self.attack)
@@ -81,8 +79,7 @@ class _Team:
 
     def after(self, prior: dict[str, float], outcomes: Sequence[Outcome]) -> tuple[dict[str, float], Floats]:
         tests = tally(outcomes, self.attack)
-        if self.one_more is not None:
-            tests = Tally(tests.alerts + self.one_more, tests.misses + (not self.one_more))
+        tests = Tally(tests.alerts + self.more[0], tests.misses + self.more[1])
         updated = self._updated(self.level.expected if self.is_alone else as_array(prior, self.attack), tests)
         detection = dict(zip(self.attack.techniques, updated.detection.tolist(), strict=True))
         return detection if self.is_alone else self._with_parents(detection, outcomes), updated.doubt
@@ -98,7 +95,7 @@ class _Team:
         return Updated(*(np.where(is_stated, *pair) for pair in zip(stated, scaled, strict=True)))
 
     def _with_parents(self, detection: dict[str, float], outcomes: Sequence[Outcome]) -> dict[str, float]:
-        """A parent follows its sub-techniques as it does without tests, unless its own tests say otherwise."""
+        """A parent follows its sub-techniques as it does untested, unless its own tests say otherwise."""
         results = {(test.technique, test.alerted) for test in outcomes}
         for parent, children in self.attack.children.items():
             mean = fmean([detection[child] for child in children])
@@ -147,12 +144,12 @@ class _Team:
             + (
                 "Every other technique is estimated, from the team's level and how hard it is to detect."
                 if self.is_alone
-                else "They outweigh the scores and rules. The team's level moves the untested techniques too, "
-                "except those with a stated chance or with none."
+                else "They outweigh the scores and rules. The team's level moves the untested techniques "
+                "too, except those with a stated chance or with none."
             )
         ]
         platforms = {test.platform for test in outcomes}
-        if self.is_alone and None not in platforms:
+        if self.is_alone and platforms and None not in platforms:
             notes.append(
                 f"Only {listed(sorted(map(str, platforms)))} had tests, so other platforms count as 0."
             )

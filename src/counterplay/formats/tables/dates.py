@@ -17,11 +17,8 @@ DAY_FIRST, MONTH_FIRST = ("%d %m %Y",), ("%m %d %Y",)
 def orders_of(column: Iterable[str]) -> tuple[str, ...]:
     """The one order that some of its dates force, as 31/01/2024 does; or else both."""
     cells = set(column)
-    for own, other in (DAY_FIRST, MONTH_FIRST), (MONTH_FIRST, DAY_FIRST):
-        if all(_readings(cell, own) for cell in cells if _readings(cell, other)):
-            if any(_readings(cell, own) and not _readings(cell, other) for cell in cells):
-                return own
-    return DAY_FIRST + MONTH_FIRST
+    by_day, by_month = ({cell for cell in cells if _readings(cell, at)} for at in (DAY_FIRST, MONTH_FIRST))
+    return DAY_FIRST * (not by_day < by_month) + MONTH_FIRST * (not by_month < by_day)
 
 
 def day(cell: str, orders: tuple[str, ...]) -> date:
