@@ -168,3 +168,9 @@ def test_independence_understates_long_runs_in_recent_rounds(held):
 def test_techniques_effects_carry_over_to_a_held_out_round(held):
     gain = checks.mean_loss(held, checks.losses(held, by_technique=False) - checks.losses(held))
     assert gain.value > 2 * gain.error
+
+
+def test_one_scenario_as_tests_predicts_the_other_better_than_the_teams_rate(corpus):
+    held = checks.hold_out(read_rounds(corpus, ATTACK, "alert"), ATTACK, {})
+    rate, ours = checks.tested_losses(held[-1], ATTACK)
+    assert checks.mean_loss(held[-1:], rate - ours).value > 0.03

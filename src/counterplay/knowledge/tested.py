@@ -118,9 +118,14 @@ class _Team:
                 if test.platform == name
                 or not (test.platform or (test.alerted and name not in homes[test.technique]))
             ]
-            # Nothing says that a team with only tests watches a platform that it never tested.
-            found[name] = prior if self.is_alone and not there else self.after(prior, there)[0]
+            found[name] = prior if self._is_unwatched(name) else self.after(prior, there)[0]
         return found
+
+    def _is_unwatched(self, platform: str) -> bool:
+        """With tests alone, only an alert shows that the team watches a platform at all."""
+        return self.is_alone and not any(
+            at.alerted and at.platform in (platform, None) for at in self.outcomes
+        )
 
     def _homes(self, priors: dict[str, dict[str, float]]) -> dict[str, set[str]]:
         """Where an alert that names no platform counts: where its prior, or else the team's, is highest."""
@@ -148,11 +153,9 @@ class _Team:
                 "too, except those with a stated chance or with none."
             )
         ]
-        platforms = {test.platform for test in outcomes}
-        if self.is_alone and platforms and None not in platforms:
-            notes.append(
-                f"Only {listed(sorted(map(str, platforms)))} had tests, so other platforms count as 0."
-            )
+        unwatched = list(filter(self._is_unwatched, self.attack.platforms))
+        if unwatched and any(test.platform for test in outcomes):
+            notes.append(f"Platforms on which no test alerted, counted as 0: {listed(unwatched)}.")
         if before.by_platform and any(test.alerted and not test.platform for test in outcomes):
             notes.append(
                 "A test with no platform counts on every platform if it missed, and if it alerted only where "

@@ -11,7 +11,7 @@ from counterplay.formats.coverage.sheet_rows import coverage_header, coverage_ta
 from counterplay.formats.tables import cells, dates
 from counterplay.formats.tables.table import Line, Sheet, Table, column_key, csv_sheet
 from counterplay.formats.tables.workbook import named_sheet, open_book, shown
-from counterplay.knowledge.attack import Attack, find_platforms
+from counterplay.knowledge.attack import TECHNIQUE_ID, Attack, find_platforms
 from counterplay.knowledge.coverage import id_notes
 from counterplay.knowledge.outcomes import Outcome
 from counterplay.knowledge.remap import live_ids, why_not_live
@@ -102,6 +102,8 @@ def _has_tests(sheet: Sheet) -> bool:
 def _read_sheet(sheet: Sheet, attack: Attack) -> tuple[list[Outcome], list[str]]:
     if not _has_tests(sheet):
         raise InputError(f"there is no column of results. {WANTED}")
+    if not TECHNIQUE_ID.search(sheet.text):
+        raise InputError(f"no row holds an ATT&CK technique ID such as T1059.001. {WANTED}")
     table = coverage_table(sheet, RESULT_COLUMNS)
     result, status = table.column(*RESULT_COLUMNS), table.column("status")
     when, where = table.column(*DATE_COLUMNS), table.column(*PLATFORM_COLUMNS)
@@ -110,7 +112,8 @@ def _read_sheet(sheet: Sheet, attack: Attack) -> tuple[list[Outcome], list[str]]
     identified, naming = identify(table, attack, notes)
     triggered = table.column("alerttriggered") if _is_vectr(table) else None
     if triggered is None:
-        notes += table.unused({*naming, result, status, when, where}, "the tests")
+        titles = [at for at, name in enumerate(table.header) if TEST_COLUMN.fullmatch(column_key(name))]
+        notes += table.unused({*naming, *titles, result, status, when, where}, "the tests")
 
     orders = dates.orders_of(line.cell(when) for line, _ in identified)
     targets = {id_: live_ids(attack, id_) for _, ids in identified for id_ in ids}
