@@ -168,6 +168,12 @@ def test_entering_a_picks_chance_delivers_its_gain_and_a_tested_pick_is_to_be_te
     )
 
 
+def test_misses_with_no_rule_lower_the_rest_and_are_noted():
+    before, after = covered([], rules(A, 3)), covered(runs(B, 0, 1), rules(A, 3))
+    assert after.detection[A] < before.detection[A]
+    assert f"lower the team's level too: {B}." in after.notes[1]
+
+
 def test_tests_that_belie_stated_chances_are_noted():
     notes = covered(runs(A, 1, 9), stated={A: 0.8, B: 0.8}).notes
     assert "promise 8 of 10 tests an alert, and 1 had one" in notes[1]

@@ -161,6 +161,12 @@ class _Team:
                 "A test with no platform counts on every platform if it missed, and if it alerted only where "
                 "its technique is covered best. Add a platform column to say where each ran."
             )
+        bare = sorted({at.technique for at in outcomes if not (at.alerted or before.detection[at.technique])})
+        if bare and before.scaled and not self.is_alone:
+            notes.append(
+                f"Misses of techniques with no rule or score lower the team's level too: {listed(bare)}. "
+                "To judge only the rules that you have, leave those tests out."
+            )
         stated = dict(zip(self.attack.techniques, self.stated.tolist(), strict=True))
         claimed = [test for test in outcomes if stated[test.technique]]
         promised, kept = sum(stated[at.technique] for at in claimed), sum(at.alerted for at in claimed)
