@@ -14,9 +14,10 @@ from scipy.special import ndtr, ndtri
 import counterplay as cp
 from benchmarks.measure import EXAMPLE, heading, row
 from counterplay.chains import level
-from counterplay.chains.fix import plan_fixes, reachable_chances
-from counterplay.chains.model import build_model
+from counterplay.chains.build import build_model
+from counterplay.chains.fix import plan_fixes
 from counterplay.chains.next_tests import advise
+from counterplay.chains.offers import offers_of, reachable_chances
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core import defaults
 from counterplay.core.progress import silent
@@ -38,11 +39,13 @@ ATTACK = built_in_attack()
 
 
 def priors(corpus):
-    """The coverages that teams are drawn around. Rules count on every platform."""
+    """The coverages that teams are drawn around. A team has one platform, Windows."""
     found = {"The demo's sheet": cp.read_coverage(EXAMPLE / "coverage.csv").evidence}
     if corpus:
         sigma = cp.read_coverage(corpus / "coverage/rules/sigma.zip").evidence
-        anywhere = tuple(msgspec.structs.replace(rule, platforms=()) for rule in sigma.rules)
+        anywhere = tuple(
+            msgspec.structs.replace(rule, platforms=()) for rule in sigma.rules if rule.runs_on("Windows")
+        )
         found["SigmaHQ's rules"] = msgspec.structs.replace(sigma, rules=anywhere)
     found = {name: coverage_of(evidence, ATTACK) for name, evidence in found.items()}
     middle, nothing = ndtri(measured().scales["count"][0]), coverage_of(Evidence(), ATTACK)
@@ -90,10 +93,8 @@ class Team:
 def regrets(team, advice):
     """In the order of `WAYS`. `advice` remembers the plan and the tests for a start that teams share."""
     if id(team.start) not in advice:
-        plan = team.plan(team.start)
-        lists = [
-            advise(plan, team.start, team.model, TESTS, repeats=each).techniques for each in (False, True)
-        ]
+        plan, offers = team.plan(team.start), offers_of(team.start, None, (), None, ())
+        lists = [advise(plan, offers, team.model, TESTS, repeats=each).techniques for each in (False, True)]
         advice[id(team.start)] = team.start, plan, *lists
     _, plan, distinct, repeated = advice[id(team.start)]
     popular = [id_ for id_ in team.model.techniques if id_ not in ATTACK.children][:TESTS]
@@ -103,7 +104,7 @@ def regrets(team, advice):
 
 
 def run(corpus, _scratch):
-    model, found = build_model(ATTACK, AttackerProfile()), {}
+    model, found = build_model(ATTACK, AttackerProfile(platforms=("Windows",))), {}
     for number, (name, prior) in enumerate(priors(corpus).items(), 1):
         advice = {}
         teams = (Team(prior, model, FIRST_SEED * number + team) for team in range(TEAMS))

@@ -60,3 +60,11 @@ def test_the_command_lists_a_technique_again_only_when_asked(cli):
         assert found["techniques"] == [test["technique"] for test in found["tests"]]
         assert len(found["techniques"]) == 12
         assert max(Counter(found["techniques"]).values()) in most
+
+
+def test_with_a_library_only_techniques_that_it_has_rules_for_are_listed(cli):
+    command = "coverage next-tests --tests examples/tests.csv --library examples/sigma --threat APT29 --json"
+    found = json.loads(cli(f"{command} examples/coverage.csv")[1])
+    assert set() < set(found["techniques"]) <= {"T1059.001", "T1027.010", "T1053.005"}
+    code, _, message = cli(command)
+    assert (code, "name those too, with --coverage" in message) == (2, True)

@@ -163,9 +163,9 @@ def test_entering_a_picks_chance_delivers_its_gain_and_a_tested_pick_is_to_be_te
     own, tests = rules(A, 3) + rules(B, 3), runs(A, 0, 2) + runs(B, 1, 1)
     plan = cp.fix_first(covered(tests, own), budget=3, exclude=[A, B])
     assert cp.rank_chains(covered(tests, own, plan.chances)).unseen <= plan.unseen_after + 1e-9
-    assert any(
-        f"date the results: {A}." in note for note in cp.fix_first(covered(tests, own), budget=3).notes
-    )
+    plan = cp.fix_first(covered(tests, own))
+    assert A in plan.techniques
+    assert plan.notes[-1].startswith("Test these again") and A in plan.notes[-1]
 
 
 def test_misses_with_no_rule_lower_the_rest_and_are_noted():

@@ -5,6 +5,7 @@ detection would buy after either result comes from the attacker's model, with th
 """
 
 from collections.abc import Iterable
+from itertools import compress
 from math import expm1
 from typing import NamedTuple
 
@@ -12,20 +13,24 @@ import msgspec
 import numpy as np
 
 from counterplay.chains import level
-from counterplay.chains.fix import plan_fixes, reachable_chances
-from counterplay.chains.model import AttackerModel, build_model
+from counterplay.chains.build import build_model
+from counterplay.chains.fix import best_plan
+from counterplay.chains.model import AttackerModel
+from counterplay.chains.offers import Offers, offers_of
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import ranking_of
 from counterplay.chains.results import FixPlan, NextTest, NextTests
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
-from counterplay.core.arrays import Floats
+from counterplay.core.arrays import Bools, Floats
 from counterplay.core.errors import require_range
 from counterplay.core.progress import Progress, silent
 from counterplay.core.text import percent
 from counterplay.knowledge.attack import Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.evidence import after_more_tests
+from counterplay.knowledge.platforms import commonest_first
+from counterplay.knowledge.rules import Library
 
 SHORTLIST = 50  # beyond those asked for; a technique that unseen attacks rarely use is far from any plan
 SCENARIOS = 1000
@@ -45,6 +50,7 @@ def next_tests(
     budget: float = defaults.FIX_BUDGET,
     to: float | None = None,
     exclude: Iterable[str] = (),
+    library: Library | None = None,
     threats: Iterable[Threat] = (),
     platforms: Iterable[str] = (),
     awareness: float = defaults.AWARENESS,
@@ -60,14 +66,17 @@ def next_tests(
             use of a fixed number of single tests.
         budget, to, exclude: The plan's total effort, the chance that its detections reach, and the
             techniques that it never recommends, as for `fix_first`.
+        library: Rules that the team could deploy, from `read_library`, which the plan then picks from.
         threats, platforms, awareness, novelty: The attacker, as for `fix_first`.
         progress: Called with what is being done, and the share of it that is done.
     """
     require_range("the count", count, 1)
-    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty)
+    profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty).against(coverage)
     model = build_model(coverage.attack, profile)
-    plan = plan_fixes(coverage, model, budget, to, tuple(exclude), progress)
-    return advise(plan, coverage, model, count, repeats=repeats)
+    excluded = tuple(exclude)
+    offers = offers_of(coverage, to, excluded, library, commonest_first(model.platforms))
+    plan = best_plan(offers, model, budget, to, excluded, progress)
+    return advise(plan, offers, model, count, repeats=repeats)
 
 
 class Stakes(NamedTuple):
@@ -87,28 +96,36 @@ class Stakes(NamedTuple):
         return Stakes(chance, gain, effort)
 
 
-def advise(
-    plan: FixPlan, coverage: Coverage, model: AttackerModel, count: int, *, repeats: bool
-) -> NextTests:
-    most = MOST_RUNS if repeats else 1
+def advise(plan: FixPlan, offers: Offers, model: AttackerModel, count: int, *, repeats: bool) -> NextTests:
+    coverage, planned, most = offers.today, offers.taken(plan.techniques), MOST_RUNS if repeats else 1
     after = {
         (runs, alerts): after_more_tests(coverage, alerts, runs - alerts) if runs else coverage
         for runs in range(most + 1)
         for alerts in range(runs + 1)
     }
-    ids = _shortlist(plan, coverage, after[most, 0], model)[: count + SHORTLIST]
+
+    def misses(alerts: int) -> tuple[Floats, Floats]:
+        """After the most tests, without and with each technique's pick."""
+        then = after[most, alerts]
+        if offers.rules is None:
+            return model.miss(then), model.miss(then.raised(offers.targets))
+        return model.miss(then), model.miss(after_more_tests(offers.each, alerts, most - alerts))
+
+    ends, miss = [misses(alerts) for alerts in range(most + 1)], model.miss(planned)
+    is_open = (ends[0][1] < ends[0][0]).reshape(len(miss), -1).any(axis=1)
+    is_open &= np.isin(model.techniques, list(offers.rules or offers.targets))
+    ids = _shortlist(plan, planned, model, is_open)[: max(count, len(plan.picks)) + SHORTLIST]
+    columns = np.array([model.techniques.index(id_) for id_ in ids], np.int64)
     chance = np.zeros((most + 1, most + 1, len(ids)))
     for state, then in after.items():
-        chance[state] = [then.detection[id_] for id_ in ids]
-    miss = model.miss(coverage.raised(plan.chances))
-    columns = np.array([model.techniques.index(id_) for id_ in ids], np.int64)
+        detection = then.on(commonest_first(model.platforms)).detection
+        chance[state] = [detection[id_] for id_ in ids]
 
-    def log_unseen(other: Coverage) -> Floats:
-        each = model.unseen_with_each(miss, model.miss(other), columns)
+    def log_unseen(other: Floats) -> Floats:
+        each = model.unseen_with_each(miss, other, columns)
         return np.log([max(level.mean(unseen), np.finfo(float).tiny) for unseen in each])
 
-    ends = [after[most, alerts] for alerts in range(most + 1)]
-    gains = np.array([log_unseen(then) - log_unseen(_all_raised(then, plan)) for then in ends])
+    gains = np.array([log_unseen(without) - log_unseen(picked) for without, picked in ends])
     effort = np.array([max(coverage.effort.get(id_, 1.0), LEAST_EFFORT) for id_ in ids])
     tests: list[NextTest] = []
     for at, value in most_informative(Stakes.of(chance, gains, effort), plan.budget, count):
@@ -125,24 +142,17 @@ def advise(
         )
         is_repeat = any(earlier.technique == id_ for earlier in tests)
         tests.append(msgspec.structs.replace(test, reason=AGAIN if is_repeat else _reason(test)))
-    notes = (*model.notes, *[TOO_FEW] * (len(tests) < count))
+    notes = (*model.notes, *offers.notes, *[TOO_FEW] * (len(tests) < count))
     return NextTests(tuple(test.technique for test in tests), tuple(tests), plan.techniques, notes)
 
 
-def _all_raised(coverage: Coverage, plan: FixPlan) -> Coverage:
-    return coverage.raised(reachable_chances(coverage, plan.to, plan.excluded))
-
-
-def _shortlist(plan: FixPlan, coverage: Coverage, at_worst: Coverage, model: AttackerModel) -> list[str]:
+def _shortlist(plan: FixPlan, planned: Coverage, model: AttackerModel, is_open: Bools) -> list[str]:
     """The picks, and then whatever could become one, by its share of the attacks that the plan leaves."""
-    stages = ranking_of(coverage.raised(plan.chances), model).exposure.values()
-    reachable = _all_raised(at_worst, plan).detection
+    stages = ranking_of(planned, model).exposure.values()
     others = [
         id_
-        for id_ in model.techniques
-        if id_ not in plan.techniques
-        and reachable[id_] > at_worst.detection[id_]
-        and coverage.effort.get(id_, 1) <= plan.budget
+        for id_ in compress(model.techniques, is_open)
+        if id_ not in plan.techniques and planned.effort.get(id_, 1) <= plan.budget
     ]
     return [*plan.techniques, *sorted(others, key=lambda id_: -sum(at.get(id_, 0) for at in stages))]
 

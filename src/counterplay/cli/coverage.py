@@ -21,6 +21,9 @@ def show(
     covered: Annotated[
         bool, typer.Option("--covered", help="Print only the techniques that can alert.")
     ] = False,
+    platform: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Count only the rules that run on this platform.")
+    ] = None,
     tests: options.Tests = None,
     logs: options.Logs = None,
     scale: options.Scale = None,
@@ -28,7 +31,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """List every technique's chance of detection, and each ID that was remapped or not understood."""
-    coverage = loading.coverage(files, tests, logs, scale, attack)
+    coverage = loading.coverage(files, tests, logs, scale, attack).on([platform] if platform else [])
 
     def row(technique: str, chance: float) -> list[str]:
         origin = (
@@ -81,6 +84,7 @@ def next_tests(
     budget: options.Budget = defaults.FIX_BUDGET,
     to: options.To = None,
     exclude: options.Exclude = None,
+    library: options.Library = None,
     threat: options.Threats = None,
     platform: options.Platforms = None,
     awareness: options.Awareness = defaults.AWARENESS,
@@ -101,6 +105,7 @@ def next_tests(
             budget=budget,
             to=to,
             exclude=exclude or (),
+            library=counterplay.read_library(library, covered.attack) if library else None,
             threats=loading.threats(threat),
             platforms=platform or (),
             awareness=awareness,

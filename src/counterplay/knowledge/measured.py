@@ -36,6 +36,7 @@ class Measured(msgspec.Struct, frozen=True):
     level_and_scale: float  # the same, where a scale turned scores into chances
     repeat: float  # of two uses of one technique, the level included
     scales: dict[str, tuple[float, ...]]  # the default figures of those scales that were measured
+    parent_credit: float  # what a rule tagged with a bare parent is worth to each sub-technique, in rules
     reach: Reach
     effects: Reach  # laid out alike: how many probits easier to detect than the average step
     no_rule: float  # how often a test of a technique with no rule alerts all the same
