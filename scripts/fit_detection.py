@@ -45,7 +45,8 @@ def with_doubt(level: Figure, doubt: float) -> Figure:
 def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
     """The contents of the table, and the lines that describe the fit."""
     attack = built_in_attack()
-    parent_credit = fit_parent_credit(read_firings(corpus, attack))
+    firings = read_firings(corpus, attack)
+    parent_credit = fit_parent_credit(firings)
     run = read_lab_run(corpus, attack, round(parent_credit.value, 2))
     rounds = read_rounds(corpus, attack, "alert")
     scales = {"count": fit_count(run, run.alerts), "presence": (fit_presence(run),)}
@@ -68,7 +69,8 @@ def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
         }
 
     table = {"credit": CREDIT, **rounded("value"), "reach": reach}
-    table |= {"effects": effect_table(ease, attack), "no_rule": round(run.alerts[run.rules == 0].mean(), 2)}
+    no_rule = firings.alerts[firings.rules[:, 0] == 0].mean()
+    table |= {"effects": effect_table(ease, attack), "no_rule": round(no_rule, 2)}
     return table | {"errors": rounded("error") | {"reach": reach_errors}}, [
         f"The lab's run: {len(run.rules)} tests of {len(set(run.techniques))} techniques",
         *(f"  {name}: {', '.join(map(str, figures))}" for name, figures in scales.items()),

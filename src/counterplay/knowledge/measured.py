@@ -39,7 +39,7 @@ class Measured(msgspec.Struct, frozen=True):
     parent_credit: float  # what a rule tagged with a bare parent is worth to each sub-technique, in rules
     reach: Reach
     effects: Reach  # laid out alike: how many probits easier to detect than the average step
-    no_rule: float  # how often a test of a technique with no rule alerts all the same
+    no_rule: float  # how often a test of a technique with no rule of its own alerts all the same
 
     def correlation(self, is_scaled: bool) -> float:
         return self.level_and_scale if is_scaled else self.level
