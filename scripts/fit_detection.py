@@ -19,14 +19,14 @@ from scripts.detection import checks
 from scripts.detection.corpus import Round, read_firings, read_lab_run, read_rounds
 from scripts.detection.counts import fit_count, fit_parent_credit, fit_presence
 from scripts.detection.dependence import fit_dependence
-from scripts.detection.ease import fit_ease, reach_tables, step_probits
+from scripts.detection.ease import effect_table, fit_ease, reach_tables, step_probits
 from scripts.detection.estimates import Figure, shift_to_rate
 
 TABLE = Path(__file__).parents[1] / "src/counterplay/knowledge/data/detection.json"
 CREDIT = {
-    "scales, parent_credit": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of Atomic Red "
-    "Team tests (MIT) and the tags of SigmaHQ's rules (DRL-1.1).",
-    "level, repeat, reach": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
+    "scales, parent_credit, no_rule": "Fitted to AttackRuleMap (Apache-2.0), with Red Canary's index of "
+    "Atomic Red Team tests (MIT) and the tags of SigmaHQ's rules (DRL-1.1).",
+    "level, repeat, reach, effects": "Fitted to MITRE's ATT&CK Evaluations for Enterprise, rounds 1 to 4.",
     "level_and_scale": "Derived from both, under an assumption that docs/evidence.md states.",
 }
 
@@ -45,7 +45,8 @@ def with_doubt(level: Figure, doubt: float) -> Figure:
 def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
     """The contents of the table, and the lines that describe the fit."""
     attack = built_in_attack()
-    parent_credit = fit_parent_credit(read_firings(corpus, attack))
+    firings = read_firings(corpus, attack)
+    parent_credit = fit_parent_credit(firings)
     run = read_lab_run(corpus, attack, round(parent_credit.value, 2))
     rounds = read_rounds(corpus, attack, "alert")
     scales = {"count": fit_count(run, run.alerts), "presence": (fit_presence(run),)}
@@ -68,6 +69,8 @@ def fit(corpus: Path) -> tuple[dict[str, Any], list[str]]:
         }
 
     table = {"credit": CREDIT, **rounded("value"), "reach": reach}
+    no_rule = firings.alerts[firings.rules[:, 0] == 0].mean()
+    table |= {"effects": effect_table(ease, attack), "no_rule": round(no_rule, 2)}
     return table | {"errors": rounded("error") | {"reach": reach_errors}}, [
         f"The lab's run: {len(run.rules)} tests of {len(set(run.techniques))} techniques",
         *(f"  {name}: {', '.join(map(str, figures))}" for name, figures in scales.items()),

@@ -27,6 +27,7 @@ from counterplay.knowledge.attack import Technique, Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.platforms import commonest_first
 from counterplay.knowledge.rules import Library, Rule
+from counterplay.knowledge.scales import TESTS_ALONE
 
 # Picks that pay off together end up close in the order, so a long plan is searched only this far each way.
 PARTNER_REACH = 10
@@ -80,12 +81,13 @@ def whole_plan(
 ) -> FixPlan:
     """With its last line of defence."""
     offers = offers_of(coverage, to, exclude, library, commonest_first(model.platforms))
-    plan, last_line = _best_plan(offers, model, budget, to, exclude, progress), None
+    plan, last_line = best_plan(offers, model, budget, to, exclude, progress), None
     with suppress(NoStages):
         late = build_model(coverage.attack, profile, late=True)
-        last_line = _best_plan(offers, late, min(budget, defaults.LAST_LINE_BUDGET), to, exclude, progress)
-    has_picks = plan.picks or (last_line and last_line.picks)
-    notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if has_picks and not library else ()))
+        last_line = best_plan(offers, late, min(budget, defaults.LAST_LINE_BUDGET), to, exclude, progress)
+    picks = plan.picks + (last_line.picks if last_line else ())
+    notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if picks and not library else ()))
+    notes += tuple(_to_test_again(coverage, picks))
     plan = msgspec.structs.replace(plan, notes=notes, last_line=last_line)
     return with_logs(plan, coverage, model, profile)
 
@@ -99,10 +101,10 @@ def plan_fixes(
     progress: Progress,
 ) -> FixPlan:
     """The picks alone, for those who need many plans."""
-    return _best_plan(offers_of(coverage, to, exclude, None, ()), model, budget, to, exclude, progress)
+    return best_plan(offers_of(coverage, to, exclude, None, ()), model, budget, to, exclude, progress)
 
 
-def _best_plan(
+def best_plan(
     offers: Offers,
     model: AttackerModel,
     budget: float,
@@ -287,8 +289,18 @@ def _log_sources(technique: Technique, platforms: tuple[str, ...]) -> tuple[str,
     )
 
 
+def _to_test_again(coverage: Coverage, picks: tuple[Pick, ...]) -> list[str]:
+    if picks and coverage.scale == TESTS_ALONE:
+        return ["To record a finished detection, test it, and add the results with their date to your tests."]
+    tested = [pick.technique for pick in picks if pick.technique in coverage.tested]
+    return [
+        f"Test these again once their detections are finished, and date the results: {', '.join(tested)}. "
+        "Until then their old tests still count."
+    ] * bool(tested)
+
+
 def _how_to_enter(coverage: Coverage) -> list[str]:
-    if coverage.scale.is_chance:
+    if coverage.scale.is_chance or coverage.scale == TESTS_ALONE:
         return []
     return [
         f"To record a finished detection on the scale {coverage.scale.name}, state its chance with a "

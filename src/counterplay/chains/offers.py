@@ -14,6 +14,7 @@ from counterplay.knowledge.evidence import coverage_of
 from counterplay.knowledge.measured import reach_basis, within_reach
 from counterplay.knowledge.remap import live_ids, named_techniques
 from counterplay.knowledge.rules import Library, Rule, credits, meant
+from counterplay.knowledge.scales import TESTS_ALONE
 
 MOST_RULES = 8  # for one pick
 WORTH_A_RULE = 0.02  # the least rise of a chance for which a further rule is named
@@ -48,6 +49,8 @@ def offers_of(
         return Offers(coverage, coverage.raised(targets), targets, unstated, None)
     if to is not None:
         raise InputError("a pick from `library=` reaches what its rules add, so it takes no `to=`.")
+    if coverage.scale == TESTS_ALONE:
+        raise InputError("`library=` adds to the rules that you run, so name those too, with `coverage=`.")
     evidence = _evidence(coverage)
     deployed = {rule.key for rule in evidence.rules}
     new = [rule for rule in library.rules if rule.key not in deployed]

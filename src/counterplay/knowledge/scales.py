@@ -117,3 +117,6 @@ class Scale(msgspec.Struct, frozen=True):
             case "presence":
                 return self.figures[0]
         return self.figures[int(score) - 1]
+
+
+TESTS_ALONE = Scale("tests", ())  # Of a coverage with no scores and no rules. No file is read on it.
