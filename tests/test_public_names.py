@@ -14,7 +14,7 @@ import typer
 import counterplay as cp
 from counterplay.assess import run
 from counterplay.cli import app
-from counterplay.cli.terminal import KEYWORD, with_options
+from counterplay.core.options import KEYWORD, with_options
 
 SOURCE = Path(cp.__file__).parent
 PUBLIC = {name: getattr(at, name) for at in (cp, cp.learn) for name in at.__all__ if name != "learn"}

@@ -27,6 +27,7 @@ MODEL_CHANGED = (
     "The model changed between these assessments, and its default scales with it. That alone moves the "
     "figures and the advice, so no part of the difference is put down to a detection."
 )
+RULES_NOT_COMPARED = "The rules were not compared. To see what changed, assess the old ones again."
 
 
 class Change(msgspec.Struct, frozen=True):
@@ -119,7 +120,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
     is_rescaled = old.coverage.scale == new.coverage.scale and any(item.name == "scale" for item in settings)
     effects, notes = None, []
     if model_changed:
-        notes = [MODEL_CHANGED]
+        notes = [MODEL_CHANGED, *[RULES_NOT_COMPARED] * bool(new.coverage.rules)]
     elif new.chains.model != MODEL:
         notes = ["Another model made the new assessment. To see each change's effect, assess both again."]
     elif is_rescaled:
@@ -144,6 +145,7 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         lost = tuple(Lost(at.technique, None, at.old, at.new) for at in techniques if at.new < at.old)
     else:
         lost = () if is_rescaled else lost_coverage(old.coverage, new.coverage, old.chains.platforms, release)
+    gone = tuple(gone_rules(old.coverage, new.coverage))
     # A first rule for another platform brings that platform's attacks into the plan, and is no loss.
     rise = total if by_coverage is None or old.chains.platforms == new.chains.platforms else by_coverage
     advised = {
@@ -164,9 +166,10 @@ def diff_assessments(old: Assessment, new: Assessment, attack: Attack | None = N
         new_low=new.chains.unseen_low,
         new_high=new.chains.unseen_high,
         model_changed=model_changed,
-        is_worse=bool(lost) or (not model_changed and rise > 1e-9 * old.chains.unseen),
+        is_worse=bool(lost or (is_rescaled and gone))
+        or (not model_changed and rise > 1e-9 * old.chains.unseen),
         lost=lost,
-        rules_gone=tuple(gone_rules(old.coverage, new.coverage)),
+        rules_gone=gone,
         by_coverage=by_coverage,
         by_assumptions=None if by_coverage is None else _rounded(total - by_coverage, new.chains.unseen),
         techniques=tuple(sorted(techniques, key=lambda at: (-abs(at.effect or 0), -abs(at.new - at.old)))),

@@ -53,8 +53,8 @@ def lost_coverage(
     for place in places or [""]:
         now = chances_on(new, place, None)
         for id_, was in chances_on(old, place, attack).items():
-            least = DRIFT if new.doubt and id_ not in without_a_rule else 0
-            runs_there = not (place and attack) or attack.techniques[id_].runs_on((place,))
+            least = DRIFT if new.tested and id_ not in without_a_rule else 0
+            runs_there = not (place and attack) or attack.techniques[id_].runs_on((place, "PRE"))
             if runs_there and was - least > now.get(id_, was) and not math.isclose(was, now[id_]):
                 found.append(Lost(id_, place or None, was, now[id_]))
     worst: dict[str, Lost] = {}

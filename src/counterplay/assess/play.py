@@ -4,20 +4,20 @@ from counterplay.assess.results import Outcome, Play, Share, StagePlay
 from counterplay.builders.chain import Phase
 from counterplay.builders.settings import PlaySettings
 from counterplay.builders.stages import stage_chances
-from counterplay.chains.results import FixPlan, RankedActor
+from counterplay.chains.results import RankedActor
 from counterplay.knowledge.coverage import Coverage
 from counterplay.nets.model.net import MAX_RATE
 
 
 def play_worst_chain(
-    coverage: Coverage, phases: list[Phase], worst: RankedActor, fixes: FixPlan, settings: PlaySettings
+    coverage: Coverage, fixed: Coverage, phases: list[Phase], worst: RankedActor, settings: PlaySettings
 ) -> Play:
     """Both plays are of one net. A new chain has other phases, and could make the fixes look harmful."""
     leading = [phase._replace(habit=phase.habit | {phase.in_chain: MAX_RATE}) for phase in phases]
     outcomes = (
         _outcome(covered, played, settings)
         for played in (leading, phases)
-        for covered in (coverage, coverage.raised(fixes.chances))
+        for covered in (coverage.on(worst.platforms), fixed.on(worst.platforms))
     )
     return Play(worst.id, worst.name, 0, *outcomes)
 

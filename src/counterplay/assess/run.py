@@ -19,6 +19,7 @@ from counterplay.builders.chain import phases_of
 from counterplay.builders.settings import PlaySettings
 from counterplay.chains.build import build_model
 from counterplay.chains.fix import whole_plan
+from counterplay.chains.offers import once_done
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.rank import ranking_of
 from counterplay.chains.results import Ranking
@@ -32,7 +33,7 @@ from counterplay.decoys.network import Network
 from counterplay.decoys.place import place_decoys
 from counterplay.knowledge.attack import Attack, Threat, parent_of
 from counterplay.knowledge.coverage import Coverage
-from counterplay.knowledge.platforms import commonest_first
+from counterplay.knowledge.platforms import on_main_platforms
 from counterplay.knowledge.rules import Library
 
 # Less than `place_decoys` takes alone: the page should come within seconds, and it shows the gap.
@@ -103,7 +104,7 @@ def assess(
         raise InputError("`spend=` lowers the loss on a network. Pass one with `network=`.")
     profile = AttackerProfile(threats, options.platform, options.awareness, options.novelty).against(coverage)
     model = build_model(coverage.attack, profile)
-    coverage = coverage.on(commonest_first(model.platforms))
+    coverage = on_main_platforms(coverage, model.platforms)
     ranking = ranking_of(coverage, model)
     fixes = whole_plan(
         coverage, model, profile, options.budget, options.to, options.exclude, library, progress
@@ -120,7 +121,7 @@ def assess(
         matrix=_matrix(coverage.attack, ranking),
         chains=ranking,
         fixes=fixes,
-        play=play_worst_chain(coverage.on(worst.platforms), phases, worst, fixes, play),
+        play=play_worst_chain(coverage, once_done(coverage, fixes, library), phases, worst, play),
         decoys=_decoys(with_coverage(network, coverage), options, progress) if network else None,
         adaptation=adapt(coverage.on(worst.platforms), phases, play, options.monitoring, fixes.excluded),
         synthetic=synthetic,

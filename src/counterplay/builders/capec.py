@@ -31,6 +31,7 @@ from counterplay.formats.mitre.capec import read_capec
 from counterplay.formats.tables.capec_rates import RateRow, read_rate_sheet
 from counterplay.knowledge.capec import PHASES, Capec, Pattern, Step
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.platforms import on_main_platforms
 from counterplay.knowledge.remap import live_ids, why_not_live
 from counterplay.nets.model.net import DEFAULT, Net, Transition
 from counterplay.nets.model.validate import MAX_NUMBER
@@ -229,7 +230,8 @@ def _linked_detection(pattern: Pattern, coverage: Coverage) -> tuple[float | Non
     """The mean chance of detection over the pattern's ATT&CK techniques, and a note that says so."""
     attack = coverage.attack
     live = {technique: live_ids(attack, technique) for technique in pattern.techniques}
-    chances = {now: coverage.detection[now] for successors in live.values() for now in successors}
+    detection = on_main_platforms(coverage).detection
+    chances = {now: detection[now] for successors in live.values() for now in successors}
     gone = [f"{technique} is {why_not_live(attack, technique)}" for technique, now in live.items() if not now]
     left_out = f" Left out: {listed(gone)}." * bool(gone)
     if not chances:

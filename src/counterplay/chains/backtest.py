@@ -14,11 +14,12 @@ from counterplay.chains.results import Backtest, IntrusionSet, Passing, Raised, 
 from counterplay.core import defaults
 from counterplay.core.arguments import checked
 from counterplay.core.arrays import Floats
+from counterplay.core.errors import listed
 from counterplay.core.progress import Progress, silent
-from counterplay.knowledge.attack import Threat, find_platforms
+from counterplay.knowledge.attack import Threat
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.intrusion import meanings
-from counterplay.knowledge.platforms import commonest_first
+from counterplay.knowledge.platforms import on_main_platforms
 
 Chances = Mapping[str, float]  # what a plan raises each of its picks to
 
@@ -51,7 +52,7 @@ def backtest_plan(
     """
     profile = AttackerProfile(tuple(threats), tuple(platforms), awareness, novelty).against(coverage)
     # An intrusion does not say where it happened, so each technique counts on its commonest platform.
-    coverage = coverage.on(commonest_first(find_platforms(coverage.attack, profile.platforms)))
+    coverage = on_main_platforms(coverage, profile.platforms)
     sets, exclude, known = list(intrusions), tuple(exclude), coverage
     if on_campaigns := not sets:
         sets = [campaigns_of(coverage.attack)]
@@ -65,8 +66,16 @@ def backtest_plan(
         plan=_described(coverage, ours),
         popularity_list=_described(coverage, popular),
         without_campaigns=on_campaigns,
-        notes=(*model.notes, *(note for _, _, notes in chosen for note in notes)),
+        notes=(*model.notes, *_on_platforms(coverage), *(note for _, _, notes in chosen for note in notes)),
     )
+
+
+def _on_platforms(coverage: Coverage) -> list[str]:
+    note = (
+        "Every intrusion is replayed as if it had happened on your platforms, "
+        f"above all on {listed(coverage.platforms[:1])}, wherever it really did."
+    )
+    return [note] * bool(coverage.by_platform and coverage.platforms)
 
 
 def _scored(name: str, cases: list[Case], coverage: Coverage, ours: Chances, popular: Chances) -> SetScore:

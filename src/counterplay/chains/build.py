@@ -57,11 +57,16 @@ def build_model(
     gained = {(actor_of[row], techniques[at]) for row, at in np.argwhere(guessed).tolist()}
     widened = [tuple(id_ for id_ in ids if (actor, id_) in gained) for actor, ids in enumerate(likely)]
     empty = [tactic.name for tactic in tactics if tactic not in stages]
+    unused = [actor.name for at, actor in enumerate(actors) if not known[actor_of == at].any()]
     notes = [
         (
             profile.are_platforms_shown,
             f"Planned for the platforms that your files show: {', '.join(chosen)}. Name others with "
             "`platforms=`.",
+        ),
+        (
+            unused,
+            f"Threats with no technique that counts here, so taken to do as others do: {listed(unused)}.",
         ),
         (empty, f"Stages left out, as no actor has a technique there: {listed(empty)}."),
         (

@@ -1,6 +1,7 @@
 """Fix-first: the detections that lower the unseen chance most, with the attacker adapting."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -226,9 +227,22 @@ class _Plans:
             ),
             basis=self.offers.basis.get(id_, "stated") if self.offers.rules is None else "rules",
             platform=platform,
-            rules=_named((self.offers.rules or {}).get(id_, ())),
-            own_rules=_named(rules_near(coverage, id_)[:MOST_NEAR]),
+            used_on=self._used_on(pick),
+            rules=tuple(_with_parts((self.offers.rules or {}).get(id_, ()))),
+            own_rules=_named(rules_near(coverage, id_, platform)[:MOST_NEAR]),
         )
+
+    def _use(self, pick: int) -> Floats:
+        """[setting]: its share of the pick's use."""
+        model = self.model
+        use = model.weight * (model.habit[:, :, pick].sum(axis=1) + 1e-6 * model.offered[:, pick])
+        return np.bincount(model.setting_of, use / use.sum(), len(model.settings)).astype(np.float64)
+
+    def _used_on(self, pick: int) -> dict[str, float]:
+        shares: dict[str, float] = defaultdict(float)
+        for name, share in zip(self.model.platform_of[pick], self._use(pick).tolist(), strict=True):
+            shares[name] += share
+        return {name: share for name, share in shares.items() if name and share}
 
     def _largest_rise(self, pick: int) -> tuple[str | None, float, float]:
         """The platform on which the pick matters most, and its chances there today and with it."""
@@ -241,8 +255,7 @@ class _Plans:
             np.array([at.by_platform.get(name, at.detection)[id_] for name in model.platform_of[pick]])
             for at in coverages
         )
-        use = model.weight * (model.habit[:, :, pick].sum(axis=1) + 1e-6 * model.offered[:, pick])
-        setting = int((np.bincount(model.setting_of, use, len(was)) * (then - was)).argmax())
+        setting = int((self._use(pick) * (then - was)).argmax())
         platform = model.platform_of[pick][setting] if coverages[1].by_platform else None
         return platform or None, float(was[setting]), float(then[setting])
 
@@ -275,6 +288,13 @@ class _Plans:
 
 def _named(rules: Iterable[Rule]) -> tuple[NamedRule, ...]:
     return tuple(NamedRule(rule.title, rule.file) for rule in rules)
+
+
+def _with_parts(rules: Iterable[Rule]) -> Iterator[NamedRule]:
+    """A correlation cannot fire without the rules that it joins."""
+    for rule in rules:
+        yield NamedRule(rule.title, rule.file)
+        yield from (NamedRule(f"A part of {rule.title}", file) for file in rule.part_files)
 
 
 def _without(plan: list[int], pick: int) -> list[int]:

@@ -19,6 +19,7 @@ from counterplay.knowledge.platforms import shown_by
 from counterplay.knowledge.rules import credits
 
 MOST_SCORED = 5  # Each costs one pass over all the rules.
+WORTH_A_LOG = 0.1  # the least share of a pick's uses for which a platform needs one
 
 
 def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel, profile: AttackerProfile) -> FixPlan:
@@ -28,7 +29,7 @@ def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel, profile: 
     def explained(pick: Pick) -> Pick:
         technique = coverage.attack.techniques[pick.technique]
         # A library offers only rules that the team's logs feed.
-        gaps = {} if pick.rules else _gaps(technique, logs, model.platforms)
+        gaps = {} if pick.rules else _gaps(technique, logs, _main_platforms(pick))
         return replace(
             pick,
             logs=_pick_logs(technique, logs, model.platforms),
@@ -42,6 +43,10 @@ def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel, profile: 
         last_line=late and replace(late, picks=tuple(map(explained, late.picks))),
         next_logs=_next_logs(picks, coverage, evidence, logs, model, profile) if logs else (),
     )
+
+
+def _main_platforms(pick: Pick) -> tuple[str, ...]:
+    return tuple(name for name, share in pick.used_on.items() if share >= WORTH_A_LOG)
 
 
 def _channels(technique: Technique, platforms: tuple[str, ...]) -> list[Channel]:
@@ -99,37 +104,38 @@ def _next_logs(
         )
         return level.mean(then.unseen(then.miss(with_this)))
 
-    def gaps(with_these: Logs) -> set[tuple[Pick, tuple[str, ...]]]:
+    def gaps(with_these: Logs) -> dict[tuple[str, tuple[str, ...]], float]:
+        """Each pick's technique and a platform that lacks its logs, with that platform's part of the gain."""
         techniques = coverage.attack.techniques
         return {
-            (pick, where)
+            (pick.technique, where): pick.gain * (pick.used_on[where[0]] if where else 1)
             for pick in picks
             if pick.needs_logs
-            for where in _gaps(techniques[pick.technique], with_these, model.platforms)
+            for where in _gaps(techniques[pick.technique], with_these, _main_platforms(pick))
         }
 
     today, open_gaps = unseen(coverage), gaps(logs)
     dead = _rough_gains(coverage, model, today * evidence.scale.chance(1))
     names = {name for rule in dead for name in rule.lacks}.union(*(pick.needs_logs for pick in picks))
     more = {name: logs.adding(name) for name in sorted(names)}
-    filled = {name: open_gaps - gaps(more[name]) for name in more}
+    filled = {name: open_gaps.keys() - gaps(more[name]) for name in more}
     unlocks: dict[str, dict[object, float]] = {
         name: {
             **{rule: gain for rule, gain in dead.items() if more[name].feed(rule)},
-            **{gap: gap[0].gain for gap in filled[name]},
+            **{gap: open_gaps[gap] for gap in filled[name]},
         }
         for name in more
     }
 
     found = []
     for name in _screened(unlocks):
-        gain, waiting = 0.0, [pick for pick in picks if any(pick is each for each, _ in filled[name])]
+        gain, waiting = 0.0, [pick for pick in picks if any(pick.technique == id_ for id_, _ in filled[name])]
         if revived := sum(map(more[name].feed, coverage.dead_rules)):
             changed = replace(evidence, logs=more[name])
             gain = today - unseen(coverage_of(changed, coverage.attack).on(coverage.platforms))
         if gain > 0 or waiting:
             ids = tuple(pick.technique for pick in waiting)
-            found.append(NextLog(name, revived, gain, ids, math.fsum(pick.gain for pick in waiting)))
+            found.append(NextLog(name, revived, gain, ids, math.fsum(open_gaps[gap] for gap in filled[name])))
     return tuple(sorted(found, key=lambda log: -log.gain - log.picks_gain))
 
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from counterplay.chains.results import FixPlan
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.text import counted
 from counterplay.knowledge.attack import Attack, parent_of
 from counterplay.knowledge.coverage import Coverage, Evidence
 from counterplay.knowledge.evidence import coverage_of
+from counterplay.knowledge.logs import names_a_log
 from counterplay.knowledge.measured import reach_basis, within_reach
 from counterplay.knowledge.remap import live_ids, named_techniques
 from counterplay.knowledge.rules import Library, Rule, credits, meant
@@ -54,16 +56,23 @@ def offers_of(
     evidence = _evidence(coverage)
     deployed = {rule.key for rule in evidence.rules}
     new = [rule for rule in library.rules if rule.key not in deployed]
-    fed = [rule for rule in new if not evidence.logs or evidence.logs.feed(rule)]
+    fed = [rule for rule in new if not evidence.logs or (names_a_log(rule) and evidence.logs.feed(rule))]
     rules = _rules_to_enable(coverage, fed, targets, platforms)
     alone = [msgspec.structs.replace(rule, techniques=(id_,)) for id_, own in rules.items() for rule in own]
     notes = (
         *(f"Library: {note}" for note in library.notes),
         f"Of the library's {counted(len(library.rules), 'rule')}, you have {len(library.rules) - len(new):,} "
-        f"already{f', and {len(new) - len(fed):,} read logs that you do not collect' * (fed != new)}.",
+        f"already{f', and {len(new) - len(fed):,} read no log that you listed' * (fed != new)}.",
         "Picks are chosen by what their rules add to their own technique. A gain counts all that they add.",
     )
     return Offers(coverage, _with_rules(coverage, alone), {}, {}, rules, notes)
+
+
+def once_done(coverage: Coverage, plan: FixPlan, library: Library | None) -> Coverage:
+    if library is None:
+        return coverage.raised(plan.chances)
+    named = {(rule.title, rule.file) for pick in plan.picks for rule in pick.rules}
+    return _with_rules(coverage, (rule for rule in library.rules if (rule.title, rule.file) in named))
 
 
 def reachable_chances(
@@ -90,13 +99,17 @@ def excluded_techniques(attack: Attack, exclude: Iterable[str]) -> set[str]:
     return set(named).union(*(attack.children.get(parent, ()) for parent in named))
 
 
-def rules_near(coverage: Coverage, technique: str) -> list[Rule]:
-    """The team's rules for a technique, then those for its parent, and then for its siblings."""
+def rules_near(coverage: Coverage, technique: str, platform: str | None) -> list[Rule]:
+    """The team's rules on a platform: for a technique, then for its parent, and then for its siblings."""
     parent, distance = parent_of(technique), dict[str, int]()
     for tag in {tag for rule in coverage.rules for tag in rule.techniques}:
         if kin := [id_ for id_ in live_ids(coverage.attack, tag) if id_.startswith(parent)]:
             distance[tag] = 0 if technique in kin else 1 if parent in kin else 2
-    near = (rule for rule in coverage.rules if not distance.keys().isdisjoint(rule.techniques))
+    near = (
+        rule
+        for rule in coverage.rules
+        if not distance.keys().isdisjoint(rule.techniques) and rule.runs_on(platform)
+    )
     return sorted(near, key=lambda rule: min(distance.get(tag, 2) for tag in meant(rule.techniques)))
 
 

@@ -121,6 +121,7 @@ class Pick(msgspec.Struct, frozen=True):
     inferred_for: tuple[str, ...] = ()  # the names of those taken to use it, as similar actors do
     basis: str = "stated"  # of `detection_after`: the user's word, or else what `reach_basis` says
     platform: str | None = None  # that the two chances are for, where the team's differ by platform
+    used_on: dict[str, float] = {}  # the share of its uses on each platform
     rules: tuple[NamedRule, ...] = ()  # to enable, from the library
     own_rules: tuple[NamedRule, ...] = ()  # the team's nearest ones: for it, its parent or its siblings
     logs: tuple[PickLog, ...] = ()  # on the planned platforms, those that the team has first

@@ -31,16 +31,12 @@ class Trace(NamedTuple):
         )
 
     def chains(self, model: AttackerModel) -> list[Chain]:
-        """For each actor, the setting and techniques of most of its unseen attacks, or else its habits."""
+        """For each actor in its main setting, the techniques of most unseen attacks, or else its habits."""
         weight = np.where(self.used.any(axis=2, keepdims=True), self.used, model.habit)
         likeliest = (weight >= weight.max(axis=2, keepdims=True) * ALIKE).argmax(axis=2)
-        unseen, has_stage, chains = (
-            model.weight * (self.unseen @ level.WEIGHTS + 1e-300),
-            weight.any(axis=2),
-            [],
-        )
+        has_stage, chains = weight.any(axis=2), []
         for actor in range(len(model.actors)):
-            row = int((unseen * (model.actor_of == actor)).argmax())
+            row = int((model.weight * (model.actor_of == actor)).argmax())
             stages = np.flatnonzero(has_stage[row])
             chains.append(
                 Chain(row, dict(zip(stages.tolist(), likeliest[row, stages].tolist(), strict=True)))

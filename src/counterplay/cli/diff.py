@@ -48,6 +48,8 @@ def _fail_if_worse(found: counterplay.Diff) -> None:
             [at.technique for at in found.lost],
         )
         say(f"Failed: {counted(len(ids), 'technique')} lost coverage{apart}: {listed(ids)}.")
+    elif found.rules_gone:
+        say(f"Failed: {counted(len(found.rules_gone), 'rule')} went.")
     else:
         old, new = percent(found.unseen_old, 4), percent(found.unseen_new, 4)
         say(f"Failed: the mean share of unseen attacks rose from {old} to {new}.")
@@ -80,9 +82,15 @@ def _shown(setting: object) -> str:
 
 
 def _print_losses(found: counterplay.Diff) -> None:
-    shown = {item.technique for item in found.techniques if item.new < item.old}
-    if elsewhere := [f"{at.technique} on {at.platform}" for at in found.lost if at.technique not in shown]:
-        line(f"Detected worse on another platform: {listed(elsewhere)}.")
+    if found.lost:
+        line(f"Lost coverage: {counted(len(found.lost), 'technique')}.")
+        falls = (
+            [at.technique, percent(at.old), percent(at.new), at.platform or ""]
+            for at in found.lost[:MOST_TECHNIQUES]
+        )
+        table(["Technique", ">Was", ">Is", "Platform" * any(at.platform for at in found.lost)], falls)
+        and_more(len(found.lost) - MOST_TECHNIQUES)
+        line()
     if found.rules_gone:
         line(f"Rules that went: {len(found.rules_gone):,}.")
         rows = ([at.title, " ".join(at.techniques), at.why, at.file] for at in found.rules_gone[:MOST_RULES])
@@ -107,7 +115,7 @@ def _print(found: counterplay.Diff) -> None:
         line(f"Inputs that differ: {listed(change.name for change in found.inputs)}.")
     if found.techniques:
         better = sum(item.new > item.old for item in found.techniques)
-        line(f"\nDetected better: {counted(better, 'technique')}. Worse: {len(found.techniques) - better:,}.")
+        line(f"\nDetected better: {counted(better, 'technique')}. Worse: {len(found.lost):,}.")
         rows = (
             [item.technique, percent(item.old), percent(item.new), _points(item.effect), item.name]
             for item in found.techniques[:MOST_TECHNIQUES]

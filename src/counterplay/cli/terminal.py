@@ -5,7 +5,6 @@ Rich is imported where it is used, which keeps `--help` quick.
 
 import json
 import logging
-import re
 import shutil
 import sys
 import time
@@ -17,31 +16,12 @@ from textwrap import wrap
 
 import msgspec
 
+from counterplay.core.options import with_options
 from counterplay.core.progress import Progress
 from counterplay.core.text import printable
 
 QUIET_SECONDS, SECONDS_BETWEEN_LINES = 2.0, 5.0
 PIPED_WIDTH = 140
-KEYWORD = re.compile(r"`([a-z_]+)=([^`]*)`")
-OPTION_OF = {
-    "threats": "threat",
-    "platforms": "platform",
-    "entries": "entry",
-    "targets": "target",
-    "incidents": "flows",
-    "intrusions": "incidents",
-}
-
-
-def with_options(message: str) -> str:
-    """The API's messages name keyword arguments, as in `scale='count'`. Here that is --scale count."""
-
-    def option(found: re.Match[str]) -> str:
-        value = found[2].strip("'")
-        name = "--" + OPTION_OF.get(found[1], found[1]).replace("_", "-")
-        return name if value in ("", "True") else f"{name} {value}"
-
-    return KEYWORD.sub(option, message)
 
 
 def say(text: str) -> None:

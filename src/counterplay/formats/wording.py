@@ -47,7 +47,10 @@ def rise(pick: Pick) -> str:
     """The chance to reach is shown as it is to be entered, with what it rests on."""
     basis = f" (a target from tests of {BASES[pick.basis]})" if pick.basis in BASES else ""
     where = f" on {pick.platform}" if pick.platform else ""
-    return f"from {percent(pick.detection_before)} to {percent(pick.detection_after)}{where}{basis}"
+    was, then = percent(pick.detection_before), percent(pick.detection_after)
+    if pick.rules or not where:
+        return f"from {was} to {then}{where}{basis}"
+    return f"from {was}{where} to {then} on all your platforms{basis}"
 
 
 def needs(pick: Pick) -> str:

@@ -26,6 +26,7 @@ from counterplay.graphs.space import Graphs, Space, build_space, detection_rates
 from counterplay.graphs.training_data import FIFTHS, Part, TrainingData
 from counterplay.knowledge.attack import UNSCORED_TACTICS, built_in_attack, find_platforms, parent_of
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.platforms import on_main_platforms
 
 MOST_GRAPHS = 1_000_000
 BUILT_IN_WEIGHTS = resources.files("counterplay.graphs") / "generator.safetensors"
@@ -141,7 +142,7 @@ class GraphGenerator:
     ) -> GraphGenerator:
         model, notes = model or built_in_model(), []
         space = build_space(coverage.attack, model.order, platforms, without)
-        detection = space.by_node(coverage.detection)
+        detection = space.by_node(on_main_platforms(coverage, platforms).detection)
         if isinstance(model.settings, Gcdq):
             if stealth is not None or platforms or without:
                 others = "stages_only" if without else "`stealth=` or `platforms=`"

@@ -95,7 +95,7 @@ class Coverage(msgspec.Struct, frozen=True):
         stated: The techniques that a row gives a chance outright, whatever the scale.
         tested: For each technique with tests of its own, their number and how many alerted.
         estimated: The untested techniques whose chance was estimated or moved by the tests of others.
-        doubt: Where tests have narrowed it, each technique's correlation through the team's level.
+        doubt: Each technique's correlation through the team's level, where tests or a score narrowed it.
         by_platform: The chances on each platform, where rules or tests make them differ. `detection` counts
             a rule wherever it runs.
         rules, dead_rules: The rules that count, and those whose logs are not collected.
@@ -257,10 +257,13 @@ def combine(sources: Sequence[Coverage]) -> Coverage:
 
     attack, detection = sources[0].attack, highest(source.detection for source in sources)
     rated = {id_ for source in sources if not source.scale.is_tally for id_ in source.listed}
-    # More doubt would let a further source make the result worse, so a stated chance keeps its own.
-    stated = {
-        id_ for at in sources for id_, chance in at.detection.items() if chance and id_ not in at.scaled
-    }
+    scaled = frozenset[str]().union(*(source.scaled for source in sources))
+    stated = highest(
+        {id_: d for id_, d in at.detection.items() if d and id_ not in at.scaled} for at in sources
+    )
+    # The part of a chance that the user states has no scale to doubt, so a further source does no harm.
+    narrow, wide = measured().level, measured().level_and_scale
+    part = {id_: min(chance / detection[id_], 1) for id_, chance in stated.items() if id_ in scaled}
     return Coverage(
         attack=attack,
         scale=Scale("combined", ()),
@@ -275,7 +278,8 @@ def combine(sources: Sequence[Coverage]) -> Coverage:
             *(f"{source.source}: {note}" for source in sources for note in source.notes),
         ),
         source=" + ".join(str(source.source) for source in sources),
-        scaled=frozenset().union(*(source.scaled for source in sources)) - stated,
+        scaled=scaled - {id_ for id_, share in part.items() if share == 1},
+        doubt={id_: wide + share * (narrow - wide) for id_, share in part.items() if share < 1},
     )
 
 

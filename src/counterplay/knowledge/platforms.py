@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from counterplay.core.arrays import Floats
-from counterplay.knowledge.attack import Attack
+from counterplay.knowledge.attack import Attack, find_platforms
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.logs import names_a_log
 
 _CLOUD = ("Identity Provider", "Office Suite", "IaaS", "SaaS")
 _OFFICE = ("Office Suite", "Identity Provider", "SaaS")
@@ -22,7 +23,9 @@ COMPANIONS: dict[str, tuple[str, ...]] = {
     "Network Devices": (),
 }
 FEWEST_SCORES = 2  # One score could be a stray row, and each further platform changes every figure.
-AS_COMPANION = 0.5  # how well a technique of a companion speaks for a setting, beside one of its own
+AS_COMPANION = 0.25  # how well a technique of a companion speaks for a setting, beside one of its own
+# A technique speaks more for a setting that has few. At 1, small settings would claim the common techniques.
+NARROWNESS = 0.7
 SMALLEST_SHARE = 0.15
 
 Setting = tuple[str, ...]  # a platform and its companions; none for an attack that may go anywhere
@@ -51,20 +54,23 @@ def shown_by(coverage: Coverage) -> tuple[str, ...]:
         return ()
     shown = set(evidence.logs.platforms if evidence and evidence.logs else ())
     shown.update(at.platform for at in (evidence.outcomes if evidence else ()) if at.platform)
-    # Each source is read alone, so that a further file never takes a platform away.
-    shown |= _needed([rule.platforms for rule in coverage.rules], set(), 1)
-    scored = [
-        [id_ for id_ in source.listed if source.detection[id_]]
-        for source in (evidence.scores if evidence else [coverage])
-    ]
-    for ids in filter(None, [*scored, {at.technique for at in evidence.outcomes} if evidence else ()]):
-        # A score does not say where it holds. Most attacks are on Windows, so to leave it out would flatter.
-        shown |= _needed([attack.techniques[id_].platforms for id_ in ids], {"Windows"}, FEWEST_SCORES)
+    # Beside a list of logs, a rule that names none may well be one that came with the product.
+    rules = [rule for rule in coverage.rules if not (evidence and evidence.logs) or names_a_log(rule)]
+    shown |= _needed([rule.platforms for rule in rules], set(), 1)
+    sources = evidence.scores if evidence else [coverage]
+    scored = {id_ for source in sources for id_ in source.listed if source.detection[id_]}
+    if ids := scored.union(at.technique for at in (evidence.outcomes if evidence else ())):
+        # A score does not say where it holds, so it is taken to be for the commonest platform.
+        shown = _needed(
+            [attack.techniques[id_].platforms for id_ in ids], shown or {"Windows"}, FEWEST_SCORES
+        )
     return tuple(sorted(shown.intersection(attack.platforms) or set(attack.platforms) - {"PRE"}))
 
 
-def on_main_platforms(coverage: Coverage) -> Coverage:
+def on_main_platforms(coverage: Coverage, platforms: Iterable[str] = ()) -> Coverage:
     """For a step that does not say where it happens: each technique on the commonest platform that it can."""
+    if named := find_platforms(coverage.attack, platforms):
+        return coverage.on(commonest_first(named))
     return coverage if coverage.platforms else coverage.on(commonest_first(shown_by(coverage)))
 
 
@@ -94,7 +100,7 @@ def shares_of(
         [[max(at.runs_on(each[:1]), AS_COMPANION * at.runs_on(each)) for at in places] for each in settings]
     )
 
-    def fitted(uses: Floats, prior: Floats) -> Floats:
+    def fitted(uses: Floats, fits: Floats, prior: Floats) -> Floats:
         """By expectation maximisation, with one more technique that is spread as `prior` is."""
         shares = np.tile(prior, (len(uses), 1))
         for _ in range(30):
@@ -104,7 +110,8 @@ def shares_of(
 
     used = fits.any(axis=0)
     everyone = np.array([[attack.prevalence[id_] for id_ in techniques]]) * used
-    shares = fitted(repertoires * used, fitted(everyone, np.full(len(settings), 1 / len(settings)))[0])
+    overall = fitted(everyone, fits, np.full(len(settings), 1 / len(settings)))[0]
+    shares = fitted(repertoires * used, fits / (fits @ everyone.T) ** NARROWNESS, overall)
     # Small shares would multiply the work, and rest on a technique or two.
     shares *= shares >= np.minimum(shares.max(axis=1, keepdims=True), SMALLEST_SHARE)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))

@@ -21,6 +21,7 @@ class Rule(msgspec.Struct, frozen=True):
     techniques: tuple[str, ...]  # as it is tagged, in any release
     platforms: tuple[str, ...] = ()  # ATT&CK's names for where it runs; none where that is not known
     logs: tuple[str, ...] = ()  # what it reads, in its format's own words; any one of them feeds it
+    part_files: tuple[str, ...] = ()  # of a correlation: the other files that it needs
 
     def runs_on(self, platform: str | None) -> bool:
         return platform is None or not self.platforms or platform in self.platforms

@@ -3,6 +3,7 @@
 import jinja2
 
 from counterplay.core.errors import listed
+from counterplay.core.options import with_options
 from counterplay.core.text import amount, counted, gap_text, percent, rough
 
 
@@ -14,6 +15,12 @@ def template_environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=percent, rough=rough, amount=amount, counted=counted, listed=listed, gap=gap_text
+        percent=percent,
+        rough=rough,
+        amount=amount,
+        counted=counted,
+        listed=listed,
+        gap=gap_text,
+        options=with_options,
     )
     return environment

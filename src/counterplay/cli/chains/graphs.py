@@ -88,11 +88,15 @@ def generate(
         )
     if files:
         counterplay.export(result, covered, **files)
+    from counterplay.knowledge.platforms import on_main_platforms
+
     merged = counterplay.merge_graphs(result.graphs) if merge else None
+
+    detection = on_main_platforms(covered, platform or ()).detection
 
     def cells(technique: str, tactic: str) -> list[str]:
         mark = " (seen)" * (technique in result.seen)
-        return [technique, tactic, percent(covered.detection[technique]), result.names[technique] + mark]
+        return [technique, tactic, percent(detection[technique]), result.names[technique] + mark]
 
     def for_people() -> None:
         for number, graph in enumerate(result.graphs[:GRAPHS_PRINTED], 1):

@@ -22,6 +22,7 @@ from counterplay.graphs.model import Gcdq, GraphModel, RewardTerm, Round, SweepP
 from counterplay.graphs.results import Incident
 from counterplay.graphs.training_data import TrainingData
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.platforms import on_main_platforms
 
 GRID = {
     "learning_rate": (0.01, 0.003, 0.001, 0.0003, 0.0001),
@@ -65,7 +66,7 @@ def train_gcdq(
             "a cluster shares out the trials of the grid. Add `grid=True`, or leave out `scheduler=`."
         )
     data = TrainingData.for_training(coverage.attack, settings, incidents)
-    space, detection = data.space, data.space.by_node(coverage.detection)
+    space, detection = data.space, data.space.by_node(on_main_platforms(coverage).detection)
     floor = detection_floor(space, detection, settings.nodes)
     real, held_out = (data.examples(part, settings.nodes).graphs for part in ("training", "validation"))
     run = _Run(

@@ -32,6 +32,7 @@ class Entry(msgspec.Struct, kw_only=True):
     is_export: bool = False  # whether it shows the rule as deployed, and not its source
     has_foreign_ids: bool = False  # in tags outside ATT&CK's namespace
     parts: dict[str, bool] | None = None  # of a correlation, and whether each must match or be absent
+    part_files: tuple[str, ...] = ()
     keeps_parts: bool = True  # whether those still alert on their own
     file: str = ""
     label: str = ""  # what a note calls it

@@ -51,7 +51,16 @@ def rules_in(sources: dict[str, list[Member]], attack: Attack) -> tuple[list[Rul
         raise InputError("no rule that alerts names an ATT&CK technique, such as T1059.001.", *notes)
     places = {platforms: in_release(platforms, attack) for platforms in {one.platforms for one in alerting}}
     rules = [
-        Rule(one.title, one.file, one.format, one.key, one.techniques, places[one.platforms], one.logs)
+        Rule(
+            one.title,
+            one.file,
+            one.format,
+            one.key,
+            one.techniques,
+            places[one.platforms],
+            one.logs,
+            one.part_files,
+        )
         for one in alerting
     ]
     if unplaced := [one.label for one in alerting if not one.platforms]:
@@ -124,6 +133,10 @@ def _firing(entries: list[Entry], silenced: set[str]) -> dict[int, Entry]:
             mute = [part for part in wanted if entries[part].why_quiet or silenced & _names(entries[part])]
             matched[at] = entry.techniques or techniques_of(wanted)
             firing[at] = _reading(entry, [firing[part] for part in wanted])
+            needed = [firing[by_name[part]] for part in entry.parts]
+            firing[at].part_files = tuple(
+                sorted({file for one in needed for file in (one.file, *one.part_files)} - {entry.file})
+            )
             firing[at].techniques = entry.techniques or techniques_of(mute)
         order.done(*ready)
     return firing
