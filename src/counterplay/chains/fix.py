@@ -13,6 +13,7 @@ from counterplay.chains.build import NoStages, build_model
 from counterplay.chains.fix_problem import Problem, with_picks
 from counterplay.chains.fix_search import search
 from counterplay.chains.model import AttackerModel
+from counterplay.chains.next_logs import with_logs
 from counterplay.chains.offers import Offers, excluded_techniques, offers_of, rules_near
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import Alternative, FixPlan, NamedRule, Pick
@@ -87,7 +88,8 @@ def whole_plan(
     picks = plan.picks + (last_line.picks if last_line else ())
     notes = (*model.notes, *offers.notes, *(_how_to_enter(coverage) if picks and not library else ()))
     notes += tuple(_to_test_again(coverage, picks))
-    return msgspec.structs.replace(plan, notes=notes, last_line=last_line)
+    plan = msgspec.structs.replace(plan, notes=notes, last_line=last_line)
+    return with_logs(plan, coverage, model, profile)
 
 
 def plan_fixes(

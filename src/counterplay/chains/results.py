@@ -85,6 +85,24 @@ class NamedRule(msgspec.Struct, frozen=True):
     file: str
 
 
+class PickLog(msgspec.Struct, frozen=True):
+    """A log that ATT&CK's analytics read for a technique."""
+
+    name: str
+    channels: tuple[str, ...]  # such as "EventCode=1"
+    is_collected: bool | None  # itself, or the same events from another log; None where no logs were given
+
+
+class NextLog(msgspec.Struct, frozen=True):
+    """What one more log would unlock, were it the only change."""
+
+    log: str
+    rules: int  # the dead rules that come alive
+    gain: float  # the fall in unseen from those
+    picks: tuple[str, ...]  # the picks that wait for it
+    picks_gain: float  # the sum of their gains
+
+
 class Pick(msgspec.Struct, frozen=True):
     technique: str
     name: str
@@ -105,6 +123,8 @@ class Pick(msgspec.Struct, frozen=True):
     platform: str | None = None  # that the two chances are for, where the team's differ by platform
     rules: tuple[NamedRule, ...] = ()  # to enable, from the library
     own_rules: tuple[NamedRule, ...] = ()  # the team's nearest ones: for it, its parent or its siblings
+    logs: tuple[PickLog, ...] = ()  # on the planned platforms, those that the team has first
+    needs_logs: tuple[str, ...] = ()  # what the team must start to collect
 
 
 class FixPlan(Result, frozen=True):
@@ -121,6 +141,7 @@ class FixPlan(Result, frozen=True):
         notes: What was assumed or left out.
         before_low, before_high, after_low, after_high: The 80% intervals of the two unseen shares.
         last_line: A plan of its own for exfiltration and impact, outside the budget.
+        next_logs: The logs to collect next, the best first. There are none unless the team's logs are known.
     """
 
     unseen_before: float
@@ -139,6 +160,7 @@ class FixPlan(Result, frozen=True):
     after_low: float | None = None
     after_high: float | None = None
     last_line: FixPlan | None = None
+    next_logs: tuple[NextLog, ...] = ()
 
     _table = "picks"
 
