@@ -105,3 +105,37 @@ def test_sigmahq_windows_rules_see_nothing_on_linux(corpus):
     everything = cp.read_coverage(corpus / "coverage/rules/sigma.zip")
     windows = with_rules(*(at for at in everything.rules if "/windows/" in at.file))
     assert len(windows.rules) > 1500 and cp.rank_chains(windows, platforms="Linux").unseen > 0.95
+
+
+def test_entering_the_picks_beside_rules_for_the_cloud_adds_no_platform():
+    rules = (rule("T1078.004", "Identity Provider"),)
+    plan = cp.fix_first(with_rules(*rules), budget=4)
+    entered = coverage_of(Evidence((cp.coverage_from_scores(plan.chances),), rules), cp.read_attack())
+    ranking = cp.rank_chains(entered)
+    assert ranking.platforms == ("Identity Provider",) and ranking.unseen <= plan.unseen_after + 1e-12
+
+
+def test_generated_graphs_meet_only_the_rules_of_their_platform():
+    coverage = with_rules(*(rule(id_, "Windows") for id_ in cp.read_attack().techniques))
+    linux, windows = (cp.generate_graphs(coverage, 5, platforms=[name]).graphs for name in HOSTS)
+    assert max(at.detection for at in linux) == 0 < min(at.detection for at in windows)
+
+
+def test_the_play_does_not_credit_rules_that_were_enabled_elsewhere():
+    library = cp.Library(tuple(rule(id_, "Windows") for id_ in cp.read_attack().techniques))
+    found = cp.run_assessment(
+        with_rules(rule("T1530", "IaaS")), threats="Rocke", platforms=HOSTS, library=library
+    )
+    assert found.chains.actors[0].platforms[0] == "Linux" and found.fixes.picks
+    assert found.play.after_fixes == found.play.today
+
+
+def test_a_score_that_the_rules_beat_hardly_narrows_the_doubt():
+    attack = cp.read_attack()
+    rules = tuple(rule(id_, "Windows") for id_ in attack.techniques)
+    tiny = cp.coverage_from_scores(dict.fromkeys(attack.techniques, 0.001))
+    alone, both = (
+        cp.rank_chains(coverage_of(Evidence(scores, rules), attack), platforms="Windows").unseen
+        for scores in ((), (tiny,))
+    )
+    assert both == pytest.approx(alone, rel=0.01)

@@ -112,3 +112,27 @@ def test_coverage_is_shown_for_one_platform(team):
         for name in ("windows", "macOS")
     }
     assert shown["windows"] == 0 < shown["macOS"]
+
+
+@pytest.mark.parametrize(("technique", "options"), [("T1490", "--scale count=0.9,0.1"), ("T1590", "")])
+def test_the_gate_sees_a_loss_behind_a_new_scale_and_before_the_intrusion(team, technique, options):
+    sigma("ours", "shadows", technique)
+    team(f"assess --coverage ours --out before {FAST}")
+    Path("ours/shadows.yml").unlink()
+    team(f"assess --coverage ours --out after {FAST} {options}")
+    code, out, _ = team("diff before after --fail-if-worse")
+    assert code == 1 and "Rule shadows" in out
+
+
+def test_a_correlation_comes_with_its_parts(team):
+    Path("joined").mkdir()
+    Path("joined/part.yml").write_text(
+        "title: One failure\nname: failure\nlogsource: {product: windows, service: security}\n"
+        "detection: {one: {EventID: 4625}, condition: one}\n"
+    )
+    Path("joined/many.yml").write_text(
+        "title: Many failures\ntags: [attack.t1110.003]\n"
+        "correlation: {type: event_count, rules: [failure], timespan: 5m, condition: {gte: 9}}\n"
+    )
+    (pick,) = cp.fix_first(cp.read_coverage("ours"), library=cp.read_library("joined")).picks
+    assert [Path(rule.file).name for rule in pick.rules] == ["many.yml", "part.yml"]
