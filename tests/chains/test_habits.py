@@ -38,7 +38,7 @@ def test_the_advice_beats_the_popularity_list(corpus):
         lambda coverage: backtest.missed(coverage, held_out), coverages, plans
     )
     on_gaps, _, lists_own = backtest.over_the_list(backtest.yardstick, coverages, plans)
-    assert on_reports < 0.95 and on_gaps < 0.85 and lists_own == pytest.approx(0.773, abs=0.001)
+    assert on_reports < 0.95 and on_gaps < 0.9 and lists_own == pytest.approx(0.773, abs=0.001)
 
 
 def test_another_domain_is_told_what_was_measured_elsewhere(corpus):

@@ -15,4 +15,5 @@ def test_a_quick_reproduction_has_every_part(cli, corpus):
     )
     walk, spine = result["thinnings"]
     assert spine["late"]["mean"] > walk["late"]["mean"]
-    assert min(result["novelties"], key=lambda at: abs(at["bias"]["mean"]))["novelty"] == 0.15
+    bias = {at["novelty"]: at["bias"]["mean"] for at in result["novelties"]}
+    assert bias[0] / 2 < bias[0.15] < 0 < bias[0.5]

@@ -65,7 +65,7 @@ def build_model(
             "`platforms=`.",
         ),
         (
-            unused,
+            profile.threats and unused,
             f"Threats with no technique that counts here, so taken to do as others do: {listed(unused)}.",
         ),
         (empty, f"Stages left out, as no actor has a technique there: {listed(empty)}."),

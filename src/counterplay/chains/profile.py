@@ -11,7 +11,7 @@ from counterplay.core.text import name_key
 from counterplay.knowledge.attack import Actor, Attack, Threat, ThreatLayer
 from counterplay.knowledge.coverage import Coverage
 from counterplay.knowledge.likeness import likeness_of
-from counterplay.knowledge.platforms import shown_by
+from counterplay.knowledge.platforms import commonest_first, shown_by
 from counterplay.knowledge.remap import live_ids
 
 FEWEST_TECHNIQUES = 10
@@ -34,6 +34,13 @@ class AttackerProfile(msgspec.Struct, frozen=True):
         """With the platforms that the team's files show, unless some are named."""
         if self.platforms or not (shown := shown_by(coverage)):
             return self
+        attack = coverage.attack
+        for layer in (threat for threat in self.threats if isinstance(threat, ThreatLayer)):
+            # The user drew this threat, so the plan must be for somewhere that it can happen.
+            ids = [live for id_ in layer.techniques for live in live_ids(attack, id_)]
+            places = {name for id_ in ids for name in attack.techniques[id_].platforms} - {"PRE"}
+            if places.isdisjoint(shown):
+                shown = tuple(sorted([*shown, *commonest_first(places)[:1]]))
         return msgspec.structs.replace(self, platforms=shown, are_platforms_shown=True)
 
 

@@ -48,7 +48,7 @@ def rise(pick: Pick) -> str:
     basis = f" (a target from tests of {BASES[pick.basis]})" if pick.basis in BASES else ""
     where = f" on {pick.platform}" if pick.platform else ""
     was, then = percent(pick.detection_before), percent(pick.detection_after)
-    if pick.rules or not where:
+    if pick.rules or not where or len(pick.used_on) < 2:
         return f"from {was} to {then}{where}{basis}"
     return f"from {was}{where} to {then} on all your platforms{basis}"
 

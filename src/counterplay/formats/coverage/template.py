@@ -12,6 +12,7 @@ from counterplay.chains.build import NoStages, build_model
 from counterplay.chains.model import AttackerModel
 from counterplay.chains.profile import AttackerProfile
 from counterplay.core.arguments import checked
+from counterplay.core.arrays import Floats
 from counterplay.core.errors import InputError, in_file
 from counterplay.core.io.files import StrPath
 from counterplay.core.io.outputs import check_outputs, write_atomically
@@ -68,9 +69,9 @@ def write_template(
 
 def _importance(models: list[AttackerModel]) -> dict[str, float]:
     """An attack counts once for a technique, in however many stages it uses it."""
-    importance = {}
+    unused: dict[str, Floats] = {}  # [length]: the chance that no step draws it
     for model in models:
         for id_, habit in zip(model.techniques, model.habit.transpose(2, 0, 1), strict=True):
-            used = model.weight @ -np.expm1(-habit @ model.steps.T) @ model.shares
-            importance[id_] = 100 * float(used) / len(model.actors)
-    return importance
+            here = np.average(np.exp(-habit @ model.steps.T), axis=0, weights=model.weight)
+            unused[id_] = unused.get(id_, 1) * here
+    return {id_: 100 * float((1 - chance) @ models[0].shares) for id_, chance in unused.items()}
