@@ -20,6 +20,7 @@ class Problem:
         weighted = level.WEIGHTS > 0
         self.terms = _terms(model, before[..., weighted], after[..., weighted], effort, budget)
         self._quiet: dict[bytes, float] = {}
+        self._with_each: dict[bytes, tuple[float, Floats]] = {}
         self._empty = float(model.weight @ (model.empty / (1 - model.empty))) / len(model.actors)
         self.useful = (after < before).any(axis=(1, 2)) & (
             model.offered.any(axis=0) | model.habit.any(axis=(0, 1))
@@ -40,8 +41,11 @@ class Problem:
 
     def best_pick(self, raised: Bools, candidates: Ints, *, per_effort: bool) -> int:
         """The one that buys most on top of `raised`. A bound on each spares trying most of them."""
-        logs = group_logs(self.terms, raised.astype(np.float64))
-        quiet, with_each = quiet_with_each(self.terms, self.split_at(logs), logs, raised)
+        # The order of a plan mostly retraces the greedy one.
+        if (key := np.packbits(raised).tobytes()) not in self._with_each:
+            logs = group_logs(self.terms, raised.astype(np.float64))
+            self._with_each[key] = quiet_with_each(self.terms, self.split_at(logs), logs, raised)
+        quiet, with_each = self._with_each[key]
         cost = self.effort[candidates] + SLACK if per_effort else np.ones(len(candidates))
         gain, is_exact = (quiet - with_each[candidates]) / cost, np.zeros(len(candidates), np.bool_)
         while not is_exact[at := int((gain >= gain.max() - 1e-12 * quiet / cost).argmax())]:
