@@ -13,8 +13,6 @@ import numpy as np
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.jit import kernel
 
-TINY = 1e-20
-
 
 class Terms(NamedTuple):
     """A group is a pool or a menu, a row is an actor that is aware or not, and a lane a length at a level."""
@@ -24,6 +22,7 @@ class Terms(NamedTuple):
     ends: Ints
     members: Ints  # techniques
     group: Ints  # [term], rising
+    firsts: Ints  # [group + 1], into the terms
     change: Floats  # [term, lane]
     link_row: Ints  # [link], rising
     link_group: Ints
@@ -52,7 +51,10 @@ def _chances(terms: Terms, taken: Floats, logs: Floats) -> Floats:
         group = terms.link_group[link]
         for lane in range(rows.shape[1]):
             rows[row, lane] += taken[group, lane] * logs[group, lane]
-    return np.exp(rows)
+    for row in range(len(rows)):
+        for lane in range(rows.shape[1]):
+            rows[row, lane] = np.exp(rows[row, lane])
+    return rows
 
 
 @kernel
@@ -72,8 +74,7 @@ def quiet_with_each(terms: Terms, taken: Floats, logs: Floats, raised: Bools) ->
                 last[term] = technique if lacked == 1 else -1
         for lane in range(lanes if last[term] >= 0 else 0):
             factors[term, lane] = np.exp(terms.change[term, lane]) if taken[group, lane] else 1.0
-    firsts = np.searchsorted(terms.group, np.arange(len(logs) + 1))
-    total = chances.sum()
+    firsts, total = terms.firsts, chances.sum()
     with_each, owner = np.full(len(raised), total), np.full(len(raised), -1)
     left = np.empty((len(raised), lanes))
     for link, row in enumerate(terms.link_row):
@@ -90,7 +91,50 @@ def quiet_with_each(terms: Terms, taken: Floats, logs: Floats, raised: Bools) ->
 
 
 @kernel
-def _project(wish: Floats, effort: Floats, budget: float, point: Floats) -> float:
+def open_terms(terms: Terms, raised: Bools, item_of: Ints, budget: float) -> Bools:
+    """[term]: whether some plan within `budget` can still complete it. `item_of` is -1 where not free."""
+    is_open = np.zeros(len(terms.group), np.bool_)
+    for term in range(len(is_open)):
+        cost, lacks = 0.0, False
+        for technique in terms.members[terms.starts[term] : terms.ends[term]]:
+            if not raised[technique]:
+                lacks = True
+                cost += terms.effort[technique] if item_of[technique] >= 0 else np.inf
+        is_open[term] = lacks and cost <= budget
+    return is_open
+
+
+@kernel
+def tangent(
+    terms: Terms, taken: Floats, start: Floats, live: Ints, item_of: Ints, point: Floats, wanted: Floats
+) -> tuple[float, Floats]:
+    """The log of the relaxed mean chance at `point`, and its slopes. `wanted` breaks ties."""
+    logs, lanes, weakest = start.copy(), start.shape[1], np.empty(len(live), np.int64)
+    for at, term in enumerate(live):
+        item = -1
+        for member in range(terms.starts[term], terms.ends[term]):
+            other = item_of[terms.members[member]]
+            if other >= 0 and (item < 0 or wanted[other] < wanted[item]):
+                item = other
+        weakest[at], share, group = item, point[item], terms.group[term]
+        for lane in range(lanes if share else 0):
+            logs[group, lane] += share * terms.change[term, lane]
+    chances = _chances(terms, taken, logs)
+    total, weight, slope = chances.sum(), np.zeros(logs.shape), np.zeros(len(point))
+    for link, row in enumerate(terms.link_row):
+        group = terms.link_group[link]
+        for lane in range(lanes):
+            weight[group, lane] += taken[group, lane] * chances[row, lane]
+    for at, term in enumerate(live):
+        group, fall = terms.group[term], 0.0
+        for lane in range(lanes):
+            fall += weight[group, lane] * terms.change[term, lane]
+        slope[weakest[at]] += fall / total
+    return np.log(total), slope
+
+
+@kernel
+def project(wish: Floats, effort: Floats, budget: float, point: Floats) -> float:
     """Set `point` to clip(wish - price * effort, 0, 1) at the lowest price that fits the budget."""
     low = high = 0.0
     for item in range(len(wish)):
@@ -107,104 +151,3 @@ def _project(wish: Floats, effort: Floats, budget: float, point: Floats) -> floa
         else:
             high = price
     return price
-
-
-@kernel
-def _knapsack(slope: Floats, effort: Floats, budget: float) -> tuple[float, Floats]:
-    """The least of slope . x over fractional plans, and each item's reduced cost there."""
-    price = 0.0
-    left = budget
-    for item in np.argsort(slope / (effort + TINY)):
-        left -= effort[item]
-        if left < 0:
-            price = max(-slope[item] / effort[item], 0.0)
-            break
-    reduced = slope + price * effort
-    return float(np.minimum(reduced, 0.0).sum() - price * budget), reduced
-
-
-@kernel
-def _open_terms(terms: Terms, taken: Floats, raised: Bools, item_of: Ints, budget: float) -> Ints:
-    """Those that some plan within `budget` can still complete."""
-    is_open = np.zeros(len(terms.group), np.bool_)
-    for term, group in enumerate(terms.group):
-        cost, lacks = 0.0, False
-        for technique in terms.members[terms.starts[term] : terms.ends[term]]:
-            if not raised[technique]:
-                lacks = True
-                cost += terms.effort[technique] if item_of[technique] >= 0 else np.inf
-        is_open[term] = lacks and cost <= budget and taken[group].any()
-    return np.flatnonzero(is_open)
-
-
-@kernel
-def relax(
-    terms: Terms,
-    taken: Floats,
-    raised: Bools,
-    free: Ints,
-    budget: float,
-    centre: Floats,
-    enough: float,
-    steps: int,
-    stride: float,
-) -> tuple[float, Floats, Floats, int]:
-    """Bound the log of the mean chance over all plans that add some of `free` to `raised` within `budget`.
-
-    A proximal bundle method with one aggregate plane, started at `centre`. It stops once the bound reaches
-    `enough`. Returns the bound, each free technique's reduced cost, its share in the relaxed plan,
-    and the work done.
-    """
-    item_of = np.full(len(raised), -1)
-    item_of[free] = np.arange(len(free))
-    live = _open_terms(terms, taken, raised, item_of, budget)
-    start, effort = group_logs(terms, raised.astype(np.float64)), terms.effort[free]
-    lanes, weakest = start.shape[1], np.empty(len(live), np.int64)
-    point, wish = centre.copy(), centre.copy()
-    slope, new_slope = np.zeros(len(free)), np.zeros(len(free))
-    best, best_reduced = -np.inf, np.zeros(len(free))
-    height, price, pull, work = 0.0, 0.0, 0.0, 0
-    for step in range(steps):
-        logs, wanted = start.copy(), wish - price * effort
-        for at, term in enumerate(live):
-            item = -1
-            for member in range(terms.starts[term], terms.ends[term]):
-                other = item_of[terms.members[member]]
-                if other >= 0 and (item < 0 or wanted[other] < wanted[item]):
-                    item = other
-            weakest[at], share, group = item, point[item], terms.group[term]
-            for lane in range(lanes if share else 0):
-                logs[group, lane] += share * terms.change[term, lane]
-        chances = _chances(terms, taken, logs)
-        total = chances.sum()
-        weight = np.zeros(logs.shape)
-        for link, row in enumerate(terms.link_row):
-            group = terms.link_group[link]
-            for lane in range(lanes):
-                weight[group, lane] += taken[group, lane] * chances[row, lane]
-        new_slope[:] = 0.0
-        for at, term in enumerate(live):
-            group, fall = terms.group[term], 0.0
-            for lane in range(lanes):
-                fall += weight[group, lane] * terms.change[term, lane]
-            new_slope[weakest[at]] += fall / total
-        new_height = np.log(total) - (new_slope * point).sum()
-        work += len(live) + 2 * len(terms.link_row) + 5 * len(terms.log_weight)
-
-        if step == 0:
-            pull = stride / (np.abs(new_slope).max() + TINY)
-        lead = np.log(total) - height - (slope * point).sum()
-        spread = (((new_slope - slope) ** 2) * (wanted > 0)).sum() * pull + TINY
-        blend = 1.0 if step == 0 else min(max(lead / spread, 0.0), 2 / (step + 2))
-        slope += blend * (new_slope - slope)
-        height += blend * (new_height - height)
-        least, reduced = _knapsack(slope, effort, budget)
-        if height + least > best:
-            best, best_reduced = height + least, reduced
-            if best >= enough:
-                break
-        if step % 5 == 4:
-            centre = point.copy()
-        wish = centre - pull * slope
-        price = _project(wish, effort, budget, point)
-    return best, best_reduced, point, work

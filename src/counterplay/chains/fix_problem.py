@@ -88,12 +88,14 @@ def _terms(model: AttackerModel, before: Floats, after: Floats, effort: Floats, 
     row, pool = np.nonzero(pools.drawn.reshape(2 * rows, count))
     link_row = np.append(row, rows + menus.row)
     order, mass = np.argsort(link_row, kind="stable"), model.mass[..., level.WEIGHTS > 0].reshape(-1, lanes)
+    group = np.append(np.searchsorted(pools.starts, entries, side="right") - 1, count + menu)
     return Terms(
         base=base.reshape(-1, lanes),
         starts=np.append(np.arange(len(alone)), len(alone) + starts),
         ends=np.append(np.arange(len(alone)) + 1, len(alone) + ends),
         members=np.append(alone, members),
-        group=np.append(np.searchsorted(pools.starts, entries, side="right") - 1, count + menu),
+        group=group,
+        firsts=np.searchsorted(group, np.arange(len(base) + 1)),
         change=np.concatenate([np.log(passing(unused, then) / passing(unused, was)), change]).reshape(
             -1, lanes
         ),

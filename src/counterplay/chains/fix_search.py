@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterplay.chains.fix_kernels import group_logs, relax
+from counterplay.chains.fix_kernels import Terms, group_logs, open_terms, project, tangent
 from counterplay.chains.fix_problem import SLACK, Problem, with_picks
 from counterplay.core.arrays import Bools, Floats, Ints
 from counterplay.core.progress import Progress
@@ -18,6 +18,7 @@ CLOSE, CLOSE_WORK = 0.01, 0.2  # A gap below the first is worth only this share 
 NODE_WORK = 20_000
 ROOT_STEPS, NODE_STEPS = 60, 10
 STRIDE = 0.7  # how far a step of the bundle method moves the share of the steepest technique
+TINY = 1e-20
 TOLERANCE = 1e-9  # on the log of the chance of no alert
 
 
@@ -88,8 +89,8 @@ class _Search:
         share[free] = point
         split = problem.split_at(group_logs(problem.terms, share))
         steps = NODE_STEPS if node.serial else ROOT_STEPS
-        bound, reduced, point, work = relax(
-            problem.terms, split, raised, free, left, point, self._enough, steps, STRIDE
+        bound, reduced, point, work = _relax(
+            problem.terms, split, raised, free, left, point, self._enough, steps
         )
         self.work += work
         if bound >= self._enough:
@@ -113,3 +114,55 @@ class _Search:
             for plan, cost in ((with_picks(raised, free[[pick]]), reduced[pick]), (raised, -reduced[pick]))
             if problem.effort[plan].sum() <= budget + SLACK
         ]
+
+
+def _relax(
+    terms: Terms,
+    split: Floats,
+    raised: Bools,
+    free: Ints,
+    budget: float,
+    centre: Floats,
+    enough: float,
+    steps: int,
+) -> tuple[float, Floats, Floats, int]:
+    """Bound the log of the mean chance over all plans that add some of `free` to `raised` within `budget`.
+
+    A proximal bundle method with one aggregate plane, started at `centre`. It stops once the bound reaches
+    `enough`. Returns the bound, each free technique's reduced cost, its share in the relaxed plan,
+    and the work done.
+    """
+    item_of = np.full(len(raised), -1)
+    item_of[free] = np.arange(len(free))
+    live = np.flatnonzero(open_terms(terms, raised, item_of, budget) & split.any(axis=1)[terms.group])
+    start, effort = group_logs(terms, raised.astype(np.float64)), terms.effort[free]
+    point, wanted, slope = centre.copy(), centre.copy(), np.zeros(len(free))
+    best, best_reduced, height, pull, work = -math.inf, slope, 0.0, 0.0, 0
+    for step in range(steps):
+        value, new_slope = tangent(terms, split, start, live, item_of, point, wanted)
+        work += len(live) + 2 * len(terms.link_row) + 5 * len(terms.log_weight)
+        pull = pull or STRIDE / (np.abs(new_slope).max() + TINY)
+        lead = value - height - slope @ point
+        spread = np.square(new_slope - slope) @ (wanted > 0) * pull + TINY
+        blend = min(max(lead / spread, 0.0), 2 / (step + 2)) if step else 1.0
+        slope = slope + blend * (new_slope - slope)
+        height += blend * (value - float(new_slope @ point) - height)
+        least, reduced = _knapsack(slope, effort, budget)
+        if height + least > best:
+            best, best_reduced = height + least, reduced
+            if best >= enough:
+                break
+        if step % 5 == 4:
+            centre = point.copy()
+        wish = centre - pull * slope
+        wanted = wish - project(wish, effort, budget, point) * effort
+    return best, best_reduced, point, work
+
+
+def _knapsack(slope: Floats, effort: Floats, budget: float) -> tuple[float, Floats]:
+    """The least of slope . x over fractional plans, and each item's reduced cost there."""
+    order = np.argsort(slope / (effort + TINY))
+    beyond = order[np.cumsum(effort[order]) > budget]
+    price = max(-slope[beyond[0]] / effort[beyond[0]], 0.0) if len(beyond) else 0.0
+    reduced = slope + price * effort
+    return float(np.minimum(reduced, 0.0).sum() - price * budget), reduced
