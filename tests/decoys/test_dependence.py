@@ -10,9 +10,9 @@ from scipy.stats import norm
 
 import counterplay as cp
 from benchmarks.dependence import TECHNIQUES, all_missed, true_miss
-from counterplay.assess import edge_detection
 from counterplay.decoys.interception import dependence, route_counts
 from counterplay.decoys.interception.place import Interception
+from counterplay.knowledge import coverage as coverages
 from counterplay.knowledge.measured import Measured, measured
 from tests.support.decoys import all_paths, in_place, network, random_network
 
@@ -67,7 +67,7 @@ def test_no_route_gets_past_a_plan_more_often_than_it_says(draw, figures, depth,
     scores = [0, 1, 9] if scale == "count" else [0, 0.2, 0.6, 0.95, 1]
     coverage = cp.coverage_from_scores({id_: draw.choice(scores) for id_ in TECHNIQUES}, scale=scale)
     with pytest.MonkeyPatch.context() as patch:
-        for module in (dependence, edge_detection):
+        for module in (dependence, coverages):
             patch.setattr(module, "measured", lambda: figures)
         # So that a small network is treated as a large one is.
         patch.setattr(route_counts, "FULL_WEIGHT_DEPTH", depth)
