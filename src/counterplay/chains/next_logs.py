@@ -11,9 +11,9 @@ from counterplay.chains.build import build_model
 from counterplay.chains.model import AttackerModel
 from counterplay.chains.profile import AttackerProfile
 from counterplay.chains.results import FixPlan, NextLog, Pick, PickLog
-from counterplay.knowledge.attack import Channel, Technique
+from counterplay.knowledge.attack import Technique
 from counterplay.knowledge.coverage import Coverage, Evidence
-from counterplay.knowledge.evidence import coverage_of
+from counterplay.knowledge.evidence import coverage_of, evidence_of
 from counterplay.knowledge.logs import DeadRule, Logs
 from counterplay.knowledge.platforms import shown_by
 from counterplay.knowledge.rules import credits
@@ -23,7 +23,7 @@ WORTH_A_LOG = 0.1  # the least share of a pick's uses for which a platform needs
 
 
 def with_logs(plan: FixPlan, coverage: Coverage, model: AttackerModel, profile: AttackerProfile) -> FixPlan:
-    evidence = coverage.evidence or Evidence()
+    evidence = evidence_of(coverage)
     logs = evidence.logs
 
     def explained(pick: Pick) -> Pick:
@@ -49,20 +49,9 @@ def _main_platforms(pick: Pick) -> tuple[str, ...]:
     return tuple(name for name, share in pick.used_on.items() if share >= WORTH_A_LOG)
 
 
-def _channels(technique: Technique, platforms: tuple[str, ...]) -> list[Channel]:
-    channels = technique.channels or [
-        Channel(name, "", "", where) for name, where in technique.log_sources.items()
-    ]
-    return [
-        each
-        for each in channels
-        if not platforms or not each.platforms or set(each.platforms) & set(platforms)
-    ]
-
-
 def _pick_logs(technique: Technique, logs: Logs | None, platforms: tuple[str, ...]) -> tuple[PickLog, ...]:
     groups: dict[tuple[str, bool | None], list[str]] = {}
-    for channel in _channels(technique, platforms):
+    for channel in technique.channels_on(platforms):
         where = tuple(name for name in channel.platforms if name in platforms) or channel.platforms
         groups.setdefault((channel.log, logs.record(channel, where) if logs else None), []).append(
             channel.events
@@ -79,7 +68,7 @@ def _gaps(technique: Technique, logs: Logs | None, platforms: tuple[str, ...]) -
     gaps = {}
     planned: list[tuple[str, ...]] = [(name,) for name in platforms if name in technique.platforms]
     for where in planned or [()]:
-        channels = _channels(technique, where)
+        channels = technique.channels_on(where)
         if logs and channels and not any(logs.record(each, where or each.platforms) for each in channels):
             own = [each for each in channels if set(each.platforms) & set(logs.platforms)]
             gaps[where] = logs.advised(own or channels, where)

@@ -10,8 +10,8 @@ from counterplay.chains.results import FixPlan
 from counterplay.core.errors import InputError, require_range
 from counterplay.core.text import counted
 from counterplay.knowledge.attack import Attack, parent_of
-from counterplay.knowledge.coverage import Coverage, Evidence
-from counterplay.knowledge.evidence import coverage_of
+from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.evidence import coverage_of, evidence_of
 from counterplay.knowledge.logs import names_a_log
 from counterplay.knowledge.measured import reach_basis, within_reach
 from counterplay.knowledge.remap import live_ids, named_techniques
@@ -53,7 +53,7 @@ def offers_of(
         raise InputError("a pick from `library=` reaches what its rules add, so it takes no `to=`.")
     if coverage.scale == TESTS_ALONE:
         raise InputError("`library=` adds to the rules that you run, so name those too, with `coverage=`.")
-    evidence = _evidence(coverage)
+    evidence = evidence_of(coverage)
     deployed = {rule.key for rule in evidence.rules}
     new = [rule for rule in library.rules if rule.key not in deployed]
     fed = [rule for rule in new if not evidence.logs or (names_a_log(rule) and evidence.logs.feed(rule))]
@@ -117,7 +117,7 @@ def _rules_to_enable(
     coverage: Coverage, library: list[Rule], techniques: Iterable[str], platforms: Sequence[str]
 ) -> dict[str, tuple[Rule, ...]]:
     """For each technique, the few rules that add most on the team's platforms. Specific ones come first."""
-    attack, scale = coverage.attack, _evidence(coverage).scale
+    attack, scale = coverage.attack, evidence_of(coverage).scale
     tagged, deployed = defaultdict[str, list[Rule]](list), defaultdict[str, list[tuple[Rule, float]]](list)
     for rule in sorted(
         library, key=lambda rule: (not rule.platforms, len(rule.techniques), rule.file, rule.title)
@@ -154,11 +154,7 @@ def _rules_to_enable(
     return found
 
 
-def _evidence(coverage: Coverage) -> Evidence:
-    return coverage.evidence or Evidence((coverage,))
-
-
 def _with_rules(coverage: Coverage, rules: Iterable[Rule]) -> Coverage:
-    evidence = _evidence(coverage)
+    evidence = evidence_of(coverage)
     more = msgspec.structs.replace(evidence, rules=(*evidence.rules, *rules))
     return coverage_of(more, coverage.attack).on(coverage.platforms)

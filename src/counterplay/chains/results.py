@@ -66,10 +66,10 @@ class Ranking(Result, frozen=True):
     actors: tuple[RankedActor, ...]
     exposure: dict[str, dict[str, float]]
     notes: tuple[str, ...]
+    model: int
     novelty: float = 0.0
     unseen_low: float | None = None
     unseen_high: float | None = None
-    model: int = 1
 
     _table = "actors"
 

@@ -62,6 +62,13 @@ class Technique(msgspec.Struct, frozen=True, omit_defaults=True):
         """On any of `platforms`; with none named, anywhere will do."""
         return not platforms or not set(platforms).isdisjoint(self.platforms)
 
+    def channels_on(self, platforms: tuple[str, ...]) -> list[Channel]:
+        """Where it shows on any of `platforms`. A release with no channels names whole logs."""
+        channels = self.channels or [Channel(name, "", "", where) for name, where in self.log_sources.items()]
+        return [
+            at for at in channels if not platforms or not at.platforms or set(at.platforms) & set(platforms)
+        ]
+
     def first_of(self, platforms: tuple[str, ...]) -> str:
         """The first that it runs on, or else the very first; empty where none is named."""
         return next((name for name in platforms if name in self.platforms), platforms[0] if platforms else "")

@@ -38,11 +38,13 @@ def before_tests(evidence: Evidence, attack: Attack) -> Coverage:
 
 def after_more_tests(coverage: Coverage, alerts: int, misses: int) -> Coverage:
     """Each technique with the chance that these further tests of it alone would give it."""
-    if coverage.evidence is None:
-        return with_tests(coverage, Evidence((coverage,)), more=(alerts, misses))
-    return with_tests(
-        before_tests(coverage.evidence, coverage.attack), coverage.evidence, more=(alerts, misses)
-    )
+    evidence = evidence_of(coverage)
+    return with_tests(before_tests(evidence, coverage.attack), evidence, more=(alerts, misses))
+
+
+def evidence_of(coverage: Coverage) -> Evidence:
+    """A coverage that was built from scores is its own evidence."""
+    return coverage.evidence or Evidence((coverage,))
 
 
 def _of_nothing(evidence: Evidence, attack: Attack) -> Coverage:

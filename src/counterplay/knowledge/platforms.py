@@ -8,6 +8,7 @@ import numpy as np
 from counterplay.core.arrays import Floats
 from counterplay.knowledge.attack import Attack, find_platforms
 from counterplay.knowledge.coverage import Coverage
+from counterplay.knowledge.evidence import evidence_of
 from counterplay.knowledge.logs import names_a_log
 
 _CLOUD = ("Identity Provider", "Office Suite", "IaaS", "SaaS")
@@ -47,19 +48,18 @@ def settings_of(platforms: Collection[str]) -> list[Setting]:
 
 def shown_by(coverage: Coverage) -> tuple[str, ...]:
     """The platforms that a team's files show. With nothing to go by, they are all of them."""
-    attack, evidence = coverage.attack, coverage.evidence
+    attack, evidence = coverage.attack, evidence_of(coverage)
     if coverage.platforms:
         return coverage.platforms
     if "Windows" not in attack.platforms or attack.domain != "enterprise-attack":
         return ()
-    shown = set(evidence.logs.platforms if evidence and evidence.logs else ())
-    shown.update(at.platform for at in (evidence.outcomes if evidence else ()) if at.platform)
+    shown = set(evidence.logs.platforms if evidence.logs else ())
+    shown.update(at.platform for at in evidence.outcomes if at.platform)
     # Beside a list of logs, a rule that names none may well be one that came with the product.
-    rules = [rule for rule in coverage.rules if not (evidence and evidence.logs) or names_a_log(rule)]
+    rules = [rule for rule in coverage.rules if not evidence.logs or names_a_log(rule)]
     shown |= _needed([rule.platforms for rule in rules], set(), 1)
-    sources = evidence.scores if evidence else [coverage]
-    scored = {id_ for source in sources for id_ in source.listed if source.detection[id_]}
-    if ids := scored.union(at.technique for at in (evidence.outcomes if evidence else ())):
+    scored = {id_ for source in evidence.scores for id_ in source.listed if source.detection[id_]}
+    if ids := scored.union(at.technique for at in evidence.outcomes):
         # A score does not say where it holds, so it is taken to be for the commonest platform.
         shown = _needed(
             [attack.techniques[id_].platforms for id_ in ids], shown or {"Windows"}, FEWEST_SCORES
